@@ -1,0 +1,1 @@
+librwc_la_SOURCES += runtime/graph/error.h runtime/graph/error.c

@@ -1,0 +1,1 @@
+pkginclude_HEADERS += runtime/include/rwc/base.h
