@@ -1,0 +1,29 @@
+# Each of vector_kernels is written once and compiled once for each instruction set.
+vector_kernels = \
+	runtime/kernels/table.c
+
+librwc_la_SOURCES += \
+	runtime/kernels/dispatch.c \
+	runtime/kernels/kernels.h \
+	runtime/kernels/vector.h
+
+kernel_flags = $(AM_CFLAGS) -ffp-contract=fast -fno-math-errno
+
+kernel_libraries += runtime/kernels/libbaseline.la
+runtime_kernels_libbaseline_la_SOURCES = $(vector_kernels)
+runtime_kernels_libbaseline_la_CFLAGS = $(kernel_flags)
+
+if X86_64
+kernel_libraries += runtime/kernels/libavx2.la runtime/kernels/libavx512.la
+runtime_kernels_libavx2_la_SOURCES = $(vector_kernels)
+runtime_kernels_libavx2_la_CFLAGS = $(kernel_flags) -DRW_FOR_AVX2 -mavx2 -mfma
+runtime_kernels_libavx512_la_SOURCES = $(vector_kernels)
+runtime_kernels_libavx512_la_CFLAGS = $(kernel_flags) -DRW_FOR_AVX512 -mfma \
+	-mavx512f -mavx512dq -mavx512bw -mavx512vl
+endif
+
+if AARCH64
+kernel_libraries += runtime/kernels/libneon.la
+runtime_kernels_libneon_la_SOURCES = $(vector_kernels)
+runtime_kernels_libneon_la_CFLAGS = $(kernel_flags) -DRW_FOR_NEON
+endif

@@ -1,0 +1,42 @@
+// The one list of kernels, and the choice of an instruction set at run time.
+//
+// To add a kernel: give it a line in RW_KERNELS, define `KERNEL(name)` in a file that includes
+// kernels/vector.h, and list that file in vector_kernels in local.mk. Call it as
+// `kernels->name(...)`.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// X(result, name, parameters)
+// clang-format off
+#define RW_KERNELS(X) \
+    /* Runs `rounds` rounds of independent multiply-adds and returns the FLOPs done. */ \
+    X(double, peak_flops, (size_t rounds))
+// clang-format on
+
+typedef struct rw_kernels {
+    const char *name;
+    size_t lanes; // floats in a vector
+// NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declarator
+#define RW_KERNEL_FIELD(result, name, parameters) result(*name) parameters;
+    RW_KERNELS(RW_KERNEL_FIELD)
+#undef RW_KERNEL_FIELD
+} rw_kernels;
+
+extern const rw_kernels rw_kernels_baseline, rw_kernels_avx2, rw_kernels_avx512, rw_kernels_neon;
+
+// The levels that this processor runs, from the baseline (0) up; NULL past the last.
+const rw_kernels *rw_kernels_level(size_t index);
+
+// The highest level, capped by the environment variable RWC_ISA. NULL if that names no level.
+const rw_kernels *rw_kernels_select(void);
+
+// What RWC_ISA may be, for messages.
+#if defined(__x86_64__)
+#define RW_ISA_NAMES "baseline, avx2 or avx512"
+#elif defined(__aarch64__)
+#define RW_ISA_NAMES "baseline or neon"
+#else
+#define RW_ISA_NAMES "baseline"
+#endif

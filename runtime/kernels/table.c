@@ -1,0 +1,17 @@
+// One instruction set's table of kernels, and the yardstick that they are measured against.
+#include "kernels/vector.h"
+
+double KERNEL(peak_flops)(size_t rounds) {
+    enum { CHAINS = 12 }; // enough to hide the latency of two multiply-add units
+    volatile float opaque = 0.5f;
+    vec factor = vec_splat(opaque), chains[CHAINS];
+    UNROLL for (int i = 0; i < CHAINS; i++) chains[i] = vec_splat(opaque);
+    for (size_t round = 0; round < rounds; round++) {
+        UNROLL for (int i = 0; i < CHAINS; i++) chains[i] = vec_fma(chains[i], factor, factor);
+    }
+    UNROLL for (int i = 0; i < CHAINS; i++) opaque = vec_sum(chains[i]);
+    return 2.0 * LANES * CHAINS * (double)rounds;
+}
+
+#define ENTRY(result, name, parameters) .name = KERNEL(name),
+const rw_kernels KERNEL(kernels) = {.name = ISA_NAME, .lanes = LANES, RW_KERNELS(ENTRY)};

@@ -1,0 +1,174 @@
+// The vector vocabulary: all that a kernel knows of its instruction set.
+//
+// Arithmetic, comparisons, shifts and subscripts are the compiler's own operators. A comparison
+// gives an ivec of 0 and -1, a cast between vec and ivec keeps the bits, and
+// __builtin_convertvector converts values. No load or store needs alignment.
+#pragma once
+
+#include "kernels/kernels.h"
+
+#include <stdint.h>
+#include <string.h>
+
+#if defined(RW_FOR_AVX512)
+#include <immintrin.h>
+#define KERNEL(name) rw_##name##_avx512
+#define ISA_NAME "avx512"
+#define LANES 16
+#define REGISTERS 32
+#define X86(operation) _mm512_##operation
+#elif defined(RW_FOR_AVX2)
+#include <immintrin.h>
+#define KERNEL(name) rw_##name##_avx2
+#define ISA_NAME "avx2"
+#define LANES 8
+#define REGISTERS 16
+#define X86(operation) _mm256_##operation
+#elif defined(RW_FOR_NEON)
+#include <arm_neon.h>
+#define KERNEL(name) rw_##name##_neon
+#define ISA_NAME "neon"
+#define LANES 4
+#define REGISTERS 32
+#else
+#define KERNEL(name) rw_##name##_baseline
+#define ISA_NAME "baseline"
+#define LANES 4
+#define REGISTERS 16
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#define X86(operation) _mm_##operation
+#endif
+#endif
+
+#define RW_KERNEL_PROTOTYPE(result, name, parameters) result KERNEL(name) parameters;
+RW_KERNELS(RW_KERNEL_PROTOTYPE)
+
+#define INLINE static inline __attribute__((always_inline))
+// Before a loop with a constant count, so that arrays of vectors live in registers.
+#if defined(__clang__)
+#define UNROLL _Pragma("clang loop unroll(full)")
+#pragma clang diagnostic ignored "-Wpass-failed"
+#else
+#define UNROLL _Pragma("GCC unroll 32")
+#endif
+
+typedef float vec __attribute__((vector_size(LANES * 4)));
+typedef int32_t ivec __attribute__((vector_size(LANES * 4)));
+typedef uint32_t uvec __attribute__((vector_size(LANES * 4)));
+typedef float unaligned_vec __attribute__((vector_size(LANES * 4), aligned(4)));
+
+INLINE vec vec_splat(float value) {
+    return value - (vec){0}; // unlike adding zero, this keeps -0 and so costs nothing
+}
+
+INLINE vec vec_load(const float *from) {
+    return *(const unaligned_vec *)from;
+}
+
+INLINE void vec_store(float *to, vec value) {
+    *(unaligned_vec *)to = value;
+}
+
+// 0, 1, 2, ...
+INLINE ivec vec_lane_numbers(void) {
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    ivec result;
+    memcpy(&result, numbers, sizeof result);
+    return result;
+}
+
+// Reads only the first `count` <= LANES floats; the other lanes are zero.
+INLINE vec vec_load_partial(const float *from, size_t count) {
+#if defined(RW_FOR_AVX512)
+    return _mm512_maskz_loadu_ps((__mmask16)((1u << count) - 1), from);
+#elif defined(RW_FOR_AVX2)
+    return _mm256_maskload_ps(from, (__m256i)(vec_lane_numbers() < (int32_t)count));
+#else
+    if (count == LANES)
+        return vec_load(from);
+    return (vec){count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+#endif
+}
+
+// Writes only the first `count` <= LANES floats.
+INLINE void vec_store_partial(float *to, vec value, size_t count) {
+#if defined(RW_FOR_AVX512)
+    _mm512_mask_storeu_ps(to, (__mmask16)((1u << count) - 1), value);
+#else
+    if (count == LANES) {
+        vec_store(to, value);
+        return;
+    }
+#if defined(RW_FOR_AVX2)
+    _mm256_maskstore_ps(to, (__m256i)(vec_lane_numbers() < (int32_t)count), value);
+#else
+    for (size_t i = 0; i < count; i++)
+        to[i] = value[i];
+#endif
+#endif
+}
+
+// a * b + c
+INLINE vec vec_fma(vec a, vec b, vec c) {
+#if defined(RW_FOR_AVX512) || defined(RW_FOR_AVX2)
+    return X86(fmadd_ps)(a, b, c);
+#elif defined(RW_FOR_NEON)
+    return vfmaq_f32(c, a, b);
+#else
+    return a * b + c;
+#endif
+}
+
+// `mask` comes from a comparison.
+INLINE vec vec_select(ivec mask, vec if_set, vec if_clear) {
+    return (vec)((mask & (ivec)if_set) | (~mask & (ivec)if_clear));
+}
+
+// A NaN in `b` is kept and one in `a` may be lost, so vec_max(bound, x) keeps the NaNs of x.
+INLINE vec vec_max(vec a, vec b) {
+#if defined(X86)
+    return X86(max_ps)(a, b);
+#elif defined(RW_FOR_NEON)
+    return vmaxq_f32(a, b);
+#else
+    return vec_select(a > b, a, b);
+#endif
+}
+
+// Treats NaN as vec_max does.
+INLINE vec vec_min(vec a, vec b) {
+#if defined(X86)
+    return X86(min_ps)(a, b);
+#elif defined(RW_FOR_NEON)
+    return vminq_f32(a, b);
+#else
+    return vec_select(a < b, a, b);
+#endif
+}
+
+INLINE vec vec_abs(vec value) {
+    return (vec)((ivec)value & INT32_MAX);
+}
+
+INLINE vec vec_sqrt(vec value) {
+#if defined(X86)
+    return X86(sqrt_ps)(value);
+#elif defined(RW_FOR_NEON)
+    return vsqrtq_f32(value);
+#else
+    UNROLL for (int i = 0; i < LANES; i++) value[i] = __builtin_sqrtf(value[i]);
+    return value;
+#endif
+}
+
+INLINE float vec_sum(vec value) {
+#if defined(RW_FOR_AVX512)
+    return _mm512_reduce_add_ps(value);
+#elif defined(RW_FOR_AVX2)
+    __m128 half = _mm256_castps256_ps128(value) + _mm256_extractf128_ps(value, 1);
+    return (half[0] + half[2]) + (half[1] + half[3]);
+#else
+    return (value[0] + value[2]) + (value[1] + value[3]);
+#endif
+}
