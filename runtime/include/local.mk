@@ -1,1 +1,6 @@
-pkginclude_HEADERS += runtime/include/rwc/base.h
+pkginclude_HEADERS += \
+	runtime/include/rwc/base.h \
+	runtime/include/rwc/tensor.h \
+	runtime/include/rwc/attr.h \
+	runtime/include/rwc/op.h \
+	runtime/include/rwc/graph.h

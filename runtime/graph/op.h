@@ -1,0 +1,51 @@
+// Ops as a graph sees them, and the context's registry of them.
+#pragma once
+
+#include "graph/table.h"
+
+#include <rwc/graph.h>
+#include <rwc/op.h>
+
+#define RW_TF_DIALECT "tf"
+#define RW_ONNX_DIALECT "onnx"
+
+// One op, over a range of its dialect's versions. Nodes of one op share one pointer.
+typedef struct rw_op {
+    const char *dialect, *name;
+    const rw_op_declaration *declaration; // NULL for an op that nobody declared.
+    uint32_t traits;                      // An undeclared op counts as stateful.
+    uint32_t id;                          // Its index in context->ops; 0 for every undeclared op.
+    bool is_user_op;
+    const struct rw_semantics *semantics; // See ops/semantics.h; may be NULL.
+    const struct rw_kernel *kernel;       // The application's own, for the executor; may be NULL.
+} rw_op;
+
+struct rw_context {
+    rw_arena *arena;
+    RW_ARRAY(rw_op *) ops; // The first stands for the undeclared ones.
+    rw_table ops_by_name;
+    const rw_op *constant, *placeholder, *identity;
+    struct rw_rulebook *rulebook; // What runtime/rewrite keeps; NULL until it needs one.
+};
+
+// An empty registry, which takes over `arena`. Const, Placeholder and Identity must be declared
+// before a graph is made.
+rw_context *rw_context_new(rw_arena *arena);
+
+// Borrows the declaration. Returns NULL if the op is there already, for one of these versions.
+rw_op *rw_context_declare(rw_context *context, const rw_op_declaration *declaration);
+
+// NULL if there is none. Version 0 asks for any.
+rw_op *rw_context_find_op(const rw_context *context, const char *dialect, const char *name,
+                          int version);
+
+// Whether this is the TensorFlow op of that name.
+bool rw_op_is(const rw_op *op, const char *name);
+
+const rw_attr_declaration *rw_op_attr(const rw_op *op, const char *name);
+
+// The outputs that the declaration gives a node with these attributes, or -1 if it does not say.
+int rw_op_output_count(const rw_op *op, const rw_attr *attrs, int attr_count);
+
+// No node may have more, which bounds what a small file can make us allocate.
+enum { RW_MAX_OUTPUTS = 1 << 16 };

@@ -1,0 +1,23 @@
+// A hash set of pointers. The caller hashes, and says what is equal.
+#pragma once
+
+#include "graph/arena.h"
+
+// All zeros is an empty table.
+typedef struct rw_table {
+    struct rw_table_slot *slots;
+    size_t capacity, count;
+} rw_table;
+
+typedef bool rw_table_equal(const void *item, const void *key);
+
+uint64_t rw_hash(const void *bytes, size_t size, uint64_t seed);
+
+// An item that equals `key`, or NULL.
+void *rw_table_find(const rw_table *table, uint64_t hash, rw_table_equal *equal, const void *key);
+void rw_table_add(rw_table *table, rw_arena *arena, uint64_t hash, void *item);
+
+// Takes out this very pointer, if it was added under `hash`.
+void rw_table_remove(rw_table *table, uint64_t hash, const void *item);
+void rw_table_reserve(rw_table *table, rw_arena *arena, size_t count);
+void rw_table_clear(rw_table *table);

@@ -1,0 +1,46 @@
+// Op declarations as data. rwc writes these from the `op` clauses of rule files and of the prelude.
+#ifndef RWC_OP_H
+#define RWC_OP_H
+
+#include <rwc/attr.h>
+
+RW_BEGIN_DECLARATIONS
+
+// An operand or an output.
+typedef struct rw_port_declaration {
+    const char *name;
+    const char *type_attr;  // The attribute that gives its dtype, or a list of dtypes; or NULL.
+    const char *count_attr; // The attribute that counts a variadic port, or NULL.
+    rw_dtype dtype;         // If it is fixed.
+    bool variadic, optional;
+} rw_port_declaration;
+
+typedef struct rw_attr_declaration {
+    rw_attr value; // The name and the kind, and the default if there is one.
+    bool has_default;
+    bool derived; // It follows from the operands, as T and N do.
+} rw_attr_declaration;
+
+enum {
+    RW_COMMUTATIVE = 1 << 0,
+    RW_ELEMENTWISE = 1 << 1, // Its operands broadcast, and each result needs only its own elements.
+    RW_STATEFUL = 1 << 2,    // It has side effects or hidden inputs: never folded, merged or moved.
+    RW_COSTLY = 1 << 3,      // Never computed twice to make a match.
+    RW_CONTROL_FLOW = 1 << 4, // Switch, Merge and the frame ops: it changes what runs, or where.
+    RW_LOOP_BACK = 1 << 5,    // Its output may close a cycle.
+};
+
+typedef struct rw_op_declaration {
+    const char *dialect; // "tf", "onnx" for ONNX's standard ops, or another ONNX domain.
+    const char *name;
+    int first_version, last_version; // Of the dialect, inclusive; 0 where there is no bound.
+    const rw_port_declaration *operands, *outputs;
+    const rw_attr_declaration *attrs;
+    int operand_count, output_count, attr_count;
+    uint32_t traits;
+    const struct rw_op_rules *rules; // What is compiled to code, such as its meaning; or NULL.
+} rw_op_declaration;
+
+RW_END_DECLARATIONS
+
+#endif
