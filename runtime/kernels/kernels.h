@@ -5,12 +5,21 @@
 // `kernels->name(...)`.
 #pragma once
 
+#include "kernels/gemm.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
 // X(result, name, parameters)
 // clang-format off
 #define RW_KERNELS(X) \
+    /* The layout of a right side; the caller supplies its `data`. */ \
+    X(rw_packed, packed_layout, (size_t depth, size_t columns)) \
+    /* Fills a span of the depth from [depth.count][columns], or from its transpose. */ \
+    X(void, pack, (const rw_packed *packed, rw_span depth, const float *from, size_t stride, \
+                   bool transposed)) \
+    /* The first `rows` rows of a product; `columns` starts at a panel. */ \
+    X(void, gemm, (const rw_gemm *gemm, size_t rows, rw_span columns)) \
     /* Runs `rounds` rounds of independent multiply-adds and returns the FLOPs done. */ \
     X(double, peak_flops, (size_t rounds))
 // clang-format on

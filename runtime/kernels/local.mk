@@ -1,9 +1,14 @@
 # Each of vector_kernels is written once and compiled once for each instruction set.
 vector_kernels = \
+	runtime/kernels/gemm.c \
+	runtime/kernels/pack.c \
+	runtime/kernels/tile.c \
 	runtime/kernels/table.c
 
 librwc_la_SOURCES += \
 	runtime/kernels/dispatch.c \
+	runtime/kernels/gemm.h \
+	runtime/kernels/tile.h \
 	runtime/kernels/kernels.h \
 	runtime/kernels/vector.h
 

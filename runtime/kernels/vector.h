@@ -172,3 +172,32 @@ INLINE float vec_sum(vec value) {
     return (value[0] + value[2]) + (value[1] + value[3]);
 #endif
 }
+
+// Lanes 0 to LANES/2 of `a` and `b` in turn, and the same for their upper halves.
+#define ZIP_2(i) (i), (i) + LANES, (i) + 1, (i) + 1 + LANES
+#if LANES == 16
+#define ZIP(i) ZIP_2(i), ZIP_2((i) + 2), ZIP_2((i) + 4), ZIP_2((i) + 6)
+#elif LANES == 8
+#define ZIP(i) ZIP_2(i), ZIP_2((i) + 2)
+#else
+#define ZIP(i) ZIP_2(i)
+#endif
+
+INLINE void vec_transpose(vec square[LANES]) {
+    UNROLL for (int round = 0; round < __builtin_ctz(LANES); round++) {
+        vec zipped[LANES];
+        UNROLL for (size_t i = 0; i < LANES / 2; i++) {
+            vec a = square[i], b = square[i + LANES / 2];
+            zipped[2 * i] = __builtin_shufflevector(a, b, ZIP(0));
+            zipped[2 * i + 1] = __builtin_shufflevector(a, b, ZIP(LANES / 2));
+        }
+        UNROLL for (size_t i = 0; i < LANES; i++) square[i] = zipped[i];
+    }
+}
+
+enum { LINE_BYTES = 64, LINE_FLOATS = 16 }; // of a cache line
+
+// Starts to fetch a line into L2. The address need not be valid.
+INLINE void prefetch_far(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}

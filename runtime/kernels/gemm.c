@@ -1,0 +1,95 @@
+// Cuts a product into panels and stretches of depth that stay in cache.
+#include "kernels/tile.h"
+
+// A stretch of a panel, the next one as it is fetched, and the rows of the left side share L2.
+#define STRETCH 1024
+
+// A column against a few rows at a time, with the vectors along the depth.
+static void multiply_column(const rw_panel_job *job, size_t rows) {
+    enum { HEIGHT = 4 };
+    size_t whole = job->run_length / LANES * LANES, rest = job->run_length - whole;
+    for (size_t row = 0; row < rows; row += HEIGHT) {
+        vec sums[HEIGHT] = {0};
+        const float *right = job->right;
+        for (size_t run = 0; run < job->runs; run++, right += job->run_length) {
+            const float *left[HEIGHT];
+            UNROLL for (size_t r = 0; r < HEIGHT; r++) left[r] =
+                run_of_row(job, run, rw_lesser(row + r, rows - 1));
+            for (size_t k = 0; k < whole; k += LANES) {
+                UNROLL for (size_t r = 0; r < HEIGHT; r++) sums[r] =
+                    vec_fma(vec_load(left[r] + k), vec_load(right + k), sums[r]);
+            }
+            if (rest) {
+                UNROLL for (size_t r = 0; r < HEIGHT; r++) sums[r] =
+                    vec_fma(vec_load_partial(left[r] + whole, rest),
+                            vec_load_partial(right + whole, rest), sums[r]);
+            }
+        }
+        float bias = job->sink.bias ? *job->sink.bias : 0;
+        UNROLL for (size_t r = 0; r < HEIGHT; r++) if (row + r < rows)
+            sink_vector(&job->sink, row + r, 0, vec_splat(vec_sum(sums[r]) + bias), 1);
+    }
+}
+
+static size_t padded_width(const rw_packed *right, size_t column) {
+    return rw_lesser(right->panel, rw_parts(right->columns - column, LANES) * LANES);
+}
+
+// Runs `job`, which says what stretch of the depth it covers, on each panel of `columns`.
+static void multiply_stretch(const rw_gemm *gemm, rw_panel_job *job, size_t start, size_t rows,
+                             rw_span columns) {
+    const rw_packed *right = &gemm->right;
+    size_t length = job->runs * job->run_length, end = columns.first + columns.count;
+    bool is_last = start + length == right->depth;
+    rw_sink sink = gemm->sink;
+    sink.clamps &= is_last;
+    if (start > 0) {
+        sink.bias = NULL;
+        sink.addend = sink.data;
+        sink.addend_stride = sink.stride;
+    }
+    for (size_t column = columns.first; column < end; column += right->panel) {
+        size_t width = padded_width(right, column);
+        job->right = right->data + column * right->depth + start * width;
+        job->columns = rw_lesser(right->panel, end - column);
+        job->sink = rw_sink_at(sink, 0, column);
+        if (right->panel == 1) {
+            multiply_column(job, rows);
+            continue;
+        }
+        // Weights come from memory, so each job fetches those of the next as it goes.
+        size_t next_column = column + right->panel, next_start = start;
+        if (next_column >= end && !is_last) {
+            next_column = columns.first;
+            next_start += length;
+        }
+        bool has_next = next_column < end;
+        size_t next_width = has_next ? padded_width(right, next_column) : 0;
+        job->ahead = (uintptr_t)(has_next ? right->data + next_column * right->depth +
+                                                next_start * next_width
+                                          : job->right);
+        job->ahead_step = rw_lesser(
+            LINE_BYTES, rw_parts(next_width * sizeof(float), tile_count(rows, job->columns)));
+        KERNEL(multiply_panel)(job, rows);
+    }
+}
+
+void KERNEL(gemm)(const rw_gemm *gemm, size_t rows, rw_span columns) {
+    if (rows == 0)
+        return;
+    size_t runs = gemm->table ? gemm->runs : 1, length = gemm->right.depth / runs;
+    // One tile of rows reads each weight once, so it has nothing to keep in cache.
+    size_t limit = tile_count(rows, gemm->right.panel) == 1 ? SIZE_MAX / 2 : STRETCH;
+    size_t cuts = rw_greater(1, rw_parts(length, limit));
+    size_t runs_at_once = rw_greater(1, limit / rw_greater(1, length));
+    rw_panel_job job = {.left = gemm->left, .left_stride = gemm->left_stride};
+    for (size_t run = 0; run < runs; run += runs_at_once)
+        for (size_t cut = 0; cut < cuts; cut++) {
+            rw_span part = rw_share(length, LINE_FLOATS, cuts, cut);
+            job.table = gemm->table ? gemm->table + run * gemm->left_stride : NULL;
+            job.runs = rw_lesser(runs_at_once, runs - run);
+            job.run_start = part.first;
+            job.run_length = part.count;
+            multiply_stretch(gemm, &job, run * length + part.first, rows, columns);
+        }
+}

@@ -1,0 +1,70 @@
+// Matrix products. Strides count floats.
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct rw_span {
+    size_t first, count;
+} rw_span;
+
+// A right side laid out for one instruction set: panels of `panel` columns, one after the other,
+// each [depth][its width]. The last panel is only as many vectors wide as it needs. A side too
+// narrow to fill a vector has panels of one column, and is multiplied along its depth.
+typedef struct rw_packed {
+    float *data; // fastest if aligned to 64 bytes
+    size_t depth, columns;
+    size_t panel;
+    size_t size; // floats that `data` must hold
+} rw_packed;
+
+// Where a contraction's sums go: data = clamp(sums + bias + addend, low, high), keeping NaN.
+typedef struct rw_sink {
+    float *data;
+    size_t stride;
+    const float *bias;   // one a column, or NULL
+    const float *addend; // one an element, or NULL; it may be `data`
+    size_t addend_stride;
+    bool clamps;
+    float low, high;
+} rw_sink;
+
+typedef struct rw_gemm {
+    const float *left;
+    size_t left_stride;
+    rw_packed right;
+    rw_sink sink;
+    // For a left side that is not a matrix, as in a convolution. If `table` is set, a row is
+    // `runs` runs of equal length, and run r of row i starts at table[r * left_stride + i].
+    const float *const *table;
+    size_t runs;
+} rw_gemm;
+
+// The same sink, with its origin moved to (row, column).
+static inline rw_sink rw_sink_at(rw_sink sink, size_t row, size_t column) {
+    sink.data += row * sink.stride + column;
+    if (sink.bias)
+        sink.bias += column;
+    if (sink.addend)
+        sink.addend += row * sink.addend_stride + column;
+    return sink;
+}
+
+static inline size_t rw_lesser(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t rw_greater(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+static inline size_t rw_parts(size_t total, size_t part) {
+    return (total + part - 1) / part;
+}
+
+// Share `index` of `total` cut into `shares` nearly equal ones, at multiples of `unit`.
+static inline rw_span rw_share(size_t total, size_t unit, size_t shares, size_t index) {
+    size_t units = rw_parts(total, unit), first = units * index / shares * unit;
+    return (rw_span){first, rw_lesser(units * (index + 1) / shares * unit, total) - first};
+}

@@ -1,0 +1,69 @@
+// Lays right sides out as gemm.c reads them.
+#include "kernels/tile.h"
+
+// Of the two widest panels, the one that leaves no thin last panel, since thin ones run slower.
+static size_t panel_width(size_t depth, size_t columns) {
+    if (columns <= LANES / 4 && depth >= 4 * (size_t)LANES)
+        return 1;
+    size_t vectors = rw_parts(columns, LANES), left_over = vectors % TILE_VECTORS;
+    bool narrower = TILE_VECTORS > 2 && vectors > TILE_VECTORS && left_over != 0 &&
+                    (vectors % (TILE_VECTORS - 1) == 0 || vectors == TILE_VECTORS + 1);
+    return (size_t)(TILE_VECTORS - narrower) * LANES;
+}
+
+rw_packed KERNEL(packed_layout)(size_t depth, size_t columns) {
+    size_t panel = panel_width(depth, columns);
+    size_t padded = panel == 1 ? columns : rw_parts(columns, LANES) * LANES;
+    return (rw_packed){.depth = depth,
+                       .columns = columns,
+                       .panel = panel,
+                       .size = rw_parts(depth * padded, LANES) * LANES};
+}
+
+static void copy_rows(float *to, size_t width, const float *from, size_t stride, size_t rows,
+                      size_t columns) {
+    for (size_t k = 0; k < rows; k++, to += width, from += stride) {
+        size_t j = 0;
+        for (; j + LANES <= columns; j += LANES)
+            vec_store(to + j, vec_load(from + j));
+        if (j < columns)
+            vec_store(to + j, vec_load_partial(from + j, columns - j));
+    }
+}
+
+// `from` holds each column contiguously.
+static void transpose_rows(float *to, size_t width, const float *from, size_t stride, size_t rows,
+                           size_t columns) {
+    for (size_t j = 0; j < columns; j += LANES) {
+        vec square[LANES];
+        UNROLL for (size_t i = 0; i < LANES; i++) square[i] =
+            j + i < columns ? vec_load_partial(from + (j + i) * stride, rows) : (vec){0};
+        vec_transpose(square);
+        UNROLL for (size_t k = 0; k < LANES; k++) if (k < rows)
+            vec_store(to + k * width + j, square[k]);
+    }
+}
+
+void KERNEL(pack)(const rw_packed *packed, rw_span depth, const float *from, size_t stride,
+                  bool transposed) {
+    size_t depth_step = transposed ? 1 : stride, column_step = transposed ? stride : 1;
+    if (packed->panel == 1) {
+        for (size_t j = 0; j < packed->columns; j++)
+            for (size_t k = 0; k < depth.count; k++)
+                packed->data[j * packed->depth + depth.first + k] =
+                    from[k * depth_step + j * column_step];
+        return;
+    }
+    // The order of the loops follows the source, which is the colder side.
+    size_t slab = transposed ? depth.count : LANES;
+    for (size_t start = 0; start < depth.count; start += slab)
+        for (size_t j = 0; j < packed->columns; j += packed->panel) {
+            size_t columns = rw_lesser(packed->panel, packed->columns - j);
+            size_t width = rw_parts(columns, LANES) * LANES;
+            for (size_t k = start; k < rw_lesser(start + slab, depth.count); k += LANES)
+                (transposed ? transpose_rows : copy_rows)(
+                    packed->data + j * packed->depth + (depth.first + k) * width, width,
+                    from + k * depth_step + j * column_step, stride,
+                    rw_lesser(LANES, depth.count - k), columns);
+        }
+}

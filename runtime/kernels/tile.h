@@ -1,0 +1,53 @@
+// The register tile: the one inner loop behind every contraction.
+#pragma once
+
+#include "kernels/vector.h"
+
+// The widest tile, in vectors, and the sums that fit in registers beside the operands.
+#define TILE_VECTORS (REGISTERS / 8)
+#if defined(RW_FOR_NEON)
+#define TILE_SUMS 20
+#else
+#define TILE_SUMS (REGISTERS * 3 / 4)
+#endif
+// More rows would run out of registers for their addresses.
+#define TILE_ROWS 8
+
+// A stretch of the depth of one panel, for any number of rows. Rows count from 0 in `left`,
+// `table` and `sink` alike.
+typedef struct rw_panel_job {
+    const float *left;
+    const float *const *table; // as in rw_gemm
+    size_t left_stride;
+    size_t runs, run_start, run_length;
+    const float *right;
+    size_t columns;
+    rw_sink sink;
+    // Memory that a later job needs: fetched `ahead_step` bytes at each step along the depth.
+    uintptr_t ahead;
+    size_t ahead_step;
+} rw_panel_job;
+
+void KERNEL(multiply_panel)(rw_panel_job *job, size_t rows);
+
+// How many register tiles multiply_panel cuts a job into.
+INLINE size_t tile_count(size_t rows, size_t columns) {
+    size_t vectors = rw_parts(columns, LANES), tiles = rw_parts(rows, TILE_ROWS);
+    UNROLL for (size_t v = 1; v <= TILE_VECTORS; v++) if (vectors == v && TILE_SUMS / v < TILE_ROWS)
+        tiles = rw_parts(rows, TILE_SUMS / v);
+    return tiles;
+}
+
+INLINE const float *run_of_row(const rw_panel_job *job, size_t run, size_t row) {
+    return job->run_start + (job->table ? job->table[run * job->left_stride + row]
+                                        : job->left + row * job->left_stride);
+}
+
+// Stores `count` sums that already hold their bias.
+INLINE void sink_vector(const rw_sink *sink, size_t row, size_t column, vec sums, size_t count) {
+    if (sink->addend)
+        sums += vec_load_partial(sink->addend + row * sink->addend_stride + column, count);
+    if (sink->clamps)
+        sums = vec_min(vec_splat(sink->high), vec_max(vec_splat(sink->low), sums));
+    vec_store_partial(sink->data + row * sink->stride + column, sums, count);
+}
