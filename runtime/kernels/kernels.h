@@ -7,12 +7,15 @@
 
 #include "kernels/gemm.h"
 
+#include "kernels/program.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
 // X(result, name, parameters)
 // clang-format off
 #define RW_KERNELS(X) \
+    X(void, program, (const rw_program *program, const rw_operand *operands, const rw_tile *tile)) \
     /* The layout of a right side; the caller supplies its `data`. */ \
     X(rw_packed, packed_layout, (size_t depth, size_t columns)) \
     /* Fills a span of the depth from [depth.count][columns], or from its transpose. */ \

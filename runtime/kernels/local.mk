@@ -1,5 +1,6 @@
 # Each of vector_kernels is written once and compiled once for each instruction set.
 vector_kernels = \
+	runtime/kernels/program.c \
 	runtime/kernels/gemm.c \
 	runtime/kernels/pack.c \
 	runtime/kernels/tile.c \
@@ -10,6 +11,8 @@ librwc_la_SOURCES += \
 	runtime/kernels/gemm.h \
 	runtime/kernels/tile.h \
 	runtime/kernels/kernels.h \
+	runtime/kernels/program.h \
+	runtime/kernels/transcendental.h \
 	runtime/kernels/vector.h
 
 kernel_flags = $(AM_CFLAGS) -ffp-contract=fast -fno-math-errno

@@ -147,6 +147,10 @@ INLINE vec vec_min(vec a, vec b) {
 #endif
 }
 
+INLINE ivec vec_is_nan(vec value) {
+    return value != value; // NOLINT(misc-redundant-expression)
+}
+
 INLINE vec vec_abs(vec value) {
     return (vec)((ivec)value & INT32_MAX);
 }
