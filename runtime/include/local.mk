@@ -3,4 +3,5 @@ pkginclude_HEADERS += \
 	runtime/include/rwc/tensor.h \
 	runtime/include/rwc/attr.h \
 	runtime/include/rwc/op.h \
+	runtime/include/rwc/rewrite.h \
 	runtime/include/rwc/graph.h
