@@ -1,0 +1,128 @@
+#include "ops/operands.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+bool rw_resolve_axis(int64_t axis, int rank, int *result, rw_error *error) {
+    if (axis < -rank || axis >= rank)
+        return rw_fail(error, RW_INVALID, "axis %" PRId64 " is out of range for rank %d", axis,
+                       rank);
+    *result = (int)(axis < 0 ? axis + rank : axis);
+    return true;
+}
+
+bool rw_resolve_axes(const rw_tensor *axes, int rank, bool may_repeat, uint32_t *set,
+                     rw_error *error) {
+    *set = 0;
+    for (int64_t i = 0, count = rw_tensor_count(axes); i < count; i++) {
+        int axis = 0;
+        if (!rw_resolve_axis(rw_tensor_integer(axes, i), rank, &axis, error))
+            return false;
+        if (!may_repeat && (*set >> axis & 1))
+            return rw_fail(error, RW_INVALID, "axis %d is named twice", axis);
+        *set |= 1U << axis;
+    }
+    return true;
+}
+
+const rw_shape *rw_input_with_rank(rw_inference *call, int input, int rank) {
+    const rw_shape *given = call->inputs[input]->shape;
+    const rw_shape *shape = rw_shape_with_rank(call->shapes, given, rank);
+    if (!shape)
+        RW_REJECT(call, "operand %d has shape %s, but needs rank %d", input,
+                  rw_shape_text(given).text, rank);
+    return shape;
+}
+
+int rw_input_integers(rw_inference *call, int input, rw_dim *integers, int capacity) {
+    const rw_facts *facts = call->inputs[input];
+    int64_t count = facts->shape->count;
+    if (count < 0 || count > capacity)
+        return -1;
+    for (int i = 0; i < count; i++)
+        integers[i] = rw_facts_element(call->shapes, facts, i);
+    return (int)count;
+}
+
+bool rw_input_integer(const rw_inference *call, int input, int64_t *integer) {
+    const rw_facts *facts = call->inputs[input];
+    if (!facts->constant || facts->shape->count != 1 || !rw_dtype_is_integer(facts->dtype))
+        return false;
+    *integer = rw_tensor_integer(facts->constant, 0);
+    return true;
+}
+
+const rw_shape *rw_input_as_shape(rw_inference *call, int input) {
+    rw_dim dims[RW_MAX_RANK];
+    int rank = rw_input_integers(call, input, dims, RW_MAX_RANK);
+    if (rank < 0)
+        return rw_shape_unknown(call->shapes, "spelled", &(rw_dim){call->inputs[input]->identity},
+                                1);
+    for (int axis = 0; axis < rank; axis++)
+        if (rw_dim_is_known(dims[axis]) && dims[axis] < 0) {
+            RW_REJECT(call, "size %" PRId64 " is negative", dims[axis]);
+            return NULL;
+        }
+    return rw_shape_of(call->shapes, rank, dims);
+}
+
+const rw_shape *rw_stated_shape(rw_shapes *shapes, const rw_facts *output, const rw_sizes *sizes) {
+    if (!sizes || sizes->rank < 0 || sizes->rank > RW_MAX_RANK)
+        return rw_facts_own_shape(shapes, output);
+    rw_dim dims[RW_MAX_RANK];
+    for (int axis = 0; axis < sizes->rank; axis++) {
+        const char *label = sizes->labels ? sizes->labels[axis] : NULL;
+        if (sizes->sizes[axis] >= 0) {
+            dims[axis] = sizes->sizes[axis];
+        } else if (label) {
+            rw_dim key = (rw_dim)(rw_hash(label, strlen(label), 0) >> 1);
+            dims[axis] = rw_dim_unknown_size(shapes, "label", &key, 1);
+        } else {
+            dims[axis] = rw_facts_own_size(shapes, output, axis);
+        }
+    }
+    return rw_shape_of(shapes, sizes->rank, dims);
+}
+
+bool rw_set_shape(rw_inference *call, int output, int rank, const rw_dim *dims) {
+    call->outputs[output].shape = rw_shape_of(call->shapes, rank, dims);
+    return true;
+}
+
+bool rw_set_elements(rw_inference *call, int output, const rw_dim *elements) {
+    rw_facts *facts = &call->outputs[output];
+    int64_t count = facts->shape->count;
+    if (count >= 0 && count <= RW_MAX_SYMBOLIC_ELEMENTS)
+        facts->elements = rw_duplicate(call->arena, elements, count, sizeof *elements);
+    return true;
+}
+
+bool rw_infer_same_shape(rw_inference *call) {
+    for (int i = 0; i < call->output_count; i++)
+        call->outputs[i].shape = call->inputs[0]->shape;
+    return true;
+}
+
+bool rw_infer_broadcast(rw_inference *call) {
+    const rw_shape *shape = call->inputs[0]->shape;
+    for (int i = 1; i < call->input_count; i++) {
+        const rw_shape *other = call->inputs[i]->shape;
+        const rw_shape *both =
+            other == shape ? shape : rw_shape_broadcast(call->shapes, shape, other);
+        if (!both)
+            return RW_REJECT(call, "shapes %s and %s do not broadcast", rw_shape_text(shape).text,
+                             rw_shape_text(other).text);
+        shape = both;
+    }
+    call->outputs[0].shape = shape;
+    return true;
+}
+
+bool rw_evaluate_copy(rw_evaluation *call) {
+    for (int i = 0; i < call->output_count; i++) {
+        size_t bytes = rw_tensor_bytes(&call->outputs[i]);
+        if (bytes)
+            memmove(call->outputs[i].data, call->inputs[i]->data, bytes);
+    }
+    return true;
+}

@@ -1,0 +1,47 @@
+// Reading operands during inference, and the inference and evaluation that many ops share. Each
+// function that returns false or NULL has filled in the error, unless it says otherwise.
+#pragma once
+
+#include "ops/semantics.h"
+
+#define RW_REJECT(call, ...) rw_fail((call)->error, RW_INVALID, __VA_ARGS__)
+
+// Turns an axis in [-rank, rank) into one in [0, rank).
+bool rw_resolve_axis(int64_t axis, int rank, int *result, rw_error *error);
+
+// The set of axes that an integer tensor names: bit i for axis i. One may be named twice only if
+// `may_repeat`.
+bool rw_resolve_axes(const rw_tensor *axes, int rank, bool may_repeat, uint32_t *set,
+                     rw_error *error);
+
+// The shape of an input that must have this rank, with symbols if its own rank is unknown.
+const rw_shape *rw_input_with_rank(rw_inference *call, int input, int rank);
+
+// The elements of an integer input, known or symbolic, and their count. Gives -1, which is no
+// error, if the count is unknown or above `capacity`.
+int rw_input_integers(rw_inference *call, int input, rw_dim *integers, int capacity);
+
+// Whether the input is a constant of one integer. False is no error.
+bool rw_input_integer(const rw_inference *call, int input, int64_t *integer);
+
+// The shape that an integer input spells, as for Fill. Fails on a negative size.
+const rw_shape *rw_input_as_shape(rw_inference *call, int input);
+
+// The shape that an attribute states, with the output's own symbols where it is silent.
+const rw_shape *rw_stated_shape(rw_shapes *shapes, const rw_facts *output, const rw_sizes *sizes);
+
+// Sets an output's shape, and returns true.
+bool rw_set_shape(rw_inference *call, int output, int rank, const rw_dim *dims);
+
+// Gives an output, whose shape is set and small, a copy of these elements. If all are known, the
+// driver makes it a constant. Returns true.
+bool rw_set_elements(rw_inference *call, int output, const rw_dim *elements);
+
+// Each output has the shape of the first input.
+bool rw_infer_same_shape(rw_inference *call);
+
+// The output has the shape that all inputs broadcast to.
+bool rw_infer_broadcast(rw_inference *call);
+
+// Output i gets the bytes of input i.
+bool rw_evaluate_copy(rw_evaluation *call);
