@@ -25,6 +25,9 @@ uint64_t rw_attr_hash(const rw_attr *attr);
 // Item `index` of a list, as an attribute of its own.
 rw_attr rw_attr_item(const rw_attr *list, int index);
 
+// Points `graphs` at the graphs that the attribute holds, if any, and returns their count.
+int rw_attr_graphs(const rw_attr *attr, rw_graph *const **graphs);
+
 const rw_attr *rw_find_attr(const rw_attr *attrs, int count, const char *name);
 
 // A node's attribute, or else its op's default. One that is missing or of another kind reads as

@@ -83,7 +83,6 @@ typedef struct rw_module {
     rw_table undeclared_ops;
     RW_ARRAY(struct rw_storage) storage;
     size_t stored_bytes; // In `storage`; a driver can collect when this has grown.
-    uint32_t last_identity;
     const void *origin;
 } rw_module;
 
@@ -186,6 +185,11 @@ void rw_value_set_name(rw_value *value, rw_name *name);
 // For messages: "node", "node:1" or the value's own name, cut short if need be.
 rw_text rw_value_text(const rw_value *value);
 rw_text rw_node_text(const rw_node *node);
+
+// ---- build.c
+
+// The name that an application asks for, if it is free and well formed; for NULL, one from `stem`.
+rw_name *rw_graph_claim_name(rw_graph *graph, const char *name, const char *stem, rw_error *error);
 
 // ---- interface.c
 

@@ -1,1 +1,32 @@
-librwc_la_SOURCES += runtime/graph/error.h runtime/graph/error.c
+librwc_la_SOURCES += \
+	runtime/graph/arena.c \
+	runtime/graph/arena.h \
+	runtime/graph/attr.c \
+	runtime/graph/attr.h \
+	runtime/graph/build.c \
+	runtime/graph/copy.c \
+	runtime/graph/dim.c \
+	runtime/graph/dtype.c \
+	runtime/graph/edges.c \
+	runtime/graph/error.c \
+	runtime/graph/error.h \
+	runtime/graph/facts.c \
+	runtime/graph/facts.h \
+	runtime/graph/graph.c \
+	runtime/graph/graph.h \
+	runtime/graph/inspect.c \
+	runtime/graph/interface.c \
+	runtime/graph/names.c \
+	runtime/graph/node_attrs.c \
+	runtime/graph/op.c \
+	runtime/graph/op.h \
+	runtime/graph/order.c \
+	runtime/graph/shape.c \
+	runtime/graph/shape.h \
+	runtime/graph/storage.c \
+	runtime/graph/symbols.c \
+	runtime/graph/symbols.h \
+	runtime/graph/table.c \
+	runtime/graph/table.h \
+	runtime/graph/tensor.c \
+	runtime/graph/tensor.h

@@ -26,6 +26,9 @@ typedef struct rw_shape {
 typedef struct rw_shapes rw_shapes;
 rw_shapes *rw_shapes_create(rw_arena *arena);
 
+// A number that no other value with symbols in this table has.
+uint32_t rw_shapes_new_identity(rw_shapes *shapes);
+
 // A symbol is an unknown function, named by `tag`, of `arguments`: equal calls give the same one. A
 // size is known not to be negative; an integer can be anything.
 rw_dim rw_dim_unknown_size(rw_shapes *shapes, const char *tag, const rw_dim *arguments, int count);

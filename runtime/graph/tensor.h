@@ -21,6 +21,9 @@ float rw_bf16_to_float(uint16_t bits);
 // The element count, or -1 if a size is negative or the non-zero sizes pass RW_MAX_ELEMENTS.
 int64_t rw_count_sizes(int rank, const int64_t *sizes);
 
+// Whether a tensor of this type can hold data.
+bool rw_tensor_check_type(rw_dtype dtype, int rank, const int64_t *sizes, rw_error *error);
+
 // A tensor with no data yet.
 rw_tensor rw_tensor_header(rw_dtype dtype, int rank, const int64_t *sizes);
 

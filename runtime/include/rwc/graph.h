@@ -68,7 +68,7 @@ RW_API rw_node *rw_graph_first_node(const rw_graph *graph);
 RW_API rw_node *rw_graph_find_node(const rw_graph *graph, const char *name);
 
 RW_API rw_node *rw_node_next(const rw_node *node);
-RW_API const char *rw_node_name(const rw_node *node); // "" if it has none.
+RW_API const char *rw_node_name(const rw_node *node); // Or its output's, or "".
 RW_API const char *rw_node_op_name(const rw_node *node);
 RW_API int rw_node_input_count(const rw_node *node);
 RW_API rw_value *rw_node_input(const rw_node *node, int index); // NULL if the operand is absent.

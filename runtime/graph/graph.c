@@ -1,0 +1,140 @@
+// Modules, graphs, and the life of nodes.
+#include "graph/graph.h"
+
+#include <string.h>
+
+static rw_node *allocate_node(rw_graph *graph, const rw_op *op, int input_count, int output_count) {
+    // One piece, so that a matcher finds a node's edges in the lines that it has just loaded.
+    rw_node *node = rw_alloc(graph->arena, 1,
+                             sizeof *node + (size_t)output_count * sizeof(rw_value) +
+                                 (size_t)input_count * sizeof(rw_use));
+    node->op = op;
+    node->graph = graph;
+    node->id = graph->id_limit++;
+    node->outputs = (rw_value *)(node + 1);
+    node->output_count = output_count;
+    node->inputs = (rw_use *)(node->outputs + output_count);
+    node->input_count = input_count;
+    for (int port = 0; port < output_count; port++) {
+        node->outputs[port].node = node;
+        node->outputs[port].port = port;
+        node->outputs[port].facts.identity = rw_shapes_new_identity(graph->shapes);
+    }
+    for (int i = 0; i < input_count; i++)
+        node->inputs[i].user = node;
+    return node;
+}
+
+rw_graph *rw_graph_new(rw_module *module, rw_arena *arena) {
+    rw_graph *graph = RW_NEW(arena, rw_graph, 1);
+    graph->module = module;
+    graph->arena = arena;
+    graph->shapes = module->shapes;
+    graph->results = allocate_node(graph, module->context->ops.items[0], 0, 0);
+    graph->results->order = UINT32_MAX;
+    return graph;
+}
+
+rw_graph *rw_module_create(rw_arena *arena, const rw_context *context, rw_flavor flavor) {
+    rw_module *module = RW_NEW(arena, rw_module, 1);
+    module->context = context;
+    module->arena = arena;
+    module->shapes = rw_shapes_create(arena);
+    module->flavor = flavor;
+    return module->main = rw_graph_new(module, arena);
+}
+
+rw_graph *rw_graph_create(const rw_context *context, rw_error *error) {
+    rw_arena *arena = rw_arena_create(error);
+    rw_graph *graph = NULL;
+    if (arena && RW_TRY(arena, error, graph = rw_module_create(arena, context, RW_TENSORFLOW)))
+        return graph;
+    rw_arena_free(arena);
+    return NULL;
+}
+
+void rw_graph_free(rw_graph *graph) {
+    if (graph)
+        rw_arena_free(graph->module->arena);
+}
+
+rw_graph *rw_module_function(const rw_module *module, const char *name) {
+    for (size_t i = 0; i < module->functions.count; i++)
+        if (!strcmp(module->functions.items[i]->name, name))
+            return module->functions.items[i];
+    return NULL;
+}
+
+int rw_module_opset(const rw_module *module, const char *dialect) {
+    for (size_t i = 0; i < module->opsets.count; i++)
+        if (!strcmp(module->opsets.items[i].dialect, dialect))
+            return module->opsets.items[i].version;
+    return 0;
+}
+
+static void link_before(rw_node *node, rw_node *later) {
+    rw_graph *graph = node->graph;
+    node->next = later;
+    node->previous = later ? later->previous : graph->last;
+    *(node->previous ? &node->previous->next : &graph->first) = node;
+    *(later ? &later->previous : &graph->last) = node;
+}
+
+static void unlink_node(rw_node *node) {
+    *(node->previous ? &node->previous->next : &node->graph->first) = node->next;
+    *(node->next ? &node->next->previous : &node->graph->last) = node->previous;
+}
+
+rw_node *rw_node_new(rw_graph *graph, const rw_op *op, int input_count, int output_count) {
+    rw_node *node = allocate_node(graph, op, input_count, output_count);
+    link_before(node, NULL);
+    graph->node_count++;
+    return node;
+}
+
+static rw_value *source_new(rw_graph *graph, const rw_op *op, rw_dtype dtype, rw_attr second) {
+    rw_node *node = rw_node_new(graph, op, 0, 1);
+    rw_attr attrs[] = {rw_type_attr("dtype", dtype), second};
+    node->attrs = rw_duplicate(graph->arena, attrs, RW_COUNT(attrs), sizeof *attrs);
+    node->attr_count = RW_COUNT(attrs);
+    return node->outputs;
+}
+
+rw_value *rw_constant_new(rw_graph *graph, const rw_tensor *tensor) {
+    rw_value *value = source_new(graph, graph->module->context->constant, tensor->dtype,
+                                 rw_tensor_attr("value", tensor));
+    uint32_t identity = value->facts.identity;
+    value->facts = rw_facts_of_tensor(graph->shapes, tensor);
+    value->facts.identity = identity;
+    return value;
+}
+
+rw_value *rw_parameter_new(rw_graph *graph, rw_dtype dtype, const rw_sizes *sizes) {
+    static const rw_sizes unknown = {.rank = -1};
+    rw_value *value = source_new(graph, graph->module->context->placeholder, dtype,
+                                 rw_shape_attr("shape", sizes ? sizes : &unknown));
+    rw_graph_add_parameter(graph, value);
+    return value;
+}
+
+void rw_node_remove(rw_node *node) {
+    if (node->removed)
+        return;
+    for (int i = 0; i < node->input_count; i++)
+        rw_use_set(&node->inputs[i], NULL);
+    while (node->control_count)
+        rw_node_remove_control(node, node->control_count - 1);
+    rw_node_set_name(node, NULL);
+    for (int port = 0; port < node->output_count; port++)
+        rw_value_set_name(&node->outputs[port], NULL);
+    unlink_node(node);
+    node->graph->node_count--;
+    node->removed = true;
+}
+
+void rw_node_move_before(rw_node *node, rw_node *later) {
+    if (node == later)
+        return;
+    unlink_node(node);
+    link_before(node, later);
+}

@@ -1,0 +1,60 @@
+// The public, read-only view of nodes and values.
+#include "graph/graph.h"
+
+size_t rw_graph_node_count(const rw_graph *graph) {
+    return graph->node_count;
+}
+
+rw_node *rw_graph_first_node(const rw_graph *graph) {
+    return graph->first;
+}
+
+rw_node *rw_node_next(const rw_node *node) {
+    return node->next;
+}
+
+const char *rw_node_op_name(const rw_node *node) {
+    return node->op->name;
+}
+
+int rw_node_input_count(const rw_node *node) {
+    return node->input_count;
+}
+
+rw_value *rw_node_input(const rw_node *node, int index) {
+    return index >= 0 && index < node->input_count ? node->inputs[index].value : NULL;
+}
+
+int rw_node_control_count(const rw_node *node) {
+    return node->control_count;
+}
+
+rw_node *rw_node_control(const rw_node *node, int index) {
+    return index >= 0 && index < node->control_count ? node->controls[index].value->node : NULL;
+}
+
+int rw_node_output_count(const rw_node *node) {
+    return node->output_count;
+}
+
+rw_value *rw_node_output(const rw_node *node, int port) {
+    return port >= 0 && port < node->output_count ? &node->outputs[port] : NULL;
+}
+
+rw_node *rw_value_node(const rw_value *value) {
+    return value->node;
+}
+
+int rw_value_port(const rw_value *value) {
+    return value->port;
+}
+
+rw_tensor rw_value_type(const rw_value *value) {
+    const rw_facts *facts = &value->facts;
+    if (facts->constant)
+        return *facts->constant;
+    rw_tensor type = {.dtype = facts->dtype, .rank = facts->shape ? facts->shape->rank : -1};
+    for (int axis = 0; axis < type.rank; axis++)
+        type.sizes[axis] = facts->shape->dims[axis] < 0 ? -1 : facts->shape->dims[axis];
+    return type;
+}

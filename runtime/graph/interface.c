@@ -1,0 +1,167 @@
+// What a graph's caller feeds and fetches, by the names that users give.
+#include "graph/graph.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *resolve_alias(const rw_graph *graph, const char *name, bool is_input) {
+    const char *resolved = name;
+    for (size_t i = 0; i < graph->module->aliases.count; i++) {
+        const rw_alias *alias = &graph->module->aliases.items[i];
+        if (strcmp(alias->key, name) != 0)
+            continue;
+        if (alias->is_input == is_input)
+            return alias->tensor;
+        resolved = alias->tensor;
+    }
+    return resolved;
+}
+
+rw_node *rw_graph_find_node(const rw_graph *graph, const char *name) {
+    const rw_name *found = rw_graph_lookup(graph, name, strlen(name));
+    if (!found)
+        return NULL;
+    return found->node || !found->value ? found->node : found->value->node;
+}
+
+static rw_value *find_port(const rw_graph *graph, const char *name, rw_error *error) {
+    const char *colon = strrchr(name, ':');
+    bool has_port = colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
+    const rw_name *found =
+        rw_graph_lookup(graph, name, has_port ? (size_t)(colon - name) : strlen(name));
+    long port = has_port ? strtol(colon + 1, NULL, 10) : 0;
+    if (!found || !found->node)
+        rw_fail(error, RW_INVALID, "the graph has no tensor named `%s`", name);
+    else if (port >= found->node->output_count)
+        rw_fail(error, RW_INVALID, "there is no tensor `%s`: the node has %d output%s", name,
+                found->node->output_count, found->node->output_count == 1 ? "" : "s");
+    else
+        return &found->node->outputs[port];
+    return NULL;
+}
+
+rw_value *rw_graph_find_value(const rw_graph *graph, const char *name, bool is_input,
+                              rw_error *error) {
+    name = resolve_alias(graph, name, is_input);
+    const rw_name *found = rw_graph_lookup(graph, name, strlen(name));
+    return found && found->value ? found->value : find_port(graph, name, error);
+}
+
+bool rw_graph_feed(rw_graph *graph, const char *name, rw_error *error) {
+    rw_value *value = rw_graph_find_value(graph, name, true, error);
+    return value && RW_TRY(graph->arena, error, (rw_graph_add_parameter(graph, value), true));
+}
+
+static bool fetch_node(rw_node *node) {
+    if (node->output_count)
+        rw_graph_add_result(node->graph, node->outputs);
+    else
+        rw_node_add_control(node->graph->results, node);
+    return true;
+}
+
+bool rw_graph_fetch(rw_graph *graph, const char *name, rw_error *error) {
+    // A node with no outputs, such as a NoOp, can be asked for too.
+    rw_node *node = rw_graph_find_node(graph, name);
+    if (node && !node->output_count)
+        return RW_TRY(graph->arena, error, fetch_node(node));
+    rw_value *value = rw_graph_find_value(graph, name, false, error);
+    return value && RW_TRY(graph->arena, error, (rw_graph_add_result(graph, value), true));
+}
+
+void rw_graph_clear_fetches(rw_graph *graph) {
+    rw_node_set_inputs(graph->results, NULL, 0);
+    while (graph->results->control_count)
+        rw_node_remove_control(graph->results, graph->results->control_count - 1);
+}
+
+static bool is_read(const rw_node *node) {
+    for (int port = 0; port < node->output_count; port++)
+        if (node->outputs[port].use_count)
+            return true;
+    return node->control && node->control->use_count;
+}
+
+static bool fetch_unread(rw_graph *graph) {
+    RW_EACH_NODE(node, graph)
+        if (!is_read(node) && !rw_node_is_fed(node))
+            fetch_node(node);
+    return true;
+}
+
+bool rw_graph_assume_fetches(rw_graph *graph, rw_error *error) {
+    return graph->results->input_count || graph->results->control_count ||
+           RW_TRY(graph->arena, error, fetch_unread(graph));
+}
+
+static bool pin_shape(rw_value *value, int rank, const int64_t *sizes, rw_error *error) {
+    rw_node *node = value->node;
+    rw_arena *arena = node->graph->arena;
+    const rw_sizes *declared = rw_node_sizes(node, "shape");
+    bool ranked = declared && declared->rank >= 0;
+    bool fits = !ranked || declared->rank == rank;
+    int64_t *pinned = RW_NEW(arena, int64_t, (size_t)rank);
+    const char **labels = RW_NEW(arena, const char *, (size_t)rank);
+    for (int axis = 0; fits && axis < rank; axis++) {
+        int64_t before = ranked ? declared->sizes[axis] : -1;
+        fits = before < 0 || sizes[axis] < 0 || before == sizes[axis];
+        pinned[axis] = sizes[axis] < 0 ? before : sizes[axis];
+        if (pinned[axis] < 0 && ranked && declared->labels)
+            labels[axis] = declared->labels[axis];
+    }
+    if (!fits)
+        return rw_fail(
+            error, RW_INVALID, "`%s` is declared with shape %s, which %s does not fit",
+            rw_value_text(value).text,
+            rw_shape_text(&(rw_shape){.rank = declared->rank, .dims = declared->sizes}).text,
+            rw_shape_text(&(rw_shape){.rank = rank, .dims = sizes}).text);
+    rw_sizes shape = {rank, pinned, labels};
+    rw_node_set_attr(node, rw_shape_attr("shape", rw_duplicate(arena, &shape, 1, sizeof shape)));
+    rw_node_remove_attr(node, "_output_shapes");
+    return true;
+}
+
+bool rw_graph_pin_shape(rw_graph *graph, const char *name, int rank, const int64_t *sizes,
+                        rw_error *error) {
+    rw_value *value = rw_graph_find_value(graph, name, true, error);
+    if (!value)
+        return false;
+    const rw_op *op = value->node->op;
+    if (op != graph->module->context->placeholder && !rw_op_is(op, "PlaceholderWithDefault"))
+        return rw_fail(error, RW_INVALID, "`%s` is a %s, not an input, so it declares no shape",
+                       name, op->name);
+    if (rank < 0 || rank > RW_MAX_RANK)
+        return rw_fail(error, RW_INVALID, "rank %d is not from 0 to %d", rank, RW_MAX_RANK);
+    return RW_TRY(graph->arena, error, pin_shape(value, rank, sizes, error));
+}
+
+// Inputs are the parameters, then the placeholders that are not among them.
+static bool is_unfed_placeholder(const rw_node *node) {
+    return node->op == node->graph->module->context->placeholder && node->output_count &&
+           !node->outputs->fed;
+}
+
+int rw_graph_input_count(const rw_graph *graph) {
+    int count = (int)graph->parameters.count;
+    RW_EACH_NODE(node, graph)
+        count += is_unfed_placeholder(node);
+    return count;
+}
+
+rw_value *rw_graph_input(const rw_graph *graph, int index) {
+    int place = (int)graph->parameters.count;
+    if (index < place)
+        return index < 0 ? NULL : graph->parameters.items[index];
+    RW_EACH_NODE(node, graph)
+        if (is_unfed_placeholder(node) && place++ == index)
+            return node->outputs;
+    return NULL;
+}
+
+int rw_graph_output_count(const rw_graph *graph) {
+    return graph->results->input_count;
+}
+
+rw_value *rw_graph_output(const rw_graph *graph, int index) {
+    return rw_node_input(graph->results, index);
+}
