@@ -4,4 +4,5 @@ pkginclude_HEADERS += \
 	runtime/include/rwc/attr.h \
 	runtime/include/rwc/op.h \
 	runtime/include/rwc/rewrite.h \
+	runtime/include/rwc/session.h \
 	runtime/include/rwc/graph.h

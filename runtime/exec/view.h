@@ -1,0 +1,46 @@
+// Views: where a plan keeps a tensor. Many can share one buffer, so that slicing, joining,
+// reshaping and transposing move no data.
+#pragma once
+
+#include <rwc/tensor.h>
+
+typedef struct rw_view {
+    rw_dtype dtype;
+    int rank;
+    int64_t sizes[RW_MAX_RANK];
+    int64_t strides[RW_MAX_RANK]; // In elements. May be zero, or negative in RW_STRIDED.
+    uint32_t buffer;
+    int64_t offset; // In elements.
+} rw_view;
+
+// Each admits all those before it.
+typedef enum rw_layout {
+    RW_DENSE,   // Row-major with no gaps.
+    RW_ROWS,    // The last axis is contiguous, and its rows lie rw_view_row_stride apart.
+    RW_LINES,   // The last axis is contiguous; the other strides are free, but not negative.
+    RW_STRIDED, // Anything.
+} rw_layout;
+
+rw_view rw_view_dense(rw_dtype dtype, int rank, const int64_t *sizes, uint32_t buffer);
+bool rw_view_has_layout(const rw_view *view, rw_layout layout);
+bool rw_view_equal(const rw_view *a, const rw_view *b);
+
+size_t rw_view_count(const rw_view *view);
+size_t rw_view_columns(const rw_view *view); // The last size, or 1 for a scalar.
+size_t rw_view_rows(const rw_view *view);    // The product of the others.
+size_t rw_view_row_stride(const rw_view *view);
+
+// The same elements under other sizes. False if no strides can do that.
+bool rw_view_reshape(const rw_view *view, int rank, const int64_t *sizes, rw_view *result);
+rw_view rw_view_broadcast(const rw_view *view, int rank, const int64_t *sizes);
+rw_view rw_view_slice(const rw_view *view, int axis, int64_t first, int64_t count);
+
+// Axis i of the result is axis order[i] of the view.
+rw_view rw_view_transpose(const rw_view *view, const int *order);
+
+// For views of equal sizes: drops axes of size 1 and joins neighbours that all of them step through
+// evenly, then adds leading axes of size 1 up to `least_rank`.
+void rw_views_simplify(rw_view *views, int count, int least_rank);
+
+// How many elements from the view's start item `index` of its first `axes` axes lies.
+int64_t rw_view_locate(const rw_view *view, int axes, size_t index);
