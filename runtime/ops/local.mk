@@ -1,0 +1,1 @@
+librwc_la_SOURCES += runtime/ops/cost.c

@@ -80,6 +80,10 @@ RW_API rw_value *rw_node_output(const rw_node *node, int port);
 // The node's own attribute, or else its op's default, or else NULL.
 RW_API const rw_attr *rw_node_attr(const rw_node *node, const char *name);
 
+// Floating-point operations in one run, by the inferred types and with 1 for each unknown size. A
+// multiply-add counts 2, any other function 1. Negative if the op or a rank is unknown.
+RW_API double rw_node_flops(const rw_node *node);
+
 RW_API rw_node *rw_value_node(const rw_value *value);
 RW_API int rw_value_port(const rw_value *value);
 

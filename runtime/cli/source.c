@@ -1,0 +1,69 @@
+#include "cli/source.h"
+
+#include <string.h>
+
+rw_context *open_context(const graph_source *source) {
+    (void)source;
+    rw_error error;
+    rw_context *context = rw_context_create(&error);
+    if (!context)
+        fail(&error);
+    return context;
+}
+
+static void pin_shape(rw_graph *graph, const char *assignment) {
+    g_autofree char *name = g_strdup(assignment);
+    g_auto(GStrv) words = g_strsplit(split_assignment(name, "--shape", "NAME=SIZES"), ",", -1);
+    int64_t sizes[RW_MAX_RANK];
+    int rank = 0;
+    for (; words[rank]; rank++) {
+        const char *word = g_strstrip(words[rank]);
+        gint64 size = -1;
+        if (rank == RW_MAX_RANK)
+            fail_usage("--shape takes at most %d sizes", RW_MAX_RANK);
+        if (strcmp(word, "?") != 0 &&
+            !g_ascii_string_to_signed(word, 10, -1, G_MAXINT64, &size, NULL))
+            fail_usage("--shape=%s: `%s` is not a size or `?`", assignment, word);
+        sizes[rank] = size;
+    }
+    rw_error error;
+    if (!rw_graph_pin_shape(graph, name, rank, sizes, &error))
+        fail(&error);
+}
+
+rw_graph *open_graph(const rw_context *context, const char *path, const graph_source *source) {
+    rw_error error;
+    rw_graph *graph =
+        rw_graph_load(context, path, &(rw_load_options){.signature = source->signature}, &error);
+    if (!graph)
+        fail(&error);
+    for (char **shape = source->shapes; shape && *shape; shape++)
+        pin_shape(graph, *shape);
+    for (char **name = source->feeds; name && *name; name++)
+        if (!rw_graph_feed(graph, *name, &error))
+            fail(&error);
+    if (source->fetches)
+        rw_graph_clear_fetches(graph);
+    for (char **name = source->fetches; name && *name; name++)
+        if (!rw_graph_fetch(graph, *name, &error))
+            fail(&error);
+    return graph;
+}
+
+void require_output(const char *path) {
+    if (!path)
+        fail_usage("expected -o OUT");
+}
+
+void save_graph(rw_graph *graph, const char *path) {
+    rw_error error;
+    if (!rw_graph_save(graph, path, &error))
+        fail(&error);
+}
+
+char *value_name(const rw_value *value) {
+    size_t size = rw_value_name(value, NULL, 0) + 1;
+    char *name = g_malloc(size);
+    rw_value_name(value, name, size);
+    return name;
+}

@@ -1,0 +1,41 @@
+// The options that say which graph a subcommand works on, and opening it.
+#pragma once
+
+#include "cli/command.h"
+
+#include <rwc/graph.h>
+
+typedef struct graph_source {
+    char *signature;
+    char **rules, **shapes;
+    char **feeds, **fetches; // Plain names. Any fetch replaces the outputs that the file names.
+} graph_source;
+
+#define SIGNATURE_OPTION(source)                                                                   \
+    TEXT_OPTION("signature", 0, &(source).signature, "KEY",                                        \
+                "The SavedModel's signature (serving_default)")
+#define RULES_OPTION(source)                                                                       \
+    LIST_OPTION("rules", &(source).rules, "FILE",                                                  \
+                "Add a .rw file's rules, or a .c file's functions and kernels")
+#define SHAPE_OPTION(source)                                                                       \
+    LIST_OPTION("shape", &(source).shapes, "NAME=SIZES",                                           \
+                "Pin an input's shape, as in x=1,224,224,3")
+#define FEED_OPTION(source)                                                                        \
+    LIST_OPTION("feed", &(source).feeds, "NAME", "A tensor that the graph's caller supplies")
+#define FETCH_OPTION(source)                                                                       \
+    LIST_OPTION("fetch", &(source).fetches, "NAME", "A tensor that the graph's caller reads")
+#define OUTPUT_OPTION(place)                                                                       \
+    TEXT_OPTION("output", 'o', place, "OUT",                                                       \
+                "Where to write: .pb, .pbtxt, .onnx or a SavedModel folder")
+
+// A context with the source's rules.
+rw_context *open_context(const graph_source *source);
+
+// Loads the graph, and applies the source's shapes, feeds and fetches.
+rw_graph *open_graph(const rw_context *context, const char *path, const graph_source *source);
+
+void require_output(const char *path);
+void save_graph(rw_graph *graph, const char *path);
+
+// The name that feeds or fetches the value; g_free it.
+char *value_name(const rw_value *value);

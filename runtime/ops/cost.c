@@ -1,0 +1,135 @@
+// Counts the arithmetic of a node, as the textbook form of its op would do it.
+#include "ops/semantics.h"
+
+#include <math.h>
+#include <string.h>
+
+// An unknown rank gives NaN, which carries through to the total.
+static double size_at(const rw_value *value, int axis) {
+    const rw_shape *shape = value ? value->facts.shape : NULL;
+    if (!shape || axis >= shape->rank || axis < -shape->rank)
+        return NAN;
+    rw_dim size = shape->dims[axis < 0 ? axis + shape->rank : axis];
+    return size < 0 ? 1 : (double)size;
+}
+
+static double count_of(const rw_value *value) {
+    if (!value || !value->facts.shape || value->facts.shape->rank < 0)
+        return NAN;
+    double count = 1;
+    for (int axis = 0; axis < value->facts.shape->rank; axis++)
+        count *= size_at(value, axis);
+    return count;
+}
+
+static double outputs(const rw_node *node) {
+    return count_of(rw_node_output(node, 0));
+}
+
+static double product(const rw_node *node) {
+    bool transposed = rw_node_int(node, "transpose_a") || rw_node_int(node, "adj_x");
+    return 2 * outputs(node) * size_at(rw_node_input(node, 0), transposed ? -2 : -1);
+}
+
+static double weights_of_one_output(const rw_node *node) {
+    const rw_value *filter = rw_node_input(node, 1);
+    return count_of(filter) / size_at(filter, -1);
+}
+
+static double convolution(const rw_node *node) {
+    return 2 * outputs(node) * weights_of_one_output(node);
+}
+
+static double depthwise(const rw_node *node) {
+    return convolution(node) / size_at(rw_node_input(node, 1), -2);
+}
+
+static double transposed_convolution(const rw_node *node) {
+    return 2 * count_of(rw_node_input(node, 2)) * weights_of_one_output(node);
+}
+
+static double pool(const rw_node *node) {
+    const rw_attr *window = rw_node_list(node, "ksize", RW_ATTR_INT);
+    double flops = outputs(node);
+    for (int i = 0; i < window->count; i++)
+        flops *= (double)window->ints[i];
+    return flops;
+}
+
+static double reduction(const rw_node *node) {
+    return count_of(rw_node_input(node, 0));
+}
+
+static double scale_and_shift(const rw_node *node) {
+    return 2 * outputs(node);
+}
+
+// A maximum, a difference, an exponential, a sum and a quotient.
+static double softmax(const rw_node *node) {
+    return 5 * outputs(node);
+}
+
+// Each output sums over the letters that stand only before the arrow.
+static double einsum(const rw_node *node) {
+    const char *equation = rw_node_string(node, "equation"), *arrow = strchr(equation, '-');
+    double flops = outputs(node) * node->input_count;
+    const char *operand = equation;
+    for (const char *letter = equation; arrow && letter < arrow; letter++) {
+        if (*letter == ',')
+            operand = letter + 1;
+        if (strchr(",. ", *letter) || strchr(arrow, *letter) || strchr(equation, *letter) < letter)
+            continue;
+        bool after_dots = memchr(operand, '.', (size_t)(letter - operand));
+        int axis = after_dots ? -(int)strcspn(letter, ",-") : (int)(letter - operand);
+        flops *= size_at(rw_node_input(node, operand != equation), axis);
+    }
+    return flops;
+}
+
+static const struct {
+    const char *ops;
+    double (*count)(const rw_node *node);
+} counters[] = {
+    {" MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3 _FusedMatMul ", product},
+    {" Conv2D Conv3D _FusedConv2D _FusedConv3D ", convolution},
+    {" DepthwiseConv2dNative _FusedDepthwiseConv2dNative ", depthwise},
+    {" Conv2DBackpropInput Conv3DBackpropInputV2 ", transposed_convolution},
+    {" MaxPool AvgPool MaxPool3D AvgPool3D ", pool},
+    {" Sum Mean Prod Max Min ArgMax ArgMin Cumsum Cumprod ", reduction},
+    {" FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 ", scale_and_shift},
+    {" Softmax LogSoftmax ", softmax},
+    {" Einsum ", einsum},
+    {" BiasAdd ", outputs},
+};
+
+static bool is_listed(const char *list, const char *name) {
+    size_t length = strlen(name);
+    for (const char *at = strstr(list, name); at; at = strstr(at + 1, name))
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
+static double count_flops(const rw_node *node) {
+    const rw_op *op = node->op;
+    if (!op->declaration || node->invalid)
+        return NAN;
+    if (!node->output_count || !rw_dtype_is_float(node->outputs->facts.dtype))
+        return 0;
+    int fused = rw_node_list(node, "fused_ops", RW_ATTR_STRING)->count;
+    for (size_t i = 0; i < RW_COUNT(counters) && !strcmp(op->dialect, RW_TF_DIALECT); i++)
+        if (is_listed(counters[i].ops, op->name))
+            return counters[i].count(node) + fused * outputs(node);
+    if (rw_op_is(op, "AddN"))
+        return outputs(node) * (node->input_count - 1);
+    if (op->semantics && op->semantics->moved_inputs)
+        return 0;
+    if (op->traits & RW_ELEMENTWISE)
+        return outputs(node);
+    return op->semantics ? 0 : NAN;
+}
+
+double rw_node_flops(const rw_node *node) {
+    double flops = count_flops(node);
+    return isnan(flops) ? -1 : flops;
+}
