@@ -31,10 +31,6 @@ static void multiply_column(const rw_panel_job *job, size_t rows) {
     }
 }
 
-static size_t padded_width(const rw_packed *right, size_t column) {
-    return rw_lesser(right->panel, rw_parts(right->columns - column, LANES) * LANES);
-}
-
 // Runs `job`, which says what stretch of the depth it covers, on each panel of `columns`.
 static void multiply_stretch(const rw_gemm *gemm, rw_panel_job *job, size_t start, size_t rows,
                              rw_span columns) {
@@ -49,7 +45,7 @@ static void multiply_stretch(const rw_gemm *gemm, rw_panel_job *job, size_t star
         sink.addend_stride = sink.stride;
     }
     for (size_t column = columns.first; column < end; column += right->panel) {
-        size_t width = padded_width(right, column);
+        size_t width = panel_width_at(right, column);
         job->right = right->data + column * right->depth + start * width;
         job->columns = rw_lesser(right->panel, end - column);
         job->sink = rw_sink_at(sink, 0, column);
@@ -64,10 +60,10 @@ static void multiply_stretch(const rw_gemm *gemm, rw_panel_job *job, size_t star
             next_start += length;
         }
         bool has_next = next_column < end;
-        size_t next_width = has_next ? padded_width(right, next_column) : 0;
+        size_t next_width = has_next ? panel_width_at(right, next_column) : 0;
         job->ahead = (uintptr_t)(has_next ? right->data + next_column * right->depth +
                                                 next_start * next_width
-                                          : job->right);
+                                          : (const float *)job);
         job->ahead_step = rw_lesser(
             LINE_BYTES, rw_parts(next_width * sizeof(float), tile_count(rows, job->columns)));
         KERNEL(multiply_panel)(job, rows);

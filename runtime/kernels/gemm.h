@@ -63,6 +63,10 @@ static inline size_t rw_parts(size_t total, size_t part) {
     return (total + part - 1) / part;
 }
 
+static inline size_t rw_round_up(size_t total, size_t unit) {
+    return rw_parts(total, unit) * unit;
+}
+
 // Share `index` of `total` cut into `shares` nearly equal ones, at multiples of `unit`.
 static inline rw_span rw_share(size_t total, size_t unit, size_t shares, size_t index) {
     size_t units = rw_parts(total, unit), first = units * index / shares * unit;

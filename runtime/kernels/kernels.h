@@ -5,6 +5,7 @@
 // `kernels->name(...)`.
 #pragma once
 
+#include "kernels/convolution.h"
 #include "kernels/gemm.h"
 
 #include "kernels/program.h"
@@ -23,6 +24,11 @@
                    bool transposed)) \
     /* The first `rows` rows of a product; `columns` starts at a panel. */ \
     X(void, gemm, (const rw_gemm *gemm, size_t rows, rw_span columns)) \
+    /* Makes the windows of some output pixels the left side of `gemm`. */ \
+    X(void, point_at_windows, (rw_gemm *gemm, const rw_windows *windows, rw_span pixels, \
+                               void *scratch)) \
+    X(void, depthwise, (const rw_depthwise *job, rw_span output_lines)) \
+    X(void, winograd, (const rw_winograd *job, rw_span patches, rw_span columns, void *scratch)) \
     /* Runs `rounds` rounds of independent multiply-adds and returns the FLOPs done. */ \
     X(double, peak_flops, (size_t rounds))
 // clang-format on

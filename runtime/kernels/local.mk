@@ -1,5 +1,8 @@
 # Each of vector_kernels is written once and compiled once for each instruction set.
 vector_kernels = \
+	runtime/kernels/depthwise.c \
+	runtime/kernels/windows.c \
+	runtime/kernels/winograd.c \
 	runtime/kernels/program.c \
 	runtime/kernels/gemm.c \
 	runtime/kernels/pack.c \
@@ -8,6 +11,7 @@ vector_kernels = \
 
 librwc_la_SOURCES += \
 	runtime/kernels/dispatch.c \
+	runtime/kernels/convolution.h \
 	runtime/kernels/gemm.h \
 	runtime/kernels/tile.h \
 	runtime/kernels/kernels.h \

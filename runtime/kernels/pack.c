@@ -13,11 +13,11 @@ static size_t panel_width(size_t depth, size_t columns) {
 
 rw_packed KERNEL(packed_layout)(size_t depth, size_t columns) {
     size_t panel = panel_width(depth, columns);
-    size_t padded = panel == 1 ? columns : rw_parts(columns, LANES) * LANES;
+    size_t padded = panel == 1 ? columns : rw_round_up(columns, LANES);
     return (rw_packed){.depth = depth,
                        .columns = columns,
                        .panel = panel,
-                       .size = rw_parts(depth * padded, LANES) * LANES};
+                       .size = rw_round_up(depth * padded, LANES)};
 }
 
 static void copy_rows(float *to, size_t width, const float *from, size_t stride, size_t rows,
@@ -59,7 +59,7 @@ void KERNEL(pack)(const rw_packed *packed, rw_span depth, const float *from, siz
     for (size_t start = 0; start < depth.count; start += slab)
         for (size_t j = 0; j < packed->columns; j += packed->panel) {
             size_t columns = rw_lesser(packed->panel, packed->columns - j);
-            size_t width = rw_parts(columns, LANES) * LANES;
+            size_t width = rw_round_up(columns, LANES);
             for (size_t k = start; k < rw_lesser(start + slab, depth.count); k += LANES)
                 (transposed ? transpose_rows : copy_rows)(
                     packed->data + j * packed->depth + (depth.first + k) * width, width,

@@ -38,6 +38,10 @@ INLINE size_t tile_count(size_t rows, size_t columns) {
     return tiles;
 }
 
+INLINE size_t panel_width_at(const rw_packed *right, size_t column) {
+    return rw_lesser(right->panel, rw_round_up(right->columns - column, LANES));
+}
+
 INLINE const float *run_of_row(const rw_panel_job *job, size_t run, size_t row) {
     return job->run_start + (job->table ? job->table[run * job->left_stride + row]
                                         : job->left + row * job->left_stride);

@@ -1,0 +1,225 @@
+// Winograd's F(4x4, 3x3): 36 multiplications for 16 outputs instead of 144.
+//
+// Weights are transformed block by block as they are used. Keeping them transformed would take
+// four times the memory, and on small images fetching that takes longer than computing it.
+#include "kernels/tile.h"
+
+// The polynomials are evaluated at 0, +-NEAR, +-FAR and infinity. With NEAR * FAR = 1 the
+// transforms are well scaled, and round several times less than with 1 and 2.
+#define NEAR 0.70710678118654752f
+#define FAR 1.41421356237309505f
+#define NEAR_SQUARED 0.5f
+#define FAR_SQUARED 2.0f
+// Lagrange's denominators, applied to the outputs, which are fewer than the weights.
+#define NEAR_SCALE (1 / (2 * NEAR_SQUARED * (NEAR_SQUARED - FAR_SQUARED)))
+#define FAR_SCALE (1 / (2 * FAR_SQUARED * (FAR_SQUARED - NEAR_SQUARED)))
+
+enum { SIDE = 6, TAPS = 3 };
+#define EACH(i, count) UNROLL for (size_t i = 0; (i) < (count); (i)++)
+
+INLINE void transform_inputs(const vec d[SIDE], vec out[SIDE]) {
+    vec near_even = d[4] - FAR_SQUARED * d[2], near_odd = d[3] - FAR_SQUARED * d[1];
+    vec far_even = d[4] - NEAR_SQUARED * d[2], far_odd = d[3] - NEAR_SQUARED * d[1];
+    out[0] = d[0] + d[4] - (NEAR_SQUARED + FAR_SQUARED) * d[2];
+    out[1] = near_even + NEAR * near_odd;
+    out[2] = near_even - NEAR * near_odd;
+    out[3] = far_even + FAR * far_odd;
+    out[4] = far_even - FAR * far_odd;
+    out[5] = d[1] + d[5] - (NEAR_SQUARED + FAR_SQUARED) * d[3];
+}
+
+INLINE vec transform_taps(vec g0, vec g1, vec g2, size_t point) {
+    switch (point) {
+    case 0: return g0;
+    case 1: return g0 + NEAR_SQUARED * g2 + NEAR * g1;
+    case 2: return g0 + NEAR_SQUARED * g2 - NEAR * g1;
+    case 3: return g0 + FAR_SQUARED * g2 + FAR * g1;
+    case 4: return g0 + FAR_SQUARED * g2 - FAR * g1;
+    default: return g2;
+    }
+}
+
+INLINE void transform_products(const vec m[SIDE], vec out[RW_PATCH]) {
+    vec near_even = m[1] + m[2], near_odd = m[1] - m[2];
+    vec far_even = m[3] + m[4], far_odd = m[3] - m[4];
+    out[0] = m[0] + NEAR_SCALE * near_even + FAR_SCALE * far_even;
+    out[1] = NEAR_SCALE * NEAR * near_odd + FAR_SCALE * FAR * far_odd;
+    out[2] = NEAR_SCALE * NEAR_SQUARED * near_even + FAR_SCALE * FAR_SQUARED * far_even;
+    out[3] = m[5] + NEAR_SCALE * NEAR_SQUARED * NEAR * near_odd +
+             FAR_SCALE * FAR_SQUARED * FAR * far_odd;
+}
+
+typedef struct task {
+    const rw_winograd *job;
+    rw_span patches;
+    // [channel / block][point][patch][block], [point][patch][panel], and [SIDE][block][panel]. The
+    // points lie an odd number of cache lines apart, so that they fall in different sets.
+    float *inputs, *products, *weights;
+    size_t block, input_step, product_step;
+} task;
+
+typedef struct patch {
+    size_t image, y, x; // of its first output
+} patch;
+
+static patch locate(const rw_windows *windows, size_t number) {
+    size_t across = rw_parts(windows->x.output, RW_PATCH);
+    size_t down = rw_parts(windows->y.output, RW_PATCH), row = number / across;
+    return (patch){row / down, row % down * RW_PATCH, number % across * RW_PATCH};
+}
+
+// The input pixels under a patch; NULL for padding.
+static void find_pixels(const rw_windows *windows, patch at, const float *pixels[SIDE][SIDE]) {
+    EACH(i, SIDE) {
+        size_t y = at.y + i - (size_t)windows->y.padding;
+        size_t line = (at.image * windows->y.input + y) * windows->x.input;
+        EACH(j, SIDE) {
+            size_t x = at.x + j - (size_t)windows->x.padding;
+            pixels[i][j] = y < windows->y.input && x < windows->x.input
+                               ? windows->data + (line + x) * windows->pixel_stride
+                               : NULL;
+        }
+    }
+}
+
+static void spread_patch(const task *work, size_t index) {
+    const rw_windows *windows = &work->job->windows;
+    const float *pixels[SIDE][SIDE];
+    find_pixels(windows, locate(windows, work->patches.first + index), pixels);
+    size_t step = work->input_step;
+    for (size_t c = 0; c < windows->channels; c += LANES) {
+        size_t lanes = rw_lesser(LANES, windows->channels - c);
+        vec half[SIDE][SIDE], line[SIDE], out[SIDE];
+        EACH(i, SIDE) {
+            EACH(j, SIDE)
+            line[j] = pixels[i][j] ? vec_load_partial(pixels[i][j] + c, lanes) : (vec){0};
+            transform_inputs(line, half[i]);
+        }
+        float *to = work->inputs + c / RW_WINOGRAD_BLOCK * RW_PATCH_POINTS * step +
+                    index * work->block + c % RW_WINOGRAD_BLOCK;
+        EACH(j, SIDE) {
+            EACH(i, SIDE) line[i] = half[i][j];
+            transform_inputs(line, out);
+            EACH(i, SIDE) vec_store(to + (i * SIDE + j) * step, out[i]);
+        }
+    }
+}
+
+// One row of points, for `count` floats of each tap.
+INLINE void spread_weights_at(const float *from, size_t tap_step, size_t count, float *to,
+                              size_t row) {
+    for (size_t k = 0; k < count; k += LANES) {
+        vec g[TAPS];
+        EACH(j, TAPS)
+        g[j] = transform_taps(vec_load(from + j * tap_step + k),
+                              vec_load(from + (TAPS + j) * tap_step + k),
+                              vec_load(from + (TAPS + TAPS + j) * tap_step + k), row);
+        EACH(j, SIDE) vec_store(to + j * count + k, transform_taps(g[0], g[1], g[2], j));
+    }
+}
+
+static void spread_weights(const float *from, size_t tap_step, size_t count, float *to,
+                           size_t row) {
+    EACH(i, SIDE) if (i == row) spread_weights_at(from, tap_step, count, to, i);
+}
+
+static void multiply_points(const task *work, const float *panel, size_t width) {
+    size_t channels = work->job->windows.channels, tap_step = channels * width;
+    rw_panel_job job = {.left_stride = work->block, .runs = 1, .columns = width};
+    job.sink.stride = job.sink.addend_stride = width;
+    // Each of the 36 products fetches a quarter of one tap of the next block.
+    job.ahead_step = rw_parts(width, tile_count(work->patches.count, width));
+    for (size_t c = 0; c < channels; c += work->block) {
+        job.run_length = rw_lesser(work->block, channels - c);
+        size_t count = job.run_length * width;
+        const float *block = panel + c * width;
+        size_t next = count + (c + work->block < channels ? 0 : (TAPS * TAPS - 1) * tap_step);
+        for (size_t point = 0; point < RW_PATCH_POINTS; point++) {
+            if (point % SIDE == 0)
+                spread_weights(block, tap_step, count, work->weights, point / SIDE);
+            job.left =
+                work->inputs + (c / work->block * RW_PATCH_POINTS + point) * work->input_step;
+            job.right = work->weights + point % SIDE * count;
+            job.sink.data = work->products + point * work->product_step;
+            job.sink.addend = c ? job.sink.data : NULL;
+            job.ahead = (uintptr_t)block +
+                        (next + point / 4 * tap_step + point % 4 * count / 4) * sizeof(float);
+            KERNEL(multiply_panel)(&job, work->patches.count);
+        }
+    }
+}
+
+// The transforms would smear an infinity or a NaN over the patch, so such a patch is redone.
+static void convolve_directly(const rw_windows *windows, patch at, const float *weights,
+                              size_t width, vec out[RW_PATCH][RW_PATCH]) {
+    const float *pixels[SIDE][SIDE];
+    find_pixels(windows, at, pixels);
+    for (size_t i = 0; i < RW_PATCH; i++) {
+        vec sums[RW_PATCH] = {0};
+        const float *weight = weights;
+        for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
+            const float **line = &pixels[i + tap / TAPS][tap % TAPS];
+            for (size_t c = 0; c < windows->channels; c++, weight += width) {
+                EACH(j, RW_PATCH) if (line[j]) sums[j] += line[j][c] * vec_load(weight);
+            }
+        }
+        memcpy(out[i], sums, sizeof sums);
+    }
+}
+
+// Returns whether all the outputs are finite.
+INLINE bool gather_vector(const float *from, size_t step, vec out[RW_PATCH][RW_PATCH]) {
+    vec half[SIDE][RW_PATCH], line[SIDE], total = {0};
+    EACH(j, SIDE) {
+        EACH(i, SIDE) line[i] = vec_load(from + (i * SIDE + j) * step);
+        transform_products(line, half[j]);
+    }
+    EACH(i, RW_PATCH) {
+        EACH(j, SIDE) line[j] = half[j][i];
+        transform_products(line, out[i]);
+        total += (out[i][0] + out[i][1]) + (out[i][2] + out[i][3]);
+    }
+    return isfinite(vec_sum(total));
+}
+
+static void gather_patch(const task *work, size_t index, const float *panel, size_t width,
+                         rw_span columns) {
+    const rw_windows *windows = &work->job->windows;
+    patch at = locate(windows, work->patches.first + index);
+    size_t across = windows->x.output, down = windows->y.output;
+    size_t height = rw_lesser(RW_PATCH, down - at.y), length = rw_lesser(RW_PATCH, across - at.x);
+    rw_sink sink =
+        rw_sink_at(work->job->sink, (at.image * down + at.y) * across + at.x, columns.first);
+    for (size_t c = 0; c < columns.count; c += LANES) {
+        vec out[RW_PATCH][RW_PATCH];
+        if (!gather_vector(work->products + index * width + c, work->product_step, out))
+            convolve_directly(windows, at, panel + c, width, out);
+        size_t lanes = rw_lesser(LANES, columns.count - c);
+        vec bias = sink.bias ? vec_load_partial(sink.bias + c, lanes) : (vec){0};
+        for (size_t i = 0; i < height; i++) {
+            EACH(j, RW_PATCH)
+            if (j < length)
+                sink_vector(&sink, i * across + j, c, out[i][j] + bias, lanes);
+        }
+    }
+}
+
+void KERNEL(winograd)(const rw_winograd *job, rw_span patches, rw_span columns, void *scratch) {
+    const rw_packed *packed = &job->weights;
+    task work = {.job = job, .patches = patches, .weights = scratch};
+    work.block = rw_winograd_block(job);
+    work.input_step = patches.count * work.block + LINE_FLOATS;
+    work.product_step = patches.count * packed->panel + LINE_FLOATS;
+    work.products = work.weights + packed->panel * SIDE * work.block;
+    work.inputs = work.products + RW_PATCH_POINTS * work.product_step;
+    for (size_t i = 0; i < patches.count; i++)
+        spread_patch(&work, i);
+    size_t end = columns.first + columns.count;
+    for (size_t column = columns.first; column < end; column += packed->panel) {
+        const float *panel = packed->data + column * packed->depth;
+        size_t width = panel_width_at(packed, column);
+        multiply_points(&work, panel, width);
+        for (size_t i = 0; i < patches.count; i++)
+            gather_patch(&work, i, panel, width, (rw_span){column, rw_lesser(width, end - column)});
+    }
+}
