@@ -6,3 +6,4 @@ test_libraries = tests/libsupport.la $(CHECK_LIBS) $(GLIB_LIBS)
 test_link_flags = -static -no-install
 AM_TESTS_ENVIRONMENT = export RWC_SOURCE='$(abs_srcdir)' RWC_BUILD='$(abs_builddir)' CC='$(CC)';
 TEST_EXTENSIONS = .sh
+include tests/graph/local.mk

@@ -1,0 +1,7 @@
+#pragma once
+
+#include <check.h>
+
+TCase *memory_tests(void);
+TCase *shape_tests(void);
+TCase *edge_tests(void);
