@@ -1,0 +1,47 @@
+// The state of a plan in the making, for the planners that move views and not data.
+#pragma once
+
+#include "exec/plan.h"
+
+typedef struct rw_placement {
+    const rw_view *view;
+    const rw_view *wish;  // Where a reader would like to find it.
+    const rw_view *dense; // A copy, if some reader needed one.
+} rw_placement;
+
+typedef struct rw_planning {
+    rw_planner planner;
+    rw_plan *plan;
+    rw_model *model;
+    rw_slabs own_weights;
+    rw_placement **placements; // By node id and port.
+    uint32_t *times;           // By node id: its place in the plan, or 0.
+    uint32_t now;
+    double bytes; // Read and written by the step to come.
+} rw_planning;
+
+static inline rw_planning *rw_planning_of(rw_planner *planner) {
+    return (rw_planning *)planner;
+}
+
+const rw_view *rw_plan_keep_view(rw_planner *planner, const rw_view *view);
+const rw_view *rw_plan_constant_view(rw_planner *planner, const rw_tensor *tensor);
+
+// A new buffer, for this node's steps.
+const rw_view *rw_plan_dense(rw_planner *planner, rw_dtype dtype, int rank, const int64_t *sizes);
+
+// Says that the output is this view of data that is there already.
+void rw_plan_alias(rw_planner *planner, int port, const rw_view *view);
+
+// Before any step is planned, nodes are visited from last to first to pass on wishes.
+typedef void rw_wisher(rw_planner *planner);
+rw_wisher *rw_find_wisher(const rw_op *op);
+
+// Where output 0 is wanted, or NULL. With `insist`, a new buffer in place of NULL.
+const rw_view *rw_output_wish(rw_planner *planner, bool insist);
+
+// An input's first wish stands.
+void rw_wish_input(rw_planner *planner, int index, const rw_view *view);
+
+// The step of last resort, and that of an application's kernel.
+void rw_plan_evaluation(rw_planner *planner);

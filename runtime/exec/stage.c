@@ -1,0 +1,139 @@
+// A stage's cache of plans, and the making of a new one.
+#include "exec/plan.h"
+#include "exec/threads.h"
+
+static void free_graph(void *graph) {
+    rw_graph_free(graph);
+}
+
+void rw_arena_own_graph(rw_arena *arena, rw_graph *graph) {
+    rw_arena_defer(arena, free_graph, graph);
+}
+
+bool rw_plan_fits(const rw_plan *plan, const rw_tensor *inputs) {
+    for (int i = 0; i < plan->stage->input_count; i++) {
+        const rw_tensor *planned = &plan->inputs[i];
+        if (plan->stage->roles[i] == RW_INPUT_UNUSED)
+            continue;
+        if (planned->data ? !rw_tensor_equal(planned, &inputs[i])
+                          : !rw_tensor_same_type(planned, &inputs[i]))
+            return false;
+    }
+    return true;
+}
+
+static void note_inputs(rw_plan *plan, const rw_tensor *inputs) {
+    const rw_stage *stage = plan->stage;
+    plan->inputs = RW_NEW(plan->arena, rw_tensor, (size_t)stage->input_count);
+    for (int i = 0; i < stage->input_count; i++) {
+        const rw_tensor *input = &inputs[i];
+        plan->inputs[i] = stage->roles[i] == RW_INPUT_UNUSED
+                              ? rw_tensor_header(RW_F32, 0, NULL)
+                              : rw_tensor_header(input->dtype, input->rank, input->sizes);
+        if (stage->roles[i] == RW_INPUT_DECISIVE)
+            plan->inputs[i].data =
+                rw_duplicate(plan->arena, input->data, rw_tensor_bytes(input), 1);
+    }
+}
+
+// Whether the graph says all that the inputs' types could add.
+static bool is_pinned_already(const rw_stage *stage) {
+    for (int i = 0; i < stage->input_count; i++) {
+        const rw_value *input = stage->graph->parameters.items[i];
+        if (stage->depth || input->node->op != stage->graph->module->context->placeholder ||
+            (stage->roles[i] != RW_INPUT_UNUSED &&
+             (input->facts.shape->count < 0 || !input->facts.dtype)))
+            return false;
+    }
+    return true;
+}
+
+static bool pin_inputs(rw_graph *graph, const rw_plan *plan) {
+    size_t count = graph->parameters.count;
+    rw_value **old = rw_duplicate(graph->arena, graph->parameters.items, count, sizeof(rw_value *));
+    rw_forget_parameters(graph);
+    for (size_t i = 0; i < count; i++)
+        rw_replace_with_input(old[i], &plan->inputs[i]);
+    return true;
+}
+
+// Rewriting again with every size known folds all arithmetic on shapes.
+static const rw_graph *specialize(const rw_model *model, rw_plan *plan, rw_error *error) {
+    if (is_pinned_already(plan->stage))
+        return plan->stage->graph;
+    rw_graph *graph = rw_graph_copy(plan->stage->graph, error);
+    if (!graph)
+        return NULL;
+    rw_arena_own_graph(plan->arena, graph);
+    bool done = RW_TRY(graph->arena, error, pin_inputs(graph, plan)) &&
+                rw_graph_rewrite(graph, &model->rewrite, error);
+    return done ? graph : NULL;
+}
+
+static bool fill_plan(rw_model *model, rw_plan *plan, const rw_tensor *inputs, const rw_run *run) {
+    note_inputs(plan, inputs);
+    const rw_graph *graph = specialize(model, plan, run->error);
+    rw_cut cut;
+    if (!graph || !rw_cut_graph(plan, graph, &cut, run->error))
+        return false;
+    rw_plan_nodes(plan, model, &cut, run);
+    return true;
+}
+
+static rw_plan *make_plan(rw_model *model, const rw_stage *stage, const rw_tensor *inputs,
+                          rw_error *error) {
+    // A later stage's plans go when the plan that left the stage does.
+    rw_arena *arena = NULL;
+    if (!RW_TRY(model->arena, error, arena = rw_arena_child(stage->arena)))
+        return NULL;
+    rw_crew crew = {.threads = model->threads};
+    rw_run run = {.kernels = model->kernels, .error = error, .crew = &crew};
+    rw_plan *plan = NULL, start = {.arena = arena, .stage = stage};
+    bool done = RW_TRY(arena, error, plan = rw_duplicate(arena, &start, 1, sizeof start)) &&
+                RW_TRY(arena, error, fill_plan(model, plan, inputs, &run));
+    rw_crew_dismiss(&crew);
+    if (done)
+        return plan;
+    rw_arena_free(arena);
+    return NULL;
+}
+
+static void evict_plans(rw_stage *stage) {
+    size_t kept = 0;
+    for (rw_plan **link = &stage->plans; *link;) {
+        rw_plan *plan = *link;
+        if (++kept <= RW_MAX_PLANS || plan->users) {
+            link = &plan->next;
+        } else {
+            *link = plan->next;
+            rw_arena_free(plan->arena);
+        }
+    }
+}
+
+rw_plan *rw_acquire_plan(rw_model *model, rw_stage *stage, const rw_tensor *inputs,
+                         rw_error *error) {
+    pthread_mutex_lock(&model->lock);
+    rw_plan **link = &stage->plans;
+    while (*link && !rw_plan_fits(*link, inputs))
+        link = &(*link)->next;
+    rw_plan *plan = *link;
+    if (plan)
+        *link = plan->next;
+    else
+        plan = make_plan(model, stage, inputs, error);
+    if (plan) {
+        plan->users++;
+        plan->next = stage->plans;
+        stage->plans = plan;
+        evict_plans(stage);
+    }
+    pthread_mutex_unlock(&model->lock);
+    return plan;
+}
+
+void rw_release_plan(rw_model *model, rw_plan *plan) {
+    pthread_mutex_lock(&model->lock);
+    plan->users--;
+    pthread_mutex_unlock(&model->lock);
+}

@@ -1,0 +1,152 @@
+#include "exec/view.h"
+
+#include "ops/walk.h"
+
+rw_view rw_view_dense(rw_dtype dtype, int rank, const int64_t *sizes, uint32_t buffer) {
+    rw_view view = {.dtype = dtype, .rank = rank, .buffer = buffer};
+    for (int axis = 0; axis < rank; axis++)
+        view.sizes[axis] = sizes[axis];
+    rw_dense_strides(rank, view.sizes, view.strides);
+    return view;
+}
+
+size_t rw_view_count(const rw_view *view) {
+    return rw_view_rows(view) * rw_view_columns(view);
+}
+
+size_t rw_view_columns(const rw_view *view) {
+    return view->rank ? (size_t)view->sizes[view->rank - 1] : 1;
+}
+
+size_t rw_view_rows(const rw_view *view) {
+    size_t rows = 1;
+    for (int axis = 0; axis + 1 < view->rank; axis++)
+        rows *= (size_t)view->sizes[axis];
+    return rows;
+}
+
+size_t rw_view_row_stride(const rw_view *view) {
+    for (int axis = view->rank - 2; axis >= 0; axis--)
+        if (view->sizes[axis] != 1)
+            return (size_t)view->strides[axis];
+    return rw_view_columns(view);
+}
+
+bool rw_view_has_layout(const rw_view *view, rw_layout layout) {
+    if (layout == RW_STRIDED || rw_view_count(view) <= 1)
+        return true;
+    int last = view->rank - 1;
+    if (view->sizes[last] > 1 && view->strides[last] != 1)
+        return false;
+    int64_t next = layout == RW_DENSE ? view->sizes[last] : (int64_t)rw_view_row_stride(view);
+    if (layout == RW_ROWS && next < view->sizes[last])
+        return false;
+    for (int axis = last - 1; axis >= 0; axis--) {
+        if (view->sizes[axis] == 1)
+            continue;
+        if (layout == RW_LINES ? view->strides[axis] < 0 : view->strides[axis] != next)
+            return false;
+        next *= view->sizes[axis];
+    }
+    return true;
+}
+
+bool rw_view_equal(const rw_view *a, const rw_view *b) {
+    if (a->buffer != b->buffer || a->offset != b->offset || a->dtype != b->dtype ||
+        a->rank != b->rank)
+        return false;
+    for (int axis = 0; axis < a->rank; axis++)
+        if (a->sizes[axis] != b->sizes[axis] ||
+            (a->sizes[axis] != 1 && a->strides[axis] != b->strides[axis]))
+            return false;
+    return true;
+}
+
+bool rw_view_reshape(const rw_view *view, int rank, const int64_t *sizes, rw_view *result) {
+    rw_view runs = *view;
+    rw_views_simplify(&runs, 1, 1);
+    *result = rw_view_dense(view->dtype, rank, sizes, view->buffer);
+    result->offset = view->offset;
+    // Each evenly spaced run of the view must be cut into whole axes.
+    int run = runs.rank;
+    int64_t left = 1, stride = 1;
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        if (left == 1 && sizes[axis] != 1) {
+            run--;
+            left = runs.sizes[run];
+            stride = runs.strides[run];
+        }
+        if (left % sizes[axis])
+            return false;
+        result->strides[axis] = stride;
+        left /= sizes[axis];
+        stride *= sizes[axis];
+    }
+    return true;
+}
+
+rw_view rw_view_broadcast(const rw_view *view, int rank, const int64_t *sizes) {
+    rw_view result = rw_view_dense(view->dtype, rank, sizes, view->buffer);
+    result.offset = view->offset;
+    for (int axis = 0; axis < rank; axis++) {
+        int own = axis - (rank - view->rank);
+        result.strides[axis] = own >= 0 && view->sizes[own] != 1 ? view->strides[own] : 0;
+    }
+    return result;
+}
+
+rw_view rw_view_slice(const rw_view *view, int axis, int64_t first, int64_t count) {
+    rw_view result = *view;
+    result.offset += first * view->strides[axis];
+    result.sizes[axis] = count;
+    return result;
+}
+
+rw_view rw_view_transpose(const rw_view *view, const int *order) {
+    rw_view result = *view;
+    for (int axis = 0; axis < view->rank; axis++) {
+        result.sizes[axis] = view->sizes[order[axis]];
+        result.strides[axis] = view->strides[order[axis]];
+    }
+    return result;
+}
+
+static bool all_continue(const rw_view *views, int count, int outer, int inner) {
+    for (int i = 0; i < count; i++)
+        if (views[i].strides[outer] != views[i].strides[inner] * views[i].sizes[inner])
+            return false;
+    return true;
+}
+
+void rw_views_simplify(rw_view *views, int count, int least_rank) {
+    int rank = 0;
+    for (int axis = 0; axis < views->rank; axis++) {
+        int64_t size = views->sizes[axis];
+        if (size == 1)
+            continue;
+        if (rank && all_continue(views, count, rank - 1, axis))
+            size *= views->sizes[--rank];
+        for (int i = 0; i < count; i++) {
+            views[i].sizes[rank] = size;
+            views[i].strides[rank] = views[i].strides[axis];
+        }
+        rank++;
+    }
+    int added = rank < least_rank ? least_rank - rank : 0;
+    for (int i = 0; i < count; i++) {
+        views[i].rank = rank + added;
+        for (int axis = rank + added - 1; added && axis >= 0; axis--) {
+            views[i].sizes[axis] = axis < added ? 1 : views[i].sizes[axis - added];
+            views[i].strides[axis] = axis < added ? 0 : views[i].strides[axis - added];
+        }
+    }
+}
+
+int64_t rw_view_locate(const rw_view *view, int axes, size_t index) {
+    int64_t offset = 0;
+    for (int axis = axes - 1; axis >= 0 && index; axis--) {
+        offset += (int64_t)(index % (size_t)view->sizes[axis]) * view->strides[axis];
+        index /= (size_t)view->sizes[axis];
+    }
+    return offset;
+}
