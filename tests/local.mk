@@ -7,3 +7,4 @@ test_link_flags = -static -no-install
 AM_TESTS_ENVIRONMENT = export RWC_SOURCE='$(abs_srcdir)' RWC_BUILD='$(abs_builddir)' CC='$(CC)';
 TEST_EXTENSIONS = .sh
 include tests/graph/local.mk
+include tests/kernels/local.mk

@@ -19,7 +19,7 @@ typedef struct rw_windows {
 #define RW_NO_SLIDE ((rw_slide){1, 1, 1, 1, 1, 0})
 
 // Past the end (as an unsigned number) where the tap falls on padding.
-static inline size_t rw_tap_position(const rw_slide *slide, size_t output, size_t tap) {
+static inline size_t rw_slide_position(const rw_slide *slide, size_t output, size_t tap) {
     return output * slide->stride + tap * slide->dilation - (size_t)slide->padding;
 }
 

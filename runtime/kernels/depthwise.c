@@ -86,7 +86,7 @@ INLINE void convolve_line(const rw_depthwise *job, const lines *from, size_t tap
     const rw_slide *slide = &job->windows.x;
     size_t channels = job->windows.channels, whole = channels / LANES * LANES;
     for (size_t x = 0; x < slide->output; x += STRIP) {
-        strip at = {.x = rw_tap_position(slide, x, 0),
+        strip at = {.x = rw_slide_position(slide, x, 0),
                     .width = rw_lesser(STRIP, slide->output - x),
                     .output = from->output + x * job->sink.stride};
         at.inside = bits_below((ptrdiff_t)(slide->input - at.x)) & ~bits_below(-(ptrdiff_t)at.x);
@@ -134,7 +134,7 @@ void KERNEL(depthwise)(const rw_depthwise *job, rw_span output_lines) {
             from.ends = end == windows->y.taps;
             from.output = job->sink.data + line * windows->x.output * job->sink.stride;
             for (size_t tap = first; tap < end; tap++) {
-                size_t y = rw_tap_position(&windows->y, output_lines.first + line, tap);
+                size_t y = rw_slide_position(&windows->y, output_lines.first + line, tap);
                 if (y >= windows->y.input)
                     continue;
                 from.data[from.count] =

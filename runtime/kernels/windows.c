@@ -23,7 +23,7 @@ static const float *edge_run(pointing *state, const float *line, size_t x) {
 static void point_along_line(pointing *state, const float *line, size_t tap, rw_span outputs,
                              const float **to) {
     const rw_slide *slide = &state->windows->x;
-    size_t x = rw_tap_position(slide, outputs.first, tap), step = slide->stride;
+    size_t x = rw_slide_position(slide, outputs.first, tap), step = slide->stride;
     size_t inside = slide->input >= state->merged ? slide->input - state->merged + 1 : 0;
     size_t pixel_stride = state->windows->pixel_stride;
     for (size_t i = 0; i < outputs.count; i++, x += step)
@@ -51,8 +51,8 @@ void KERNEL(point_at_windows)(rw_gemm *gemm, const rw_windows *windows, rw_span 
         const float **to = table + done;
         for (size_t z_tap = 0; z_tap < z->taps; z_tap++)
             for (size_t y_tap = 0; y_tap < y->taps; y_tap++) {
-                size_t in_z = rw_tap_position(z, plane % z->output, z_tap);
-                size_t in_y = rw_tap_position(y, line % y->output, y_tap);
+                size_t in_z = rw_slide_position(z, plane % z->output, z_tap);
+                size_t in_y = rw_slide_position(y, line % y->output, y_tap);
                 size_t in_line = (plane / z->output * z->input + in_z) * y->input + in_y;
                 const float *from = in_z < z->input && in_y < y->input
                                         ? windows->data + in_line * x->input * windows->pixel_stride
