@@ -4,5 +4,7 @@ pkginclude_HEADERS += \
 	runtime/include/rwc/attr.h \
 	runtime/include/rwc/op.h \
 	runtime/include/rwc/rewrite.h \
+	runtime/include/rwc/rules.h \
+	runtime/include/rwc/terms.h \
 	runtime/include/rwc/session.h \
 	runtime/include/rwc/graph.h

@@ -28,11 +28,13 @@ enum {
     RW_COSTLY = 1 << 3,      // Never computed twice to make a match.
     RW_CONTROL_FLOW = 1 << 4, // Switch, Merge and the frame ops: it changes what runs, or where.
     RW_LOOP_BACK = 1 << 5,    // Its output may close a cycle.
+    RW_RESTRICTED = 1 << 30,  // It runs only on the targets that permit it.
 };
 
 typedef struct rw_op_declaration {
     const char *dialect; // "tf", "onnx" for ONNX's standard ops, or another ONNX domain.
     const char *name;
+    uint64_t key;                    // A hash of the two, never 0, on which matchers switch.
     int first_version, last_version; // Of the dialect, inclusive; 0 where there is no bound.
     const rw_port_declaration *operands, *outputs;
     const rw_attr_declaration *attrs;

@@ -1,0 +1,125 @@
+// Compiled rules: the tables that rwc writes, and the calls that its matchers make to the driver.
+#ifndef RWC_RULES_H
+#define RWC_RULES_H
+
+#include <rwc/rewrite.h>
+#include <rwc/terms.h>
+
+RW_BEGIN_DECLARATIONS
+
+typedef enum rw_phase { RW_LOWER, RW_SIMPLIFY, RW_FUSE, RW_LATE, RW_PHASE_COUNT } rw_phase;
+
+typedef enum rw_check_kind {
+    RW_CHECK_OP,       // The subject is not the op, or the port, that the pattern names.
+    RW_CHECK_COUNT,    // It has another number of operands or items.
+    RW_CHECK_CONSTANT, // It is not a constant.
+    RW_CHECK_EQUAL,    // It differs from a literal, or from an earlier use of its variable.
+    RW_CHECK_ABSENCE,  // It matches what it must not.
+    RW_CHECK_GUARD,    // The subject is the guard's result, false or undecided.
+} rw_check_kind;
+
+typedef struct rw_variable {
+    const char *name;
+    int slot;
+} rw_variable;
+
+// One test in a rule, as its author wrote it.
+typedef struct rw_check {
+    rw_check_kind kind;
+    int progress; // Grows along the rule, so the highest that failed is the nearest miss.
+    const char *file;
+    int line;
+    const char *text;
+    const rw_variable *variables; // Those that it reads; a NULL name ends them. May be NULL.
+} rw_check;
+
+typedef struct rw_example_input {
+    const char *name;
+    rw_dtype dtype;
+    int rank;
+    int64_t sizes[RW_MAX_RANK]; // -1 where any size will do.
+    uint32_t hidden_sizes;      // Bit i: the graph does not state size i.
+    bool hides_rank, constant;
+    rw_term (*data)(rw_scope *scope); // A number for all elements, or lists; NULL for random data.
+} rw_example_input;
+
+// Builds one side of an example on a value for each input, and gives a value or a list of them.
+typedef rw_term rw_example_side(rw_scope *scope, const rw_term *inputs);
+
+typedef struct rw_example {
+    int line;
+    const char *target; // May be NULL.
+    const rw_example_input *inputs;
+    int input_count;
+    rw_example_side *before, *after; // With no `after`, any result will do.
+    bool stays;                      // The rule must not fire.
+} rw_example;
+
+typedef struct rw_rule {
+    const char *name; // For a rule that has none, its file's stem, a colon and its line.
+    const char *stem, *file, *doc;
+    int line;
+    rw_phase phase;
+    rw_numerics numerics;
+    bool opt_in;
+    const char *const *targets; // Runs on these and their extensions; NULL ends it, or means all.
+    int depth;                  // Nodes on the longest path of its pattern; a repetition counts 2.
+    // Tries each way to match at `root`, an output 0, until rw_replace accepts one. After a failure
+    // the caller rewinds the trail.
+    bool (*match)(rw_scope *scope, rw_term root);
+    const rw_example *examples;
+    int example_count;
+    const struct rw_form *form; // The pattern as data.
+} rw_rule;
+
+// In a target's name, '-' and '_' are the same.
+typedef struct rw_target {
+    const char *name;
+    const char *parent; // May be NULL.
+} rw_target;
+
+// A node may be built for a target if a permission for its op, on that target or an ancestor,
+// holds. If there is no such permission at all, it may be unless its op has the trait
+// RW_RESTRICTED.
+typedef struct rw_permission {
+    const char *target;
+    uint64_t op_key;
+    int first_version, last_version; // As in the op's declaration, of which there may be several.
+    rw_node_function *condition;     // NULL if it always holds.
+} rw_permission;
+
+struct rw_rule_set {
+    const char *name;
+    const rw_op_declaration *ops; // Those of imported files too, which another set may repeat.
+    const rw_target *targets;
+    const rw_permission *permissions;
+    const rw_rule *rules; // In the order in which to try them.
+    int op_count, target_count, permission_count, rule_count;
+    // The decision tree. Calls rw_propose, in no order, for each rule that the ops at and below
+    // `root` leave possible. NULL if there are no rules.
+    void (*select)(rw_scope *scope, rw_term root);
+};
+
+// ---- The driver's side. The scope is one that the driver made.
+
+// May be called more than once for a rule.
+RW_API void rw_propose(rw_scope *scope, int rule);
+
+// Reports a failed check, whose variables are in `slots`, for explanations. Returns true, unless it
+// is a guard that a mutation test has removed.
+RW_API bool rw_fails(rw_scope *scope, const rw_check *check, rw_term subject, const rw_term *slots);
+
+// Where further roots may be: output 0 of each node from one to `depth` edges after `value`, once
+// each and in the graph's order, without the nodes that are in the match already.
+RW_API rw_term rw_readers(rw_scope *scope, rw_term value, int depth);
+
+// Replaces each value of the list `roots` by its partner in the list `results`, if the engine's
+// guarantees allow it. A partner is a value, data for a constant of the root's dtype, or a list of
+// values for the outputs of the root's node. `results` may be undecided. The trail gives the
+// matched nodes, the attributes that were read or carried, and the new nodes, some of which may be
+// unused.
+RW_API bool rw_replace(rw_scope *scope, rw_term roots, rw_term results);
+
+RW_END_DECLARATIONS
+
+#endif
