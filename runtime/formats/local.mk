@@ -1,0 +1,29 @@
+librwc_la_SOURCES += \
+	runtime/formats/elements.c runtime/formats/elements.h \
+	runtime/formats/file.c runtime/formats/file.h \
+	runtime/formats/formats.c runtime/formats/formats.h \
+	runtime/formats/graphdef.c \
+	runtime/formats/npy.c \
+	runtime/formats/sink.c runtime/formats/sink.h \
+	runtime/formats/source.c runtime/formats/source.h \
+	runtime/formats/tensorflow.h \
+	runtime/formats/tensorflow_attr.c \
+	runtime/formats/tensorflow_function.c \
+	runtime/formats/tensorflow_read.c \
+	runtime/formats/tensorflow_tensor.c \
+	runtime/formats/tensorflow_write.c
+
+schemas = runtime/formats/tensorflow.proto runtime/formats/onnx.proto
+formats_generated = \
+	runtime/formats/tensorflow.pb-c.c runtime/formats/tensorflow.pb-c.h \
+	runtime/formats/tensorflow.fields.h \
+	runtime/formats/onnx.pb-c.c runtime/formats/onnx.pb-c.h runtime/formats/onnx.fields.h
+nodist_librwc_la_SOURCES += $(formats_generated)
+BUILT_SOURCES += $(formats_generated)
+EXTRA_DIST += $(schemas) runtime/formats/fields.awk
+
+runtime/formats/%.pb-c.c runtime/formats/%.pb-c.h: runtime/formats/%.proto
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(PROTOC_C) -I$(srcdir)/runtime --c_out=runtime formats/$*.proto
+
+runtime/formats/%.fields.h: runtime/formats/%.proto runtime/formats/fields.awk
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(AWK) -f $(srcdir)/runtime/formats/fields.awk $< >$@

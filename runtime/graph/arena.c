@@ -66,6 +66,18 @@ void rw_out_of_memory(rw_arena *arena, double bytes) {
     longjmp(trap->jump, 1);
 }
 
+void rw_unwind(rw_arena *arena, rw_status status, const char *format, ...) {
+    rw_trap *trap = arena->root->trap;
+    if (trap->error) {
+        trap->error->status = status;
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(trap->error->message, sizeof trap->error->message, format, arguments);
+        va_end(arguments);
+    }
+    longjmp(trap->jump, 1);
+}
+
 void rw_trap_set(rw_trap *trap, rw_arena *arena, rw_error *error) {
     trap->root = arena->root;
     trap->outer = arena->root->trap;

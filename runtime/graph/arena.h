@@ -66,6 +66,9 @@ void rw_trap_clear(rw_trap *trap);
 // Unwinds with RW_NO_MEMORY, as a failed allocation of `bytes` does.
 _Noreturn void rw_out_of_memory(rw_arena *arena, double bytes);
 
+// Unwinds with a message, for code that can fail almost anywhere, as a parser can.
+RW_PRINTF(3) _Noreturn void rw_unwind(rw_arena *arena, rw_status status, const char *format, ...);
+
 // The truth of `work`, or false with `error` filled in if an allocation in it fails. Do not read a
 // local variable that `work` assigns unless it succeeded.
 #define RW_TRY(arena, error, work)                                                                 \

@@ -50,13 +50,14 @@ static void copy_contents(rw_graph *copy, const rw_graph *graph) {
     rw_node **copies = rw_block_alloc(copy->arena, graph->id_limit, sizeof(rw_node *));
     copy->name = graph->name;
     copy->origin = graph->origin;
-    RW_EACH_NODE(node, graph) {
+    copy->has_guessed_ports = graph->has_guessed_ports;
+    RW_EACH_NODE (node, graph) {
         rw_node *made = copies[node->id] = rw_node_clone_into(copy, node);
         rw_node_set_name(made, copy_name(copy, node->name));
         for (int port = 0; port < node->output_count; port++)
             rw_value_set_name(&made->outputs[port], copy_name(copy, node->outputs[port].name));
     }
-    RW_EACH_NODE(node, graph) {
+    RW_EACH_NODE (node, graph) {
         for (int i = 0; i < node->input_count; i++)
             rw_use_set(&copies[node->id]->inputs[i], counterpart(copies, node->inputs[i].value));
         copy_controls(copies, node, copies[node->id]);
@@ -80,6 +81,7 @@ static rw_graph *copy_module(rw_arena *arena, const rw_graph *graph) {
     rw_graph *copy = rw_module_create(arena, from->context, from->flavor);
     rw_module *module = copy->module;
     module->origin = from->origin;
+    module->has_opaque_functions = from->has_opaque_functions;
     for (size_t i = 0; i < from->opsets.count; i++)
         RW_PUSH(arena, module->opsets, from->opsets.items[i]);
     for (size_t i = 0; i < from->aliases.count; i++)

@@ -117,6 +117,25 @@ rw_value *rw_parameter_new(rw_graph *graph, rw_dtype dtype, const rw_sizes *size
     return value;
 }
 
+void rw_node_widen(rw_node *node, int output_count) {
+    rw_graph *graph = node->graph;
+    rw_value *old = node->outputs,
+             *outputs = allocate_node(graph, node->op, 0, output_count)->outputs;
+    graph->id_limit--;
+    for (int port = 0; port < output_count; port++)
+        outputs[port].node = node;
+    for (int port = 0; port < node->output_count; port++) {
+        rw_value_replace_uses(&old[port], &outputs[port]);
+        rw_value_set_name(&outputs[port], old[port].name);
+        outputs[port].fed = old[port].fed;
+        for (size_t i = 0; old[port].fed && i < graph->parameters.count; i++)
+            if (graph->parameters.items[i] == &old[port])
+                graph->parameters.items[i] = &outputs[port];
+    }
+    node->outputs = outputs;
+    node->output_count = output_count;
+}
+
 void rw_node_remove(rw_node *node) {
     if (node->removed)
         return;

@@ -80,6 +80,7 @@ typedef struct rw_module {
     RW_ARRAY(rw_graph *) functions;
     RW_ARRAY(rw_opset) opsets;
     RW_ARRAY(rw_alias) aliases;
+    bool has_opaque_functions; // What we only carry along may call any function: remove none.
     rw_table undeclared_ops;
     RW_ARRAY(struct rw_storage) storage;
     size_t stored_bytes; // In `storage`; a driver can collect when this has grown.
@@ -102,6 +103,9 @@ struct rw_graph {
     // nodes that must run and stay although no value of theirs is fetched.
     rw_node *results;
     int result_capacity;
+    // A TensorFlow function names outputs where a graph numbers them, so the ports of its
+    // undeclared ops mean nothing outside it: it cannot be inlined.
+    bool has_guessed_ports;
     const void *origin;
 };
 
@@ -136,6 +140,9 @@ rw_node *rw_node_new(rw_graph *graph, const rw_op *op, int input_count, int outp
 // facts are filled in; a parameter is marked as fed.
 rw_value *rw_constant_new(rw_graph *graph, const rw_tensor *tensor);
 rw_value *rw_parameter_new(rw_graph *graph, rw_dtype dtype, const rw_sizes *sizes);
+
+// Gives a node more outputs, as an undeclared op may turn out to have. The values move.
+void rw_node_widen(rw_node *node, int output_count);
 
 // Drops its inputs, its controls and its names. Uses of it must be gone, or go too.
 void rw_node_remove(rw_node *node);

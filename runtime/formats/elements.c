@@ -1,0 +1,130 @@
+#include "formats/elements.h"
+
+// Of one tensor that repeats a value. With this below the allowance, whether a tensor is expanded
+// seldom depends on the others.
+enum { LARGEST_EXPANSION = 128 << 20 };
+
+rw_dtype rw_dtype_decode(const rw_dtype_codes codes, uint64_t code) {
+    for (rw_dtype dtype = RW_UNKNOWN_DTYPE; dtype <= RW_STRING; dtype++)
+        if ((uint64_t)codes[dtype].code == code)
+            return dtype;
+    return code < RW_LAST_FOREIGN - RW_FOREIGN ? (rw_dtype)(RW_FOREIGN + code) : RW_LAST_FOREIGN;
+}
+
+int rw_dtype_encode(const rw_dtype_codes codes, rw_dtype dtype) {
+    return dtype <= RW_STRING ? codes[dtype].code : (int)dtype - RW_FOREIGN;
+}
+
+size_t rw_dtype_part_size(rw_dtype dtype) {
+    return rw_dtype_size(dtype) / (dtype == RW_C64 || dtype == RW_C128 ? 2 : 1);
+}
+
+void rw_normalize_booleans(rw_tensor *tensor) {
+    uint8_t *values = tensor->data;
+    for (int64_t i = 0, count = tensor->dtype == RW_BOOL ? rw_tensor_count(tensor) : 0; i < count;
+         i++)
+        values[i] = values[i] != 0;
+}
+
+static size_t checked_bytes(rw_source *source, const rw_tensor *header) {
+    if (rw_count_sizes(header->rank, header->sizes) < 0)
+        RW_REJECT_FILE(source, "the tensor's shape %s has a negative size or too many elements",
+                       rw_tensor_type_text(header).text);
+    return rw_tensor_bytes(header);
+}
+
+static rw_tensor *allocate(rw_source *source, const rw_tensor *header) {
+    return rw_graph_tensor(source->module->main, header->dtype, header->rank, header->sizes);
+}
+
+static rw_tensor *without_data(rw_source *source, const rw_tensor *header) {
+    return rw_duplicate(source->module->arena, header, 1, sizeof *header);
+}
+
+rw_tensor *rw_read_raw_elements(rw_source *source, const rw_tensor *header, const rw_file *file,
+                                rw_bytes bytes) {
+    size_t size = checked_bytes(source, header);
+    if (bytes.size != size)
+        RW_REJECT_FILE(source,
+                       "the tensor's size contradicts its shape: %s takes %zu bytes, not %zu",
+                       rw_tensor_type_text(header).text, size, bytes.size);
+    rw_tensor *tensor = allocate(source, header);
+    rw_file_copy(source->arena, file, bytes, tensor->data);
+    rw_normalize_booleans(tensor);
+    return tensor;
+}
+
+static void repeat_last(rw_tensor *tensor, size_t filled) {
+    char *data = tensor->data;
+    size_t size = rw_tensor_bytes(tensor);
+    if (!filled) {
+        memset(data, 0, size);
+        return;
+    }
+    const char *last = data + filled - rw_dtype_size(tensor->dtype);
+    while (filled < size) {
+        size_t run = (size_t)(data + filled - last);
+        run = run < size - filled ? run : size - filled;
+        memcpy(data + filled, last, run);
+        filled += run;
+    }
+}
+
+static rw_wire_type listed_as(rw_dtype dtype) {
+    if (dtype == RW_F32 || dtype == RW_C64)
+        return RW_FIXED32;
+    return dtype == RW_F64 || dtype == RW_C128 ? RW_FIXED64 : RW_VARINT;
+}
+
+static rw_tensor *read_list(rw_source *source, const rw_tensor *header, const rw_elements *elements,
+                            size_t size) {
+    rw_wire_type type = listed_as(header->dtype);
+    size_t element = rw_dtype_size(header->dtype);
+    size_t part = rw_dtype_part_size(header->dtype);
+    size_t count =
+        rw_read_numbers(source, elements->message, elements->list_field, type, NULL, 0, 0);
+    size_t filled = count * part;
+    if (filled > size || filled % element || (filled < size && !elements->may_repeat_last))
+        RW_REJECT_FILE(source,
+                       "the tensor's size contradicts its shape: %s takes %zu values, not %zu",
+                       rw_tensor_type_text(header).text, size / part, count);
+    if (size - filled > LARGEST_EXPANSION || !rw_source_afford(source, size - filled))
+        return without_data(source, header);
+    rw_tensor *tensor = allocate(source, header);
+    rw_read_numbers(source, elements->message, elements->list_field, type, tensor->data, part,
+                    count);
+    if (filled < size)
+        repeat_last(tensor, filled);
+    rw_normalize_booleans(tensor);
+    return tensor;
+}
+
+rw_tensor *rw_read_elements(rw_source *source, const rw_tensor *header, const rw_elements *elements,
+                            uint32_t *data_field) {
+    size_t size = checked_bytes(source, header);
+    *data_field = 0;
+    if (!rw_dtype_size(header->dtype))
+        return without_data(source, header);
+    rw_field raw = elements->raw;
+    if (!raw.payload.size) {
+        // One packed run of floats is raw data too.
+        raw = rw_find_field(source, elements->message, elements->list_field);
+        if (!size || raw.payload.size != size || listed_as(header->dtype) == RW_VARINT ||
+            rw_count_fields(source, elements->message, raw.number) > 1)
+            return read_list(source, header, elements, size);
+    }
+    *data_field = raw.number;
+    return rw_read_raw_elements(source, header, &source->file, raw.payload);
+}
+
+const rw_encoding *rw_tensor_encoding(rw_sink *sink, const rw_attr *attr) {
+    const rw_encoding *encoding = attr->origin;
+    bool has_data = attr->tensor->data || !rw_tensor_count(attr->tensor);
+    if (encoding && encoding->tensor &&
+        (encoding->tensor == attr->tensor || (!has_data && !encoding->tensor->data)))
+        return encoding;
+    if (!has_data)
+        rw_unwind(sink->arena, RW_INVALID, "a new tensor of type %s has no data to write",
+                  rw_tensor_type_text(attr->tensor).text);
+    return NULL;
+}

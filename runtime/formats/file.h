@@ -1,0 +1,33 @@
+// Reading and writing files. These unwind on failure, and their arena closes what they open.
+#pragma once
+
+#include "graph/arena.h"
+
+#include <rwc/attr.h>
+
+typedef struct rw_file {
+    rw_bytes bytes;
+    int descriptor; // -1 if the bytes are not a mapping.
+} rw_file;
+
+// Maps a file, or reads all of a pipe. A message leaves it to the caller to name the path.
+rw_file rw_file_open(rw_arena *arena, const char *path);
+
+// Copies part of the file's bytes. A large part bypasses the mapping, and so is resident only once.
+void rw_file_copy(rw_arena *arena, const rw_file *file, rw_bytes part, void *destination);
+
+// Nothing appears at an output's path until it is committed.
+typedef struct rw_output rw_output;
+rw_output *rw_output_open(rw_arena *arena, const char *path);
+void rw_output_write(rw_output *output, const void *data, size_t size);
+void rw_output_commit(rw_output *output);
+
+// The folder that holds `path`, and the rest of it.
+const char *rw_path_folder(rw_arena *arena, const char *path);
+const char *rw_path_name(const char *path);
+
+// A free name beside `path`, for something that will be renamed to it.
+const char *rw_path_temporary(rw_arena *arena, const char *path);
+
+// Unwinds with RW_SYSTEM and the text of errno.
+_Noreturn void rw_unwind_errno(rw_arena *arena, const char *action);

@@ -1,0 +1,104 @@
+// Loading and saving a graph, in the format that its path names.
+#include "formats/formats.h"
+
+#include <strings.h>
+
+typedef struct format {
+    const char *extension;
+    rw_flavor flavor;
+    rw_format_reader *read;
+    rw_format_writer *write;
+} format;
+
+static const format formats[] = {
+    {".pb", RW_TENSORFLOW, rw_read_graphdef, rw_write_graphdef},
+};
+
+static const format *format_of(rw_arena *arena, const char *path) {
+    const char *extension = strrchr(rw_path_name(path), '.');
+    for (size_t i = 0; extension && i < RW_COUNT(formats); i++)
+        if (!strcasecmp(extension, formats[i].extension))
+            return &formats[i];
+    rw_unwind(arena, RW_INVALID,
+              "a graph is a .pb, .pbtxt or .onnx file, or a SavedModel's folder");
+}
+
+enum { BASE_ALLOWANCE = 256 << 20, ALLOWANCE_PER_BYTE = 16 };
+
+void rw_source_open(rw_source *source, const char *path) {
+    source->file = rw_file_open(source->arena, path);
+    if (!source->file.bytes.size)
+        RW_REJECT_FILE(source, "the file is empty");
+    source->allowance += ALLOWANCE_PER_BYTE * source->file.bytes.size;
+}
+
+void rw_sink_finish(rw_sink *sink) {
+    if (rw_sink_size(sink) > RW_MAX_MESSAGE)
+        rw_unwind(sink->arena, RW_INVALID, "the graph is past the 2 GB that a protobuf can hold");
+    rw_sink_flush(sink);
+    rw_output_commit(sink->output);
+}
+
+static bool looks_like_text(rw_bytes bytes) {
+    enum { SAMPLE = 4096 };
+    for (size_t i = 0; i < bytes.size && i < SAMPLE; i++)
+        if ((uint8_t)bytes.data[i] < ' ' && !memchr("\t\r\n", bytes.data[i], 3))
+            return false;
+    return true;
+}
+
+static void explain_failure(const rw_source *source, rw_error *error) {
+    static const char pointer[] = "version https://git-lfs";
+    rw_bytes bytes = source->file.bytes;
+    if (bytes.size > strlen(pointer) && !memcmp(bytes.data, pointer, strlen(pointer)))
+        rw_fail(error, RW_INVALID, "it is a Git LFS pointer, not the model that it points to");
+    else if (source->is_malformed && looks_like_text(bytes))
+        rw_fail(error, RW_INVALID,
+                "it is text, not a binary protobuf; a text GraphDef must be named .pbtxt");
+    else
+        rw_fail_at(error, &source->place);
+}
+
+static bool load(rw_source *source, rw_arena *arena, const rw_context *context, const char *path,
+                 const rw_load_options *options) {
+    source->arena = rw_arena_child(arena);
+    const format *format = format_of(source->arena, path);
+    source->module = rw_module_create(arena, context, format->flavor)->module;
+    format->read(source, path, options ? options : &(rw_load_options){0});
+    rw_arena_free(source->arena);
+    return true;
+}
+
+rw_graph *rw_graph_load(const rw_context *context, const char *path, const rw_load_options *options,
+                        rw_error *error) {
+    rw_arena *arena = rw_arena_create(error);
+    rw_source source = {.allowance = BASE_ALLOWANCE};
+    if (arena && RW_TRY(arena, error, load(&source, arena, context, path, options)))
+        return source.module->main;
+    explain_failure(&source, error);
+    rw_fail_within(error, "%s", path);
+    rw_arena_free(arena);
+    return NULL;
+}
+
+static bool save(rw_sink *sink, rw_graph *graph, const char *path) {
+    sink->arena = rw_arena_child(graph->arena);
+    const format *format = format_of(sink->arena, path);
+    if (format->flavor != graph->module->flavor)
+        rw_unwind(sink->arena, RW_INVALID, "%s",
+                  format->flavor == RW_ONNX ? "a TensorFlow graph cannot be saved as ONNX"
+                                            : "an ONNX model can only be saved as .onnx");
+    format->write(sink, graph, path);
+    return true;
+}
+
+bool rw_graph_save(rw_graph *graph, const char *path, rw_error *error) {
+    rw_sink sink = {0};
+    bool saved = RW_TRY(graph->arena, error, save(&sink, graph, path));
+    if (!saved) {
+        rw_fail_at(error, &sink.place);
+        rw_fail_within(error, "%s", path);
+    }
+    rw_arena_free(sink.arena);
+    return saved;
+}

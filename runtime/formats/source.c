@@ -1,0 +1,234 @@
+#include "formats/source.h"
+
+#include <limits.h>
+
+void rw_fail_at(rw_error *error, const rw_place *place) {
+    if (place->attr.size)
+        rw_fail_within(error, "attribute `%.*s`", RW_SHOW(place->attr));
+    if (place->node.size)
+        rw_fail_within(error, "node `%.*s`", RW_SHOW(place->node));
+    if (place->function.size)
+        rw_fail_within(error, "function `%.*s`", RW_SHOW(place->function));
+}
+
+static _Noreturn void reject_malformed(rw_source *source, const char *at, const char *cause) {
+    size_t offset = (uintptr_t)at - (uintptr_t)source->file.bytes.data;
+    source->is_malformed = true;
+    if (offset > source->file.bytes.size)
+        RW_REJECT_FILE(source, "the file is corrupt: %s", cause);
+    RW_REJECT_FILE(source, "the file is truncated or corrupt: %s, at byte %zu of %zu", cause,
+                   offset, source->file.bytes.size);
+}
+
+static inline rw_bytes take_bytes(rw_source *source, rw_bytes *rest, uint64_t size) {
+    if (size > rest->size)
+        reject_malformed(source, rest->data, "a field runs past the end");
+    rw_bytes taken = {rest->data, size};
+    *rest = (rw_bytes){rest->data + size, rest->size - size};
+    return taken;
+}
+
+static inline uint64_t take_varint(rw_source *source, rw_bytes *rest) {
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+        uint8_t byte = (uint8_t)*take_bytes(source, rest, 1).data;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    reject_malformed(source, rest->data, "a number is too long");
+}
+
+uint64_t rw_take_number(rw_source *source, rw_bytes *rest, rw_wire_type type) {
+    uint64_t value = 0;
+    switch (type) {
+    case RW_VARINT: return take_varint(source, rest);
+    case RW_FIXED32: memcpy(&value, take_bytes(source, rest, 4).data, 4); return value;
+    case RW_FIXED64: memcpy(&value, take_bytes(source, rest, 8).data, 8); return value;
+    default: reject_malformed(source, rest->data, "a field has no valid type");
+    }
+}
+
+bool rw_next_field(rw_source *source, rw_bytes *rest, rw_field *field) {
+    if (!rest->size)
+        return false;
+    rw_bytes left = *rest;
+    uint64_t tag = take_varint(source, &left);
+    if (tag < 8 || tag > UINT32_MAX)
+        reject_malformed(source, rest->data, "a field has no valid number");
+    *field = (rw_field){(uint32_t)(tag >> 3), (rw_wire_type)(tag & 7), .payload = {"", 0}};
+    if (field->type == RW_DELIMITED) {
+        uint64_t size = take_varint(source, &left);
+        field->payload = take_bytes(source, &left, size);
+    } else {
+        rw_bytes number = left;
+        field->value = rw_take_number(source, &number, field->type);
+        left = number;
+    }
+    field->whole = (rw_bytes){rest->data, rest->size - left.size};
+    *rest = left;
+    return true;
+}
+
+rw_field rw_find_field(rw_source *source, rw_bytes message, uint32_t number) {
+    rw_field found = {.payload = {"", 0}};
+    RW_EACH_FIELD (field, source, message)
+        if (field.number == number)
+            found = field;
+    return found;
+}
+
+int rw_count_fields(rw_source *source, rw_bytes message, uint32_t number) {
+    size_t count = 0;
+    RW_EACH_FIELD (field, source, message)
+        count += field.number == number;
+    if (count > INT_MAX)
+        RW_REJECT_FILE(source, "a list has more than %d items", INT_MAX);
+    return (int)count;
+}
+
+size_t rw_read_numbers(rw_source *source, rw_bytes message, uint32_t number, rw_wire_type type,
+                       void *values, size_t size, size_t capacity) {
+    size_t count = 0;
+    RW_EACH_FIELD (field, source, message) {
+        if (field.number != number)
+            continue;
+        if (field.type != type && field.type != RW_DELIMITED)
+            reject_malformed(source, field.whole.data, "a list holds the wrong kind of number");
+        for (bool single = field.type == type; single || field.payload.size; single = false) {
+            uint64_t value = single ? field.value : rw_take_number(source, &field.payload, type);
+            if (count < capacity)
+                memcpy((char *)values + count * size, &value, size);
+            count++;
+        }
+    }
+    return count;
+}
+
+rw_bytes rw_keep_fields(rw_source *source, rw_bytes message, uint64_t omitted) {
+    size_t size = 0;
+    RW_EACH_FIELD (field, source, message)
+        size += rw_field_among(&field, omitted) ? 0 : field.whole.size;
+    if (!size)
+        return (rw_bytes){0};
+    char *kept = rw_alloc(source->module->arena, size, 1), *end = kept;
+    RW_EACH_FIELD (field, source, message)
+        if (!rw_field_among(&field, omitted))
+            end = mempcpy(end, field.whole.data, field.whole.size);
+    return (rw_bytes){kept, size};
+}
+
+void rw_source_descend(rw_source *source) {
+    if (++source->depth > RW_MAX_NESTING)
+        RW_REJECT_FILE(source, "messages nest more than %d deep", RW_MAX_NESTING);
+}
+
+void rw_source_ascend(rw_source *source) {
+    source->depth--;
+}
+
+rw_wire_type rw_wire_type_of(const ProtobufCFieldDescriptor *field) {
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_FLOAT:
+    case PROTOBUF_C_TYPE_FIXED32: return RW_FIXED32;
+    case PROTOBUF_C_TYPE_DOUBLE:
+    case PROTOBUF_C_TYPE_FIXED64: return RW_FIXED64;
+    case PROTOBUF_C_TYPE_STRING:
+    case PROTOBUF_C_TYPE_BYTES:
+    case PROTOBUF_C_TYPE_MESSAGE: return RW_DELIMITED;
+    default: return RW_VARINT;
+    }
+}
+
+void rw_check_field(rw_source *source, const ProtobufCMessageDescriptor *descriptor,
+                    const rw_field *field) {
+    const ProtobufCFieldDescriptor *known =
+        protobuf_c_message_descriptor_get_field(descriptor, field->number);
+    if (!known)
+        return;
+    rw_wire_type type = rw_wire_type_of(known);
+    if (type != RW_DELIMITED && known->label == PROTOBUF_C_LABEL_REPEATED)
+        rw_read_numbers(source, field->whole, field->number, type, NULL, 0, 0);
+    else if (field->type != type)
+        reject_malformed(
+            source, field->whole.data,
+            rw_format(source->arena, "the field `%s` has the wrong type", known->name));
+    else if (known->type == PROTOBUF_C_TYPE_MESSAGE)
+        rw_check_message(source, known->descriptor, field->payload);
+}
+
+void rw_check_message(rw_source *source, const ProtobufCMessageDescriptor *descriptor,
+                      rw_bytes message) {
+    rw_source_descend(source);
+    RW_EACH_FIELD (field, source, message)
+        rw_check_field(source, descriptor, &field);
+    rw_source_ascend(source);
+}
+
+static void *allocate(void *arena, size_t size) {
+    return rw_alloc(arena, size, 1);
+}
+
+static void leave(void *arena, void *memory) {
+    (void)arena, (void)memory;
+}
+
+void *rw_unpack(rw_source *source, rw_arena *arena, const ProtobufCMessageDescriptor *descriptor,
+                rw_bytes message) {
+    rw_check_message(source, descriptor, message);
+    void *unpacked =
+        protobuf_c_message_unpack(descriptor, &(ProtobufCAllocator){allocate, leave, arena},
+                                  message.size, (const uint8_t *)message.data);
+    if (!unpacked)
+        reject_malformed(source, message.data, "a message cannot be unpacked");
+    return unpacked;
+}
+
+rw_bytes rw_keep_bytes(rw_source *source, rw_bytes bytes) {
+    return (rw_bytes){rw_copy_text(source->module->arena, bytes.data, bytes.size), bytes.size};
+}
+
+static void check_name(rw_source *source, rw_bytes text) {
+    if (text.size && memchr(text.data, '\0', text.size))
+        RW_REJECT_FILE(source, "the name `%.*s` holds a NUL", RW_SHOW(text));
+}
+
+rw_name *rw_intern_name(rw_source *source, rw_graph *graph, rw_bytes text) {
+    check_name(source, text);
+    return rw_graph_intern(graph, text.size ? text.data : "", text.size);
+}
+
+static bool text_equal(const void *item, const void *key) {
+    return rw_bytes_are(*(const rw_bytes *)key, item);
+}
+
+const char *rw_keep_text(rw_source *source, rw_bytes text) {
+    uint64_t hash = rw_hash(text.data, text.size, 0);
+    char *kept = rw_table_find(&source->texts, hash, text_equal, &text);
+    if (kept)
+        return kept;
+    check_name(source, text);
+    kept = rw_copy_text(source->module->arena, text.data, text.size);
+    rw_table_add(&source->texts, source->arena, hash, kept);
+    return kept;
+}
+
+void rw_reject_cycles(rw_source *source, rw_graph *graph) {
+    rw_node **nodes = rw_block_alloc(source->arena, graph->node_count, sizeof(rw_node *));
+    size_t count = 0;
+    RW_EACH_NODE (node, graph)
+        nodes[count++] = node;
+    rw_error error;
+    if (!rw_graph_sort(graph, &error))
+        rw_unwind(source->arena, error.status, "%s", error.message);
+    for (size_t i = 0; i < count; i++)
+        rw_node_move_before(nodes[i], NULL);
+    rw_block_free(nodes);
+}
+
+bool rw_source_afford(rw_source *source, size_t bytes) {
+    if (bytes > source->allowance)
+        return false;
+    source->allowance -= bytes;
+    return true;
+}

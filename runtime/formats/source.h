@@ -1,0 +1,126 @@
+// A file of protocol buffers that is being read. protobuf-c unpacks the small, structured messages.
+// It would copy every name and weight and cannot stop a deep recursion, so the messages that hold
+// nodes and tensors are walked in place instead, a field at a time. Bad input unwinds.
+#pragma once
+
+#include "formats/file.h"
+#include "graph/graph.h"
+
+#include <protobuf-c/protobuf-c.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are used as files hold them");
+
+enum {
+    RW_MAX_NESTING = 100, // Of messages.
+    RW_MAX_ATTRS = 1024,  // Of a node.
+};
+
+// Where a reader or a writer is, for messages.
+typedef struct rw_place {
+    rw_bytes function, node, attr;
+} rw_place;
+void rw_fail_at(rw_error *error, const rw_place *place);
+
+typedef struct rw_source {
+    rw_arena *arena; // Goes when loading ends.
+    rw_module *module;
+    rw_file file;
+    rw_place place;
+    int depth;
+    size_t allowance; // The bytes that compact encodings may still expand to.
+    bool is_malformed;
+    rw_table texts, node_kinds;
+} rw_source;
+
+#define RW_REJECT_FILE(source, ...) rw_unwind((source)->arena, RW_INVALID, __VA_ARGS__)
+
+// The arguments of "%.*s".
+#define RW_SHOW(bytes)                                                                             \
+    (int)((bytes).size < 200 ? (bytes).size : 200), (bytes).size ? (bytes).data : ""
+
+static inline rw_bytes rw_bytes_of(const char *text) {
+    return (rw_bytes){text, strlen(text)};
+}
+
+static inline bool rw_bytes_equal(rw_bytes a, rw_bytes b) {
+    return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
+}
+
+static inline bool rw_bytes_are(rw_bytes bytes, const char *text) {
+    return rw_bytes_equal(bytes, rw_bytes_of(text));
+}
+
+// ---- Fields
+
+typedef enum rw_wire_type { RW_VARINT, RW_FIXED64, RW_DELIMITED, RW_FIXED32 = 5 } rw_wire_type;
+
+typedef struct rw_field {
+    uint32_t number; // 0 if the field is absent.
+    rw_wire_type type;
+    uint64_t value;   // Of a number; else 0.
+    rw_bytes payload; // Of a delimited field; else empty.
+    rw_bytes whole;   // With its tag.
+} rw_field;
+
+// Takes the first field off `rest`, or returns false at its end.
+bool rw_next_field(rw_source *source, rw_bytes *rest, rw_field *field);
+
+// Declares `field`, and steps it through a message.
+#define RW_EACH_FIELD(field, source, message)                                                      \
+    for (rw_field field = {.whole = (message)}, *field##_once = &(field); field##_once;            \
+         field##_once = NULL)                                                                      \
+        for (rw_bytes field##_rest = (field).whole; rw_next_field(source, &field##_rest, &(field));)
+
+// The last field of that number.
+rw_field rw_find_field(rw_source *source, rw_bytes message, uint32_t number);
+int rw_count_fields(rw_source *source, rw_bytes message, uint32_t number);
+
+// Takes one number off a packed field's payload.
+uint64_t rw_take_number(rw_source *source, rw_bytes *rest, rw_wire_type type);
+
+// Counts the values of a repeated number field, packed or not, and stores the first `capacity` of
+// them, each cut to `size` bytes.
+size_t rw_read_numbers(rw_source *source, rw_bytes message, uint32_t number, rw_wire_type type,
+                       void *values, size_t size, size_t capacity);
+
+// A set of field numbers below 64.
+#define RW_FIELD(number) ((uint64_t)1 << (number))
+static inline bool rw_field_among(const rw_field *field, uint64_t set) {
+    return field->number < 64 && (set >> field->number & 1);
+}
+
+// A copy, in the module, of the fields that are not in `omitted`.
+rw_bytes rw_keep_fields(rw_source *source, rw_bytes message, uint64_t omitted);
+
+// ---- Messages
+
+rw_wire_type rw_wire_type_of(const ProtobufCFieldDescriptor *field);
+
+// Rejects a field of the wrong wire type, and whatever is malformed in or below it.
+void rw_check_field(rw_source *source, const ProtobufCMessageDescriptor *descriptor,
+                    const rw_field *field);
+void rw_check_message(rw_source *source, const ProtobufCMessageDescriptor *descriptor,
+                      rw_bytes message);
+void *rw_unpack(rw_source *source, rw_arena *arena, const ProtobufCMessageDescriptor *descriptor,
+                rw_bytes message);
+
+// Around whatever recurses.
+void rw_source_descend(rw_source *source);
+void rw_source_ascend(rw_source *source);
+
+// ---- Into the module
+
+rw_bytes rw_keep_bytes(rw_source *source, rw_bytes bytes);
+
+// Equal texts are one pointer.
+const char *rw_keep_text(rw_source *source, rw_bytes text);
+
+// Rejects a name that holds a NUL.
+rw_name *rw_intern_name(rw_source *source, rw_graph *graph, rw_bytes text);
+
+// Leaves the nodes in their order.
+void rw_reject_cycles(rw_source *source, rw_graph *graph);
+
+// Takes `bytes` from the allowance, if it has that many.
+bool rw_source_afford(rw_source *source, size_t bytes);

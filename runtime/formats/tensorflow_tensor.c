@@ -1,0 +1,105 @@
+// TensorFlow's dtypes, shapes and tensors.
+#include "formats/tensorflow.h"
+
+#define CODE(name, field)                                                                          \
+    { RW_TF__DATA_TYPE__DT_##name, TF_TENSOR_##field##_VAL }
+static const rw_dtype_codes codes = {
+    [RW_F32] = CODE(FLOAT, FLOAT),
+    [RW_F64] = CODE(DOUBLE, DOUBLE),
+    [RW_F16] = CODE(HALF, HALF),
+    [RW_BF16] = CODE(BFLOAT16, HALF),
+    [RW_I8] = CODE(INT8, INT),
+    [RW_I16] = CODE(INT16, INT),
+    [RW_I32] = CODE(INT32, INT),
+    [RW_I64] = CODE(INT64, INT64),
+    [RW_U8] = CODE(UINT8, INT),
+    [RW_U16] = CODE(UINT16, INT),
+    [RW_U32] = CODE(UINT32, UINT32),
+    [RW_U64] = CODE(UINT64, UINT64),
+    [RW_BOOL] = CODE(BOOL, BOOL),
+    [RW_C64] = CODE(COMPLEX64, SCOMPLEX),
+    [RW_C128] = CODE(COMPLEX128, DCOMPLEX),
+    [RW_STRING] = CODE(STRING, STRING),
+};
+
+rw_dtype rw_tf_dtype(uint64_t code) {
+    return rw_dtype_decode(codes, code);
+}
+
+int rw_tf_dtype_code(rw_dtype dtype) {
+    return rw_dtype_encode(codes, dtype);
+}
+
+bool rw_tf_read_sizes(rw_source *source, rw_bytes message, rw_tensor *header) {
+    bool unknown_rank = false;
+    header->rank = 0;
+    RW_EACH_FIELD (field, source, message) {
+        if (field.number == TF_SHAPE_UNKNOWN_RANK)
+            unknown_rank = field.value;
+        if (field.number != TF_SHAPE_DIM)
+            continue;
+        if (header->rank == RW_MAX_RANK)
+            return false;
+        int64_t size = (int64_t)rw_find_field(source, field.payload, TF_DIM_SIZE).value;
+        header->sizes[header->rank++] = size < 0 ? -1 : size;
+    }
+    if (unknown_rank)
+        header->rank = -1;
+    return true;
+}
+
+bool rw_tf_read_shape(rw_source *source, rw_bytes message, rw_sizes *shape) {
+    rw_tensor header;
+    if (!rw_tf_read_sizes(source, message, &header))
+        return false;
+    *shape = (rw_sizes){.rank = header.rank};
+    if (header.rank >= 0)
+        shape->sizes =
+            rw_duplicate(source->module->arena, header.sizes, (size_t)header.rank, sizeof(int64_t));
+    return true;
+}
+
+void rw_tf_put_shape(rw_sink *sink, const rw_sizes *shape) {
+    for (int axis = 0; axis < shape->rank; axis++)
+        RW_IN_FIELD (sink, TF_SHAPE_DIM)
+            if (shape->sizes[axis])
+                rw_put_integer(sink, TF_DIM_SIZE, shape->sizes[axis]);
+    if (shape->rank < 0)
+        rw_put_integer(sink, TF_SHAPE_UNKNOWN_RANK, true);
+}
+
+bool rw_tf_read_tensor(rw_source *source, rw_bytes message, rw_encoding *encoding) {
+    rw_tensor header = {0};
+    rw_elements elements = {.message = message, .may_repeat_last = true};
+    RW_EACH_FIELD (field, source, message) {
+        if (field.number == TF_TENSOR_DTYPE)
+            header.dtype = rw_tf_dtype(field.value);
+        else if (field.number == TF_TENSOR_TENSOR_CONTENT)
+            elements.raw = field;
+        else if (field.number != TF_TENSOR_TENSOR_SHAPE)
+            rw_check_field(source, &rw_tf__tensor__descriptor, &field);
+        else if (!rw_tf_read_sizes(source, field.payload, &header) || header.rank < 0)
+            return false;
+    }
+    if (header.dtype <= RW_STRING)
+        elements.list_field = codes[header.dtype].list_field;
+    encoding->tensor = rw_read_elements(source, &header, &elements, &encoding->data_field);
+    encoding->fields = rw_keep_fields(source, message, RW_FIELD(encoding->data_field));
+    return true;
+}
+
+void rw_tf_put_tensor(rw_sink *sink, const rw_attr *attr) {
+    const rw_tensor *tensor = attr->tensor;
+    const rw_encoding *encoding = rw_tensor_encoding(sink, attr);
+    if (encoding) {
+        rw_put_lent(sink, encoding->fields);
+        if (encoding->data_field)
+            rw_put_bytes(sink, encoding->data_field, rw_tensor_data(tensor));
+        return;
+    }
+    rw_put_integer(sink, TF_TENSOR_DTYPE, rw_tf_dtype_code(tensor->dtype));
+    RW_IN_FIELD (sink, TF_TENSOR_TENSOR_SHAPE)
+        rw_tf_put_shape(sink, &(rw_sizes){.rank = tensor->rank, .sizes = tensor->sizes});
+    if (rw_tensor_bytes(tensor))
+        rw_put_bytes(sink, TF_TENSOR_TENSOR_CONTENT, rw_tensor_data(tensor));
+}

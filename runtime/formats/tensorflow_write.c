@@ -1,0 +1,105 @@
+// Writes the nodes of a GraphDef, of a function or of a fused node's body, in the graph's order.
+#include "formats/tensorflow.h"
+
+#include <stdio.h>
+
+// The version of a new graph. Before 22, TensorFlow took a scalar placeholder for one of any shape.
+enum { PRODUCER = 1200 };
+
+static rw_bytes name_of(const rw_name *name) {
+    return (rw_bytes){name->text, name->length};
+}
+
+void rw_tf_put_port(rw_sink *sink, int port) {
+    char text[16];
+    rw_put_raw(sink, (rw_bytes){text, (size_t)snprintf(text, sizeof text, ":%d", port)});
+}
+
+static bool is_argument(const rw_node *node) {
+    return node->graph->name && node->op == node->graph->module->context->placeholder &&
+           node->outputs->fed;
+}
+
+void rw_tf_put_reference(rw_sink *sink, uint32_t number, const rw_value *value, bool spell_zero) {
+    const rw_node *node = value->node;
+    bool in_function = node->graph->name && !is_argument(node);
+    if (!value->port && !spell_zero && !in_function) {
+        rw_put_bytes(sink, number, name_of(node->name));
+        return;
+    }
+    RW_IN_FIELD (sink, number) {
+        if (value->port == RW_CONTROL_PORT)
+            rw_put_raw(sink, rw_bytes_of("^"));
+        rw_put_raw(sink, name_of(node->name));
+        if (value->port != RW_CONTROL_PORT && in_function)
+            rw_tf_put_suffix(sink, value);
+        else if (value->port != RW_CONTROL_PORT)
+            rw_tf_put_port(sink, value->port);
+    }
+}
+
+static void put_node(rw_sink *sink, const rw_node *node) {
+    const rw_tf_node_origin *origin = node->origin;
+    sink->place.node = name_of(node->name);
+    rw_put_bytes(sink, TF_NODE_NAME, sink->place.node);
+    rw_put_text(sink, TF_NODE_OP, node->op->name);
+    int count = node->input_count;
+    while (count && !node->inputs[count - 1].value)
+        count--;
+    for (int i = 0; i < count; i++) {
+        if (!node->inputs[i].value)
+            rw_unwind(sink->arena, RW_UNSUPPORTED, "a GraphDef cannot leave out operand %d", i);
+        rw_tf_put_reference(sink, TF_NODE_INPUT, node->inputs[i].value,
+                            origin && i < origin->input_count && origin->spells_zero[i]);
+    }
+    for (int i = 0; i < node->control_count; i++)
+        rw_tf_put_reference(sink, TF_NODE_INPUT, node->controls[i].value, false);
+    if (node->device)
+        rw_put_bytes(sink, TF_NODE_DEVICE, name_of(node->device));
+    rw_tf_put_attrs(sink, TF_NODE_ATTR, node->attrs, node->attr_count);
+    if (origin)
+        rw_put_raw(sink, origin->fields);
+}
+
+void rw_tf_name_nodes(rw_graph *graph) {
+    RW_EACH_NODE (node, graph) {
+        // The name of a function's argument must be in lower case.
+        const char *stem = node->name ? NULL : is_argument(node) ? "argument" : node->op->name;
+        if (stem)
+            rw_node_set_name(node, rw_graph_fresh_name(graph, stem, strlen(stem)));
+    }
+}
+
+void rw_tf_put_nodes(rw_sink *sink, const rw_graph *graph, uint32_t number) {
+    rw_place place = sink->place;
+    RW_EACH_NODE (node, graph)
+        if (!is_argument(node))
+            RW_IN_FIELD (sink, number)
+                put_node(sink, node);
+    sink->place = place;
+}
+
+void rw_tf_put_body(rw_sink *sink, rw_graph *body) {
+    rw_tf_name_nodes(body);
+    rw_tf_put_nodes(sink, body, TF_BODY_NODE);
+    for (size_t i = 0; i < body->parameters.count; i++)
+        rw_tf_put_reference(sink, TF_BODY_PARAMETER, body->parameters.items[i], false);
+    for (int i = 0; i < body->results->input_count; i++)
+        rw_tf_put_reference(sink, TF_BODY_RESULT, body->results->inputs[i].value, false);
+    for (int i = 0; i < body->results->control_count; i++)
+        rw_tf_put_reference(sink, TF_BODY_RESULT, body->results->controls[i].value, false);
+}
+
+void rw_tf_put_graph(rw_sink *sink, rw_graph *graph) {
+    const rw_tf_origin *origin = graph->module->origin;
+    rw_tf_name_nodes(graph);
+    rw_tf_put_nodes(sink, graph, TF_GRAPH_NODE);
+    if (graph->module->functions.count || (origin && origin->has_library))
+        RW_IN_FIELD (sink, TF_GRAPH_LIBRARY)
+            rw_tf_put_library(sink, graph->module);
+    if (origin)
+        rw_put_lent(sink, origin->graph_fields);
+    else
+        RW_IN_FIELD (sink, TF_GRAPH_VERSIONS)
+            rw_put_integer(sink, TF_VERSIONS_PRODUCER, PRODUCER);
+}
