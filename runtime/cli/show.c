@@ -13,7 +13,7 @@ typedef struct op_tally {
 typedef struct totals {
     GArray *ops;
     int64_t parameters;
-    size_t parameter_bytes, uncounted_nodes;
+    size_t uncounted_nodes;
 } totals;
 
 static void print_value(const rw_value *value) {
@@ -31,18 +31,6 @@ static void print_interface(const rw_graph *graph) {
         print_value(rw_graph_output(graph, i));
 }
 
-// Integer constants are mostly axes and shapes, unless they are bytes, as quantized weights are.
-static void count_parameters(totals *sums, const rw_node *node) {
-    const rw_attr *value = rw_node_attr(node, "value");
-    if (!value || value->kind != RW_ATTR_TENSOR || value->is_list)
-        return;
-    const rw_tensor *tensor = value->tensor;
-    if (tensor->dtype == RW_I32 || tensor->dtype == RW_I64 || !rw_tensor_bytes(tensor))
-        return;
-    sums->parameters += rw_tensor_count(tensor);
-    sums->parameter_bytes += rw_tensor_bytes(tensor);
-}
-
 static totals count_nodes(const rw_graph *graph) {
     totals sums = {.ops = g_array_new(FALSE, FALSE, sizeof(op_tally))};
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
@@ -58,7 +46,7 @@ static totals count_nodes(const rw_graph *graph) {
         tally->count++;
         tally->flops += flops < 0 ? 0 : flops;
         sums.uncounted_nodes += flops < 0;
-        count_parameters(&sums, node);
+        sums.parameters += rw_node_parameters(node);
     }
     return sums;
 }
@@ -87,7 +75,7 @@ static void print_summary(rw_graph *graph) {
         putchar('\n');
         flops += tally->flops;
     }
-    printf("parameters: %" G_GINT64_FORMAT " (%zu bytes)\n", sums.parameters, sums.parameter_bytes);
+    printf("parameters: %" G_GINT64_FORMAT "\n", sums.parameters);
     printf("FLOPs: %.0f, taking each unknown size as 1", flops);
     if (sums.uncounted_nodes)
         printf(", without %zu nodes of unknown cost", sums.uncounted_nodes);

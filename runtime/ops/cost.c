@@ -133,3 +133,10 @@ double rw_node_flops(const rw_node *node) {
     double flops = count_flops(node);
     return isnan(flops) ? -1 : flops;
 }
+
+int64_t rw_node_parameters(const rw_node *node) {
+    const rw_tensor *tensor = node->input_count ? NULL : rw_node_tensor(node, "value");
+    if (!tensor || tensor->dtype == RW_I32 || tensor->dtype == RW_I64 || !rw_tensor_bytes(tensor))
+        return 0;
+    return rw_tensor_count(tensor);
+}

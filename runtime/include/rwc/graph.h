@@ -84,6 +84,9 @@ RW_API const rw_attr *rw_node_attr(const rw_node *node, const char *name);
 // multiply-add counts 2, any other function 1. Negative if the op or a rank is unknown.
 RW_API double rw_node_flops(const rw_node *node);
 
+// The weights that a constant node holds. Wide integers do not count, being mostly axes and shapes.
+RW_API int64_t rw_node_parameters(const rw_node *node);
+
 RW_API rw_node *rw_value_node(const rw_value *value);
 RW_API int rw_value_port(const rw_value *value);
 

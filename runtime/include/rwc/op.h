@@ -28,7 +28,15 @@ enum {
     RW_COSTLY = 1 << 3,      // Never computed twice to make a match.
     RW_CONTROL_FLOW = 1 << 4, // Switch, Merge and the frame ops: it changes what runs, or where.
     RW_LOOP_BACK = 1 << 5,    // Its output may close a cycle.
-    RW_RESTRICTED = 1 << 30,  // It runs only on the targets that permit it.
+    // How it ties channels, beside RW_ELEMENTWISE.
+    RW_CHANNELWISE = 1 << 8,
+    RW_POOLS = 1 << 9,
+    RW_REDUCES = 1 << 10,
+    RW_CONCATENATES = 1 << 11,
+    RW_REARRANGES = 1 << 12,
+    RW_DEPTHWISE = 1 << 13,
+    RW_CONTRACTS = 1 << 14,
+    RW_RESTRICTED = 1 << 30, // It runs only on the targets that permit it.
 };
 
 typedef struct rw_op_declaration {

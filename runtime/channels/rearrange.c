@@ -1,0 +1,258 @@
+// Ops that move, pick or pool elements. Each is followed only where the channel axis provably
+// survives; a result whose lanes repeat or interleave is fine.
+#include "channels/analysis.h"
+
+#include <string.h>
+
+// Position i of the output's `axis` holds the input's position i / repeat, wrapping around.
+static rw_layout *carry(rw_analysis *analysis, rw_node *node, const rw_layout *input, int axis,
+                        int64_t repeat) {
+    rw_layout *output = rw_layout_new(analysis, node, axis);
+    if (!output || output->width % (input->width * repeat))
+        return NULL;
+    for (int i = 0; i < output->width; i++)
+        output->lanes[i] = rw_lane_mixed(input->lanes[i / repeat % input->width]);
+    return output;
+}
+
+// Only the first operand is tied; the others are sizes or axes.
+static const rw_layout *first_layout(rw_analysis *analysis, const rw_node *node) {
+    for (int i = 1; i < node->input_count; i++)
+        rw_pin(analysis, rw_operand_layout(analysis, node, i), node);
+    return rw_operand_layout(analysis, node, 0);
+}
+
+static bool keep_width(rw_analysis *analysis, rw_node *node, const rw_layout *input, int axis) {
+    const rw_layout *output = carry(analysis, node, input, axis, 1);
+    return output && output->width == input->width;
+}
+
+bool rw_follow_pool(rw_analysis *analysis, rw_node *node) {
+    const rw_layout *input = first_layout(analysis, node);
+    const rw_attr *window = rw_node_list(node, "ksize", RW_ATTR_INT);
+    return input && input->axis == rw_channel_axis(node, rw_operand_shape(node, 0)->rank) &&
+           (input->axis >= window->count || window->ints[input->axis] == 1) &&
+           keep_width(analysis, node, input, input->axis);
+}
+
+bool rw_follow_reduction(rw_analysis *analysis, rw_node *node) {
+    const rw_layout *input = first_layout(analysis, node);
+    const rw_tensor *axes = rw_operand_constant(node, 1);
+    if (!input || !axes)
+        return false;
+    int rank = rw_operand_shape(node, 0)->rank;
+    unsigned reduced = 0;
+    for (int64_t i = 0; i < rw_tensor_count(axes); i++)
+        reduced |= 1U << (rw_tensor_integer(axes, i) + rank) % rank;
+    int before = __builtin_popcount(reduced & ((1U << input->axis) - 1));
+    bool keeps_rank = node->outputs->facts.shape->rank == rank;
+    return !(reduced >> input->axis & 1) &&
+           keep_width(analysis, node, input, input->axis - (keeps_rank ? 0 : before));
+}
+
+static bool join_along_channels(rw_analysis *analysis, const rw_layout *output, int count) {
+    rw_node *node = output->node;
+    int at = 0;
+    for (int input = 0; input < count; input++) {
+        const rw_layout *part = rw_operand_layout(analysis, node, input);
+        const rw_shape *shape = rw_operand_shape(node, input);
+        if (shape->rank <= output->axis || shape->dims[output->axis] < 0 ||
+            shape->dims[output->axis] > output->width - at)
+            return false;
+        rw_layout range = {.width = (int)shape->dims[output->axis], .lanes = output->lanes + at};
+        bool followed = part && part->axis == output->axis;
+        for (int i = 0; i < range.width; i++)
+            range.lanes[i] = followed ? part->lanes[i] : rw_lane_new(analysis);
+        if (!followed) {
+            rw_pin(analysis, part, node);
+            rw_pin(analysis, &range, node);
+        }
+        at += range.width;
+    }
+    return at == output->width;
+}
+
+static bool join_across_channels(rw_analysis *analysis, const rw_layout *output, int count) {
+    for (int i = 0; i < output->width; i++)
+        output->lanes[i] = rw_lane_new(analysis);
+    for (int input = 0; input < count; input++) {
+        const rw_lane *part = rw_align_operand(analysis, output, input, output->axis);
+        for (int i = 0; i < output->width; i++) {
+            rw_lane next = part[i];
+            next.channel = output->lanes[i].channel;
+            output->lanes[i] = input ? rw_lanes_joined(analysis, output->lanes[i], next) : next;
+        }
+    }
+    return true;
+}
+
+// The axis is an attribute, or else the last operand.
+bool rw_follow_concatenation(rw_analysis *analysis, rw_node *node) {
+    bool has_attr = rw_node_attr(node, "axis");
+    int count = node->input_count - !has_attr, rank = node->outputs->facts.shape->rank;
+    const rw_tensor *operand = rw_operand_constant(node, count);
+    const rw_layout *first = NULL;
+    for (int input = 0; input < count && !first; input++)
+        first = rw_operand_layout(analysis, node, input);
+    if (!first || (!has_attr && (!operand || rw_tensor_count(operand) != 1)))
+        return false;
+    int64_t axis = has_attr ? rw_node_int(node, "axis") : rw_tensor_integer(operand, 0);
+    const rw_layout *output = rw_layout_new(analysis, node, first->axis);
+    if (!output)
+        return false;
+    return (axis < 0 ? axis + rank : axis) == first->axis
+               ? join_along_channels(analysis, output, count)
+               : join_across_channels(analysis, output, count);
+}
+
+bool rw_cut_shape(rw_analysis *analysis, const rw_layout *output, int input) {
+    const rw_value *shape = rw_node_input(output->node, input);
+    if (!shape || shape->facts.shape->count <= output->axis)
+        return false;
+    rw_dim element = rw_facts_element(analysis->graph->shapes, &shape->facts, output->axis);
+    if (element == -1)
+        return true;
+    if (element != output->width || !(shape->facts.constant || rw_op_is(shape->node->op, "Pack")))
+        return false;
+    rw_add_cut(analysis, (rw_cut){output->node, input, output->axis, output, true});
+    return true;
+}
+
+// How many times `part` goes into `whole`, if that is a known, whole number; otherwise 0.
+static int64_t known_ratio(rw_shapes *shapes, const rw_dim *whole, int whole_count,
+                           const rw_dim *part, int part_count) {
+    rw_dim dividend = rw_dim_product(shapes, whole, whole_count);
+    rw_dim divisor = rw_dim_product(shapes, part, part_count);
+    rw_dim ratio = rw_dim_floor_divide(shapes, dividend, divisor);
+    return ratio > 0 && rw_dim_multiply(shapes, ratio, divisor) == dividend ? ratio : 0;
+}
+
+// Finds the output axis that holds all of the channel axis, with any neighbours merged into it.
+static const rw_layout *carry_through_view(rw_analysis *analysis, rw_node *node,
+                                           const rw_layout *input) {
+    rw_shapes *shapes = analysis->graph->shapes;
+    const rw_shape *from = rw_operand_shape(node, 0), *to = node->outputs->facts.shape;
+    for (int axis = to->rank - 1; axis >= 0; axis--) {
+        int64_t outer = known_ratio(shapes, from->dims, input->axis, to->dims, axis);
+        int64_t inner =
+            known_ratio(shapes, from->dims + input->axis + 1, from->rank - input->axis - 1,
+                        to->dims + axis + 1, to->rank - axis - 1);
+        if (outer && inner &&
+            (double)to->dims[axis] == (double)outer * input->width * (double)inner)
+            return carry(analysis, node, input, axis, inner);
+    }
+    return NULL;
+}
+
+static bool follow_view(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+    return carry_through_view(analysis, node, input);
+}
+
+static bool follow_reshape(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+    const rw_layout *output = carry_through_view(analysis, node, input);
+    return output && rw_cut_shape(analysis, output, 1);
+}
+
+// With no axes named, it would also drop a channel axis that pruning had cut to one.
+static bool follow_squeeze(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+    return rw_node_list(node, "squeeze_dims", RW_ATTR_INT)->count &&
+           follow_view(analysis, node, input);
+}
+
+static bool follow_transpose(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+    const rw_tensor *order = rw_operand_constant(node, 1);
+    for (int axis = 0; order && axis < rw_tensor_count(order); axis++)
+        if (rw_tensor_integer(order, axis) == input->axis)
+            return keep_width(analysis, node, input, axis);
+    return false;
+}
+
+static bool follow_strided_slice(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+    const rw_tensor *strides = rw_operand_constant(node, 3);
+    if (!strides || rw_tensor_count(strides) > 32)
+        return false;
+    int count = (int)rw_tensor_count(strides), rank = rw_operand_shape(node, 0)->rank;
+    uint64_t used = ((uint64_t)1 << count) - 1;
+    uint64_t ellipsis = (uint64_t)rw_node_int(node, "ellipsis_mask") & used;
+    uint64_t added = (uint64_t)rw_node_int(node, "new_axis_mask") & used & ~ellipsis;
+    uint64_t shrunk = (uint64_t)rw_node_int(node, "shrink_axis_mask");
+    uint64_t whole = (uint64_t)(rw_node_int(node, "begin_mask") & rw_node_int(node, "end_mask"));
+    int from = 0, to = 0;
+    for (int i = 0; i < count; i++) {
+        if (ellipsis >> i & 1) {
+            int skipped = rank - (count - 1 - __builtin_popcountll(added));
+            if (input->axis < from + skipped)
+                break;
+            from += skipped;
+            to += skipped;
+        } else if (added >> i & 1) {
+            to++;
+        } else if (from == input->axis) {
+            if (shrunk >> i & 1 || !(whole >> i & 1) || rw_tensor_integer(strides, i) != 1)
+                return false;
+            break;
+        } else {
+            from++;
+            to += !(shrunk >> i & 1);
+        }
+    }
+    return keep_width(analysis, node, input, to + input->axis - from);
+}
+
+static bool follow_slice(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+    const rw_layout *output = carry(analysis, node, input, input->axis, 1);
+    return output && output->width == input->width && rw_cut_shape(analysis, output, 2);
+}
+
+// The width alone shows that nothing is padded onto the channel axis.
+static bool follow_pad(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+    const rw_tensor *filler = rw_operand_constant(node, 2);
+    return (node->input_count < 3 || (filler && rw_tensor_real(filler, 0) == 0)) &&
+           keep_width(analysis, node, input, input->axis);
+}
+
+static bool follow_space_and_batch(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+    int64_t spatial = rw_operand_shape(node, 1)->count;
+    return spatial >= 0 && input->axis > spatial && keep_width(analysis, node, input, input->axis);
+}
+
+static bool follow_space_to_depth(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+    return input->axis == rw_channel_axis(node, 4) && carry(analysis, node, input, input->axis, 1);
+}
+
+static bool follow_depth_to_space(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+    const rw_layout *output =
+        input->axis == rw_channel_axis(node, 4) ? rw_layout_new(analysis, node, input->axis) : NULL;
+    for (int i = 0; output && i < input->width; i++) {
+        rw_lane *lane = &output->lanes[i % output->width];
+        *lane =
+            i < output->width ? input->lanes[i] : rw_lanes_joined(analysis, *lane, input->lanes[i]);
+    }
+    return output;
+}
+
+bool rw_follow_rearrangement(rw_analysis *analysis, rw_node *node) {
+    static const struct {
+        const char *op;
+        bool (*follow)(rw_analysis *analysis, rw_node *node, const rw_layout *input);
+    } followers[] = {
+        {"Reshape", follow_reshape},
+        {"Squeeze", follow_squeeze},
+        {"Transpose", follow_transpose},
+        {"StridedSlice", follow_strided_slice},
+        {"Slice", follow_slice},
+        {"Pad", follow_pad},
+        {"PadV2", follow_pad},
+        {"MirrorPad", follow_pad},
+        {"SpaceToBatchND", follow_space_and_batch},
+        {"BatchToSpaceND", follow_space_and_batch},
+        {"SpaceToDepth", follow_space_to_depth},
+        {"DepthToSpace", follow_depth_to_space},
+    };
+    const rw_layout *input = first_layout(analysis, node);
+    for (size_t i = 0; input && i < RW_COUNT(followers); i++)
+        if (rw_op_is(node->op, followers[i].op))
+            return followers[i].follow(analysis, node, input);
+    // The rest, like ExpandDims, keep their elements in order.
+    return input && follow_view(analysis, node, input);
+}
