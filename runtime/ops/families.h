@@ -5,6 +5,15 @@
 #include "ops/semantics.h"
 
 #define RW_FAMILIES(X)                                                                             \
+    X(rw_unary_ops)                                                                                \
+    X(rw_arithmetic_ops)                                                                           \
+    X(rw_logic_ops)                                                                                \
+    X(rw_cast_ops)                                                                                 \
+    X(rw_reduce_ops)                                                                               \
+    X(rw_ranking_ops)                                                                              \
+    X(rw_softmax_ops)                                                                              \
+    X(rw_segment_ops)                                                                              \
+    X(rw_scoped_ops)                                                                               \
     X(rw_basic_ops)                                                                                \
     X(rw_control_ops)
 

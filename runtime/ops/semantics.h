@@ -5,7 +5,7 @@
 
 // The driver has checked the node's operand count, attribute kinds and dtypes against its
 // declaration. It starts each output with the dtype that the declaration implies and a shape of
-// which nothing is known, and `infer` adds what it can.
+// unknown rank, which stands in until `infer` returns, and `infer` adds what it can.
 typedef struct rw_inference {
     const rw_node *node; // For its op and attributes only: operands come from `inputs`.
     rw_shapes *shapes;
@@ -13,17 +13,20 @@ typedef struct rw_inference {
     const rw_facts *const *inputs; // NULL where absent.
     rw_facts *outputs;
     int input_count, output_count;
+    bool running; // The inputs are the very tensors that the node is about to run on.
     rw_error *error;
 } rw_inference;
 
 // The driver has run `infer` on these very inputs, and made the outputs, which are not zeroed. So
-// `evaluate` needs no shape logic, and checks only what depends on the data, such as indices.
+// `evaluate` needs no shape logic, and checks only what depends on the data, such as indices. It is
+// not called if there are outputs and all are empty.
 typedef struct rw_evaluation {
     const rw_node *node;
     rw_arena *scratch;              // Rewound after the call; use rw_alloc, not blocks.
     const rw_tensor *const *inputs; // NULL where absent.
     rw_tensor *outputs;
     int input_count, output_count;
+    int depth; // Of nested graphs and function calls.
     rw_error *error;
 } rw_evaluation;
 
@@ -39,4 +42,11 @@ typedef struct rw_semantics {
     // Bit i is set if the op only copies the elements of input i, where bit 31 stands for all later
     // inputs too. The driver then follows symbolic elements through it by evaluating it on them.
     uint32_t moved_inputs;
+    // It never reads an element, so its operands may be strings or of foreign types.
+    bool takes_any_dtype;
+    // For ops that run graphs: `evaluate` itself makes the outputs, with their data in `scratch`.
+    bool makes_outputs;
 } rw_semantics;
+
+// The op's own, or else what goes through its meaning or its body. NULL if it has none of these.
+const rw_semantics *rw_semantics_of(const rw_op *op);

@@ -1,0 +1,88 @@
+// Ops that other ops define: by a meaning in their declaration, or by a graph named `body`.
+#include "graph/symbols.h"
+#include "ops/elements.h"
+#include "ops/evaluate.h"
+#include "ops/infer.h"
+#include "ops/operands.h"
+
+// Facts outlive the arena in which they were worked out only if they are copied.
+static void adopt_facts(rw_inference *call, int port, const rw_facts *facts) {
+    rw_facts *output = &call->outputs[port];
+    output->shape = facts->shape;
+    if (facts->dtype)
+        output->dtype = facts->dtype;
+    if (!rw_has_elements(facts))
+        return;
+    rw_dim elements[RW_MAX_SYMBOLIC_ELEMENTS];
+    for (int64_t i = 0; i < facts->shape->count; i++)
+        elements[i] = rw_facts_element(call->shapes, facts, i);
+    rw_set_elements(call, port, elements);
+}
+
+// Nodes may share a body, so its facts for this call are kept beside it, by node id.
+static bool infer_in_body(const rw_inference *call, const rw_node *node, rw_facts **known,
+                          rw_arena *arena) {
+    const rw_facts **inputs = RW_NEW(arena, const rw_facts *, node->input_count);
+    for (int i = 0; i < node->input_count; i++) {
+        const rw_value *value = node->inputs[i].value;
+        if (value && !known[value->node->id])
+            return RW_REJECT(call, "its body is not in order");
+        inputs[i] = value ? &known[value->node->id][value->port] : NULL;
+    }
+    rw_facts *outputs = known[node->id] = RW_NEW(arena, rw_facts, node->output_count);
+    for (int i = 0; i < node->output_count; i++)
+        outputs[i].identity = rw_shapes_new_identity(call->shapes);
+    return rw_infer_call(&(rw_inference){.node = node,
+                                         .shapes = call->shapes,
+                                         .arena = arena,
+                                         .inputs = inputs,
+                                         .outputs = outputs,
+                                         .input_count = node->input_count,
+                                         .output_count = node->output_count,
+                                         .error = call->error}) ||
+           rw_fail_at(node, call->error);
+}
+
+static bool infer_through(rw_inference *call, const rw_graph *body, rw_arena *arena) {
+    rw_facts **known = RW_NEW(arena, rw_facts *, body->id_limit);
+    for (int i = 0; i < call->input_count; i++) {
+        const rw_node *parameter = body->parameters.items[i]->node;
+        if (parameter->output_count != 1 || !call->inputs[i])
+            return RW_REJECT(call, "operand %d does not fit its body", i);
+        known[parameter->id] = rw_duplicate(arena, call->inputs[i], 1, sizeof(rw_facts));
+    }
+    for (const rw_node *node = body->first; node; node = node->next)
+        if (!known[node->id] && !infer_in_body(call, node, known, arena))
+            return false;
+    for (int i = 0; i < call->output_count; i++) {
+        const rw_value *result = body->results->inputs[i].value;
+        adopt_facts(call, i, &known[result->node->id][result->port]);
+    }
+    return true;
+}
+
+static bool infer_body(rw_inference *call) {
+    const rw_graph *body = rw_node_body(call->node, "body");
+    if (!body || body->parameters.count != (size_t)call->input_count ||
+        body->results->input_count != call->output_count)
+        return RW_REJECT(call, "it needs a body that takes its operands and gives its outputs");
+    if (call->running)
+        return true;
+    rw_arena *arena = rw_arena_child(call->arena);
+    bool valid = infer_through(call, body, arena);
+    rw_arena_free(arena);
+    return valid;
+}
+
+static bool evaluate_body(rw_evaluation *call) {
+    return rw_evaluate_nested(call, rw_node_body(call->node, "body"), call->inputs,
+                              call->input_count, call->outputs, call->output_count);
+}
+
+const rw_semantics *rw_semantics_of(const rw_op *op) {
+    static const rw_semantics by_body = {"", infer_body, evaluate_body, .makes_outputs = true};
+    if (op->semantics || !op->declaration)
+        return op->semantics;
+    const rw_attr_declaration *body = rw_op_attr(op, "body");
+    return body && body->value.kind == RW_ATTR_GRAPH && rw_op_is(op, op->name) ? &by_body : NULL;
+}

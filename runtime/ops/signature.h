@@ -1,0 +1,10 @@
+// Holding a node against its op's declaration.
+#pragma once
+
+#include "ops/semantics.h"
+
+// Checks the operands and the attributes, and sets the dtype of each output that follows from them.
+bool rw_apply_signature(rw_inference *call);
+
+// Gives each operand of unknown dtype the one that the node's attributes state for it.
+void rw_lend_dtypes(const rw_node *node);
