@@ -1,0 +1,123 @@
+// Window ops that treat each channel alone: pools, grayscale dilation and patch extraction.
+#include "ops/arrange.h"
+#include "ops/families.h"
+#include "ops/sweep.h"
+
+#include <math.h>
+
+typedef struct kind {
+    int rank;
+    bool averages;
+} kind;
+
+static const kind max_2d = {4, false}, max_3d = {5, false};
+static const kind average_2d = {4, true}, average_3d = {5, true};
+
+static const kind *kind_of(const rw_node *node) {
+    return node->op->semantics->detail;
+}
+
+static bool infer_window(rw_inference *call, int rank, const rw_shape *filter, bool spreads_taps) {
+    const rw_shape *input = rw_input_with_rank(call, 0, rank);
+    rw_window window;
+    if (!input || !rw_window_read(call->node, rank, &window, call->error))
+        return false;
+    rw_dim channels = input->dims[rw_window_channel_axis(&window)];
+    if (filter && !rw_agree(call, &channels, filter->dims[2], "the channels"))
+        return false;
+    for (int i = 0; spreads_taps && i < RW_WINDOW_AXES; i++)
+        channels = rw_dim_multiply(call->shapes, channels, window.axes[i].taps);
+    const rw_shape *output = rw_window_output(call->shapes, &window, input,
+                                              filter ? filter->dims : NULL, channels, call->error);
+    if (output)
+        call->outputs[0].shape = output;
+    return output;
+}
+
+static bool infer_pool(rw_inference *call) {
+    return infer_window(call, kind_of(call->node)->rank, NULL, false);
+}
+
+static bool infer_dilation(rw_inference *call) {
+    const rw_shape *filter = rw_input_with_rank(call, 1, 3);
+    return filter && infer_window(call, 4, filter, false);
+}
+
+typedef struct pool {
+    int64_t channels;
+    const double *pixels, *filter;
+    double *results;
+    int64_t *counts; // Of the pixels summed into each result; NULL when taking the greatest.
+} pool;
+
+static void pool_run(const void *opaque, rw_sweep_run run) {
+    const pool *state = opaque;
+    for (int64_t i = 0; i < run.count; i++) {
+        const double *pixel = state->pixels + (run.input + i * run.step) * state->channels;
+        double *result = state->results + (run.output + i) * state->channels;
+        for (int64_t c = 0; c < state->channels; c++) {
+            double value =
+                state->filter ? pixel[c] + state->filter[run.tap * state->channels + c] : pixel[c];
+            if (state->counts)
+                result[c] += value;
+            else if (value > result[c] || isnan(value))
+                result[c] = value;
+        }
+        if (state->counts)
+            state->counts[run.output + i]++;
+    }
+}
+
+static bool evaluate_pool(rw_evaluation *call) {
+    const rw_tensor *input = call->inputs[0],
+                    *filter = call->input_count > 1 ? call->inputs[1] : NULL;
+    rw_tensor *output = &call->outputs[0];
+    if (input->dtype == RW_I64 || input->dtype == RW_U64 || !rw_wide_dtype(input->dtype))
+        return rw_lacks_dtype(call, input->dtype); // A double cannot hold them.
+    rw_window window = rw_node_window(call->node, input, filter, output);
+    int64_t count = rw_tensor_count(output);
+    pool state = {.channels = window.input_channels,
+                  .pixels = rw_read_pixels(call->scratch, &window, input, RW_F64),
+                  .filter = filter ? rw_read_as(call->scratch, filter, RW_F64) : NULL,
+                  .results = RW_NEW(call->scratch, double, count)};
+    if (kind_of(call->node)->averages)
+        state.counts = RW_NEW(call->scratch, int64_t, count / state.channels);
+    for (int64_t i = 0; !state.counts && i < count; i++)
+        state.results[i] = -INFINITY;
+    rw_sweep(&window, false, pool_run, &state);
+    for (int64_t i = 0; state.counts && i < count; i++) {
+        int64_t summed = state.counts[i / state.channels];
+        state.results[i] /= (double)summed;
+    }
+    rw_write_pixels(call->scratch, &window, output, RW_F64, state.results);
+    return true;
+}
+
+static bool infer_patches(rw_inference *call) {
+    return infer_window(call, 4, NULL, true);
+}
+
+static void copy_patch_run(const void *opaque, rw_sweep_run run) {
+    const rw_evaluation *call = opaque;
+    int64_t channels = call->inputs[0]->sizes[3], width = call->outputs[0].sizes[3];
+    for (int64_t i = 0; i < run.count; i++)
+        rw_copy_run(call->outputs, (run.output + i) * width + run.tap * channels, call->inputs[0],
+                    (run.input + i * run.step) * channels, channels);
+}
+
+static bool evaluate_patches(rw_evaluation *call) {
+    rw_window window = rw_node_window(call->node, call->inputs[0], NULL, call->outputs);
+    rw_fill(call->outputs, NULL);
+    rw_sweep(&window, false, copy_patch_run, call);
+    return true;
+}
+
+const rw_semantics rw_pool_ops[] = {
+    {"MaxPool", infer_pool, evaluate_pool, &max_2d, 0},
+    {"MaxPool3D", infer_pool, evaluate_pool, &max_3d, 0},
+    {"AvgPool", infer_pool, evaluate_pool, &average_2d, 0},
+    {"AvgPool3D", infer_pool, evaluate_pool, &average_3d, 0},
+    {"Dilation2D", infer_dilation, evaluate_pool, &max_2d, 0},
+    {"ExtractImagePatches", infer_patches, evaluate_patches, NULL, 0},
+    {0},
+};
