@@ -94,6 +94,7 @@ struct ast_expr {
     ast_expr_kind kind;
     ast_operator operation;
     location place; // All of it.
+    int height;     // Of the tree below.
     int64_t integer;
     double real;
     const char *text;
@@ -141,6 +142,7 @@ struct ast_pattern {
     ast_pattern_kind kind;
     ast_repetition repetition;
     location place; // All of it.
+    int height;     // Of the tree below.
     ast_name *name;
     ast_expr *literal;
     ast_pattern *inner;
@@ -278,5 +280,6 @@ typedef enum ast_origin {
 typedef struct ast_file {
     source *source;
     ast_origin origin;
-    GPtrArray *items; // Of ast_item.
+    GPtrArray *items;          // Of ast_item.
+    GPtrArray *blocks, *lists; // All the tree's memory.
 } ast_file;

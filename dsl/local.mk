@@ -1,3 +1,29 @@
+prelude_files = $(sort $(wildcard $(srcdir)/dsl/prelude/*.rw))
+
 noinst_LTLIBRARIES += dsl/libdsl.la
-dsl_libdsl_la_SOURCES = dsl/source.h dsl/source.c dsl/diagnostics.h dsl/diagnostics.c
+dsl_libdsl_la_SOURCES = \
+	dsl/ast.h dsl/automaton.h dsl/lexer.h dsl/prelude.h \
+	dsl/diagnostics.h dsl/diagnostics.c \
+	dsl/format.h dsl/format.c \
+	dsl/load.h dsl/load.c \
+	dsl/parser.h dsl/parser.c \
+	dsl/source.h dsl/source.c \
+	dsl/syntax_error.h dsl/syntax_error.c \
+	dsl/tree.h dsl/tree.c
+nodist_dsl_libdsl_la_SOURCES = dsl/grammar.h dsl/grammar.c dsl/lexer.c dsl/prelude.c
 dsl_libdsl_la_LIBADD = $(GLIB_LIBS)
+CLEANFILES += $(nodist_dsl_libdsl_la_SOURCES)
+EXTRA_DIST += dsl/grammar.y dsl/lexer.re dsl/embed.sh $(prelude_files)
+
+dsl/grammar.c: dsl/grammar.y
+	$(AM_V_GEN)$(MKDIR_P) dsl && $(LEMON) -q -ddsl $(srcdir)/dsl/grammar.y
+dsl/grammar.h: dsl/grammar.c
+	@touch $@
+$(dsl_libdsl_la_OBJECTS): | dsl/grammar.h
+
+dsl/lexer.c: dsl/lexer.re
+	$(AM_V_GEN)$(MKDIR_P) dsl && $(RE2C) -W --no-generation-date -o $@ $(srcdir)/dsl/lexer.re
+
+dsl/prelude.c: dsl/embed.sh $(prelude_files) $(srcdir)/dsl/prelude
+	$(AM_V_GEN)$(MKDIR_P) dsl && $(SHELL) $(srcdir)/dsl/embed.sh $(prelude_files) >$@.new \
+	&& mv $@.new $@

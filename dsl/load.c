@@ -1,0 +1,78 @@
+#include "dsl/load.h"
+
+#include "dsl/prelude.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MAX_IMPORT_DEPTH = 100 };
+
+typedef struct loader {
+    GPtrArray *files;
+    GHashTable *by_identity; // So that two paths to one file load it once.
+    diagnostics *report;
+} loader;
+
+static char *identity_of(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return g_strdup(path);
+    return g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+}
+
+static char *imported_path(const ast_file *importer, const char *written) {
+    g_autofree char *folder = g_path_get_dirname(importer->source->path);
+    if (g_path_is_absolute(written) || strcmp(folder, ".") == 0)
+        return g_strdup(written);
+    return g_build_filename(folder, written, NULL);
+}
+
+// NULL if the file cannot be read. Files may import each other.
+static ast_file *load_file(loader *state, const char *path, location wanted_at, int depth) {
+    g_autofree char *identity = identity_of(path);
+    ast_file *file = g_hash_table_lookup(state->by_identity, identity);
+    if (file)
+        return file;
+    if (depth > MAX_IMPORT_DEPTH) {
+        report_error(state->report, wanted_at, "imports nest deeper than the limit of %d",
+                     MAX_IMPORT_DEPTH);
+        return NULL;
+    }
+    g_autoptr(GError) error = NULL;
+    source *text = source_read(path, &error);
+    if (!text) {
+        report_error(state->report, wanted_at, "%s", error->message);
+        return NULL;
+    }
+    file = parse(text, state->report);
+    file->origin = ORIGIN_IMPORT;
+    g_hash_table_insert(state->by_identity, g_steal_pointer(&identity), file);
+    for (guint i = 0; i < file->items->len; i++) {
+        const ast_item *item = file->items->pdata[i];
+        if (item->kind != ITEM_IMPORT)
+            continue;
+        g_autofree char *imported = imported_path(file, item->name->text);
+        load_file(state, imported, item->name->place, depth + 1);
+    }
+    g_ptr_array_add(state->files, file);
+    return file;
+}
+
+GPtrArray *load_files(char *const *paths, diagnostics *report) {
+    g_autoptr(GHashTable) by_identity =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    loader state = {g_ptr_array_new_with_free_func((GDestroyNotify)ast_file_free), by_identity,
+                    report};
+    for (const embedded_file *part = prelude_files; part->path; part++) {
+        ast_file *file =
+            parse(source_from_text(part->path, part->text, strlen(part->text)), report);
+        file->origin = ORIGIN_PRELUDE;
+        g_ptr_array_add(state.files, file);
+    }
+    for (; *paths; paths++) {
+        ast_file *file = load_file(&state, *paths, (location){0}, 0);
+        if (file)
+            file->origin = ORIGIN_COMMAND_LINE;
+    }
+    return state.files;
+}

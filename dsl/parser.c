@@ -1,0 +1,153 @@
+// Feeds tokens to the grammar item by item. Items have no terminator: indentation parts them, which
+// also tells where to go on after an error.
+#include "dsl/parser.h"
+
+#include "dsl/automaton.h"
+#include "dsl/grammar.h"
+#include "dsl/syntax_error.h"
+
+#include <string.h>
+
+typedef struct reader {
+    tree_builder tree;
+    GArray *tokens;
+    token *next;
+    int indent; // Of the item being read.
+} reader;
+
+static bool is_word(const token *word) {
+    return word->kind == TOKEN_NAME || token_is_soft(word->kind);
+}
+
+// `rule fuse` starts an item, and `target("native")` or `pattern` alone is a name.
+static bool is_item_keyword(const token *word) {
+    if (word->kind == TOKEN_IMPORT)
+        return word[1].kind == TOKEN_STRING || is_word(word + 1);
+    return word->kind > TOKEN_IMPORT && word->kind <= TOKEN_PHASE && is_word(word + 1);
+}
+
+static bool may_start_item(const reader *input, const token *word) {
+    if (word->kind == TOKEN_END_OF_FILE)
+        return true;
+    if (word->indent < 0 || word->indent > input->indent)
+        return false;
+    return (word->kind >= TOKEN_IMPORT && word->kind <= TOKEN_NOT) || word->kind == TOKEN_LET ||
+           word->kind == TOKEN_ON || word->kind == TOKEN_OPEN || word->kind == TOKEN_OPEN_LIST;
+}
+
+static bool is_capitalized(const token *name) {
+    const char *start = token_start(name), *part = start + name->place.length;
+    while (part > start && part[-1] != '.')
+        part--;
+    return g_ascii_isupper(part[strspn(part, "_")]);
+}
+
+// Whether a bar joins two op names, as in `Add|Sub(x, y)`, or parts alternatives: `x | Neg(x)`.
+static bool joins_ops(const token *bar) {
+    bool touches = bar[-1].place.offset + bar[-1].place.length == bar->place.offset;
+    return (touches || is_capitalized(bar - 1)) && is_word(bar + 1) && bar[2].kind != TOKEN_COLON;
+}
+
+static int kind_in_context(const void *parser, const token *word) {
+    if (word->kind == TOKEN_BAR && automaton_accepts(parser, TOKEN_JOIN) && joins_ops(word))
+        return TOKEN_JOIN;
+    if (!token_is_soft(word->kind))
+        return word->kind;
+    bool is_keyword =
+        word->starts_item ? is_item_keyword(word) : automaton_accepts(parser, word->kind);
+    return is_keyword ? word->kind : TOKEN_NAME;
+}
+
+// Gives the parser the next token, or the end of the item. Returns what it gave, or TOKEN_INVALID.
+static int advance(reader *input, void *parser, const token *first) {
+    token *word = input->next;
+    bool at_boundary = word != first && may_start_item(input, word);
+    if (at_boundary && automaton_accepts(parser, TOKEN_END_OF_ITEM)) {
+        automaton(parser, TOKEN_END_OF_ITEM, word);
+        return TOKEN_END_OF_ITEM;
+    }
+    int kind = kind_in_context(parser, word);
+    if ((at_boundary && is_item_keyword(word)) || !automaton_accepts(parser, kind)) {
+        report_syntax_error(input->tree.report, parser, first, word, at_boundary);
+        return TOKEN_INVALID;
+    }
+    word->kind = kind;
+    automaton(parser, kind, input->next++);
+    return kind;
+}
+
+// The `##` lines that lie just above the token.
+static const char *read_doc(reader *input, const token *first) {
+    const char *text = first->place.source->text;
+    uint32_t start = token_gap_start(input->tokens, first);
+    g_autofree char *gap = g_strndup(text + start, first->place.offset - start);
+    g_auto(GStrv) lines = g_strsplit(gap, "\n", -1);
+    g_autoptr(GString) doc = g_string_new(NULL);
+    for (int i = start > 0; lines[0] && lines[i] && lines[i + 1]; i++) {
+        const char *line = g_strstrip(lines[i]);
+        if (g_str_has_prefix(line, "##"))
+            g_string_append_printf(doc, "%s%s", doc->len ? "\n" : "", line + 2 + (line[2] == ' '));
+        else
+            g_string_truncate(doc, 0);
+    }
+    return doc->len ? tree_keep(&input->tree, doc->str, doc->len + 1) : NULL;
+}
+
+static void read_item(reader *input) {
+    tree_builder *tree = &input->tree;
+    token *first = input->next;
+    first->starts_item = true;
+    input->indent = first->indent;
+    tree->item = KEEP(tree, ast_item, .doc = read_doc(input, first), .names = tree_list(tree));
+    tree->too_deep = false;
+
+    void *parser = automatonAlloc(g_malloc, tree);
+    int given;
+    do
+        given = advance(input, parser, first);
+    while (given > TOKEN_END_OF_ITEM && !tree->too_deep);
+    automatonFree(parser, g_free);
+
+    if (tree->too_deep) {
+        report_error(tree->report, input->next[-1].place,
+                     "brackets and operators nest deeper than the limit of %d", MAX_NESTING);
+    } else if (given == TOKEN_END_OF_ITEM) {
+        tree->item->place = location_join(first->place, input->next[-1].place);
+        tree_append(tree->file->items, tree->item);
+    }
+    while (input->next == first || !may_start_item(input, input->next))
+        input->next++;
+}
+
+static ast_file *parse_tokens(GArray *tokens, diagnostics *report) {
+    ast_file *file = g_new0(ast_file, 1);
+    file->blocks = g_ptr_array_new_with_free_func(g_free);
+    file->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    reader input = {.tree = {.file = file, .report = report},
+                    .tokens = tokens,
+                    .next = &g_array_index(tokens, token, 0)};
+    file->items = tree_list(&input.tree);
+    while (input.next->kind != TOKEN_END_OF_FILE)
+        read_item(&input);
+    return file;
+}
+
+ast_file *parse(source *text, diagnostics *report) {
+    g_autoptr(GArray) tokens = lex(text);
+    ast_file *file = parse_tokens(tokens, report);
+    file->source = text;
+    return file;
+}
+
+bool mark_tokens(GArray *tokens, diagnostics *report) {
+    int earlier_errors = report->error_count;
+    ast_file_free(parse_tokens(tokens, report));
+    return report->error_count == earlier_errors;
+}
+
+void ast_file_free(ast_file *file) {
+    g_ptr_array_unref(file->blocks);
+    g_ptr_array_unref(file->lists);
+    g_clear_pointer(&file->source, source_free);
+    g_free(file);
+}

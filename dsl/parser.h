@@ -1,0 +1,14 @@
+// From the text of one rule file to its syntax tree.
+#pragma once
+
+#include "dsl/ast.h"
+#include "dsl/diagnostics.h"
+
+// Takes over the source. An item with a syntax error is reported and left out.
+ast_file *parse(source *text, diagnostics *report);
+
+// Only checks the syntax, and leaves marks on the tokens for the formatter.
+bool mark_tokens(GArray *tokens, diagnostics *report);
+
+void ast_file_free(ast_file *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ast_file, ast_file_free)
