@@ -66,8 +66,11 @@ bool rw_require_rank(rw_inference *call, int input, int least) {
 }
 
 bool rw_set_rank(rw_inference *call, int rank) {
-    for (int i = 0; rank >= 0 && rank <= RW_MAX_RANK && i < call->output_count; i++)
-        call->outputs[i].shape = rw_shape_with_rank(call->shapes, call->outputs[i].shape, rank);
+    for (int i = 0; i < call->output_count; i++) {
+        const rw_shape *own = rw_facts_own_shape(call->shapes, &call->outputs[i]);
+        call->outputs[i].shape =
+            rank < 0 || rank > RW_MAX_RANK ? own : rw_shape_with_rank(call->shapes, own, rank);
+    }
     return true;
 }
 

@@ -182,11 +182,11 @@ static bool evaluate_depth_blocks(rw_evaluation *call) {
 }
 
 const rw_semantics rw_block_ops[] = {
-    {"SpaceToBatch", infer_space_to_batch, evaluate_space_to_batch, NULL, 0},
-    {"SpaceToBatchND", infer_space_to_batch, evaluate_space_to_batch, NULL, 0},
-    {"BatchToSpace", infer_batch_to_space, evaluate_batch_to_space, NULL, 0},
-    {"BatchToSpaceND", infer_batch_to_space, evaluate_batch_to_space, NULL, 0},
-    {"SpaceToDepth", infer_depth_blocks, evaluate_depth_blocks, NULL, 0},
-    {"DepthToSpace", infer_depth_blocks, evaluate_depth_blocks, NULL, 0},
+    {"SpaceToBatch", infer_space_to_batch, .evaluate = evaluate_space_to_batch},
+    {"SpaceToBatchND", infer_space_to_batch, .evaluate = evaluate_space_to_batch},
+    {"BatchToSpace", infer_batch_to_space, .evaluate = evaluate_batch_to_space},
+    {"BatchToSpaceND", infer_batch_to_space, .evaluate = evaluate_batch_to_space},
+    {"SpaceToDepth", infer_depth_blocks, .evaluate = evaluate_depth_blocks},
+    {"DepthToSpace", infer_depth_blocks, .evaluate = evaluate_depth_blocks},
     {0},
 };

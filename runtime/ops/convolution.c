@@ -167,14 +167,15 @@ static bool evaluate_transposed(rw_evaluation *call) {
 
 // The fused ones are evaluated by their declared meanings.
 const rw_semantics rw_convolution_ops[] = {
-    {"Conv2D", infer_convolution, evaluate_convolution, &planar, 0},
-    {"Conv3D", infer_convolution, evaluate_convolution, &volumetric, 0},
-    {"DepthwiseConv2dNative", infer_convolution, evaluate_convolution, &depthwise, 0},
-    {"Conv2DBackpropInput", infer_transposed, evaluate_transposed, &planar, 0},
-    {"Conv3DBackpropInputV2", infer_transposed, evaluate_transposed, &volumetric, 0},
-    {"DepthwiseConv2dNativeBackpropInput", infer_transposed, evaluate_transposed, &depthwise, 0},
-    {"_FusedConv2D", infer_convolution, NULL, &planar, 0},
-    {"_FusedConv3D", infer_convolution, NULL, &volumetric, 0},
-    {"_FusedDepthwiseConv2dNative", infer_convolution, NULL, &depthwise, 0},
+    {"Conv2D", infer_convolution, evaluate_convolution, .detail = &planar},
+    {"Conv3D", infer_convolution, evaluate_convolution, .detail = &volumetric},
+    {"DepthwiseConv2dNative", infer_convolution, evaluate_convolution, .detail = &depthwise},
+    {"Conv2DBackpropInput", infer_transposed, evaluate_transposed, .detail = &planar},
+    {"Conv3DBackpropInputV2", infer_transposed, evaluate_transposed, .detail = &volumetric},
+    {"DepthwiseConv2dNativeBackpropInput", infer_transposed, evaluate_transposed,
+     .detail = &depthwise},
+    {"_FusedConv2D", .infer = infer_convolution, .detail = &planar},
+    {"_FusedConv3D", .infer = infer_convolution, .detail = &volumetric},
+    {"_FusedDepthwiseConv2dNative", .infer = infer_convolution, .detail = &depthwise},
     {0},
 };

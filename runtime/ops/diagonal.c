@@ -166,15 +166,15 @@ static bool evaluate_band_part(rw_evaluation *call) {
 }
 
 const rw_semantics rw_diagonal_ops[] = {
-    {"MatrixDiag", infer_diag, evaluate_diag, NULL, 0},
-    {"MatrixDiagV2", infer_diag, evaluate_diag, NULL, 0},
-    {"MatrixDiagV3", infer_diag, evaluate_diag, NULL, 0},
-    {"MatrixDiagPart", infer_diag_part, evaluate_diag_part, NULL, 0},
-    {"MatrixDiagPartV2", infer_diag_part, evaluate_diag_part, NULL, 0},
-    {"MatrixDiagPartV3", infer_diag_part, evaluate_diag_part, NULL, 0},
-    {"MatrixSetDiag", infer_set_diag, evaluate_set_diag, NULL, 0},
-    {"MatrixSetDiagV2", infer_set_diag, evaluate_set_diag, NULL, 0},
-    {"MatrixSetDiagV3", infer_set_diag, evaluate_set_diag, NULL, 0},
-    {"MatrixBandPart", infer_band_part, evaluate_band_part, NULL, 0},
+    {"MatrixDiag", infer_diag, .evaluate = evaluate_diag},
+    {"MatrixDiagV2", infer_diag, .evaluate = evaluate_diag},
+    {"MatrixDiagV3", infer_diag, .evaluate = evaluate_diag},
+    {"MatrixDiagPart", infer_diag_part, .evaluate = evaluate_diag_part},
+    {"MatrixDiagPartV2", infer_diag_part, .evaluate = evaluate_diag_part},
+    {"MatrixDiagPartV3", infer_diag_part, .evaluate = evaluate_diag_part},
+    {"MatrixSetDiag", infer_set_diag, .evaluate = evaluate_set_diag},
+    {"MatrixSetDiagV2", infer_set_diag, .evaluate = evaluate_set_diag},
+    {"MatrixSetDiagV3", infer_set_diag, .evaluate = evaluate_set_diag},
+    {"MatrixBandPart", infer_band_part, .evaluate = evaluate_band_part},
     {0},
 };

@@ -14,6 +14,21 @@
     X(rw_softmax_ops)                                                                              \
     X(rw_segment_ops)                                                                              \
     X(rw_scoped_ops)                                                                               \
+    X(rw_reshape_ops)                                                                              \
+    X(rw_generate_ops)                                                                             \
+    X(rw_join_ops)                                                                                 \
+    X(rw_slice_ops)                                                                                \
+    X(rw_permute_ops)                                                                              \
+    X(rw_pad_ops)                                                                                  \
+    X(rw_block_ops)                                                                                \
+    X(rw_gather_ops)                                                                               \
+    X(rw_filter_ops)                                                                               \
+    X(rw_diagonal_ops)                                                                             \
+    X(rw_resize_ops)                                                                               \
+    X(rw_product_ops)                                                                              \
+    X(rw_convolution_ops)                                                                          \
+    X(rw_pool_ops)                                                                                 \
+    X(rw_normalize_ops)                                                                            \
     X(rw_basic_ops)                                                                                \
     X(rw_control_ops)
 

@@ -193,6 +193,7 @@ static rw_dim stitched_length(rw_inference *call) {
 static bool infer_stitch(rw_inference *call) {
     int count = call->input_count / 2;
     rw_dim length = stitched_length(call);
+    rw_set_rank(call, -1);
     for (int i = 0; i < count; i++) {
         rw_dims rows;
         if (!shape_of_rows(call, count + i, i, &rows))
@@ -220,11 +221,11 @@ static bool evaluate_stitch(rw_evaluation *call) {
 }
 
 const rw_semantics rw_filter_ops[] = {
-    {"Where", infer_where, evaluate_where, NULL, 0},
-    {"Unique", infer_unique, evaluate_unique, NULL, 0},
-    {"ListDiff", infer_list_diff, evaluate_list_diff, NULL, 0},
-    {"DynamicPartition", infer_partition, evaluate_partition, NULL, 0},
-    {"DynamicStitch", infer_stitch, evaluate_stitch, NULL, 0},
-    {"ParallelDynamicStitch", infer_stitch, evaluate_stitch, NULL, 0},
+    {"Where", infer_where, .evaluate = evaluate_where},
+    {"Unique", infer_unique, .evaluate = evaluate_unique},
+    {"ListDiff", infer_list_diff, .evaluate = evaluate_list_diff},
+    {"DynamicPartition", infer_partition, .evaluate = evaluate_partition},
+    {"DynamicStitch", infer_stitch, .evaluate = evaluate_stitch},
+    {"ParallelDynamicStitch", infer_stitch, .evaluate = evaluate_stitch},
     {0},
 };

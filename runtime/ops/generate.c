@@ -210,13 +210,13 @@ static bool evaluate_one_hot(rw_evaluation *call) {
 }
 
 const rw_semantics rw_generate_ops[] = {
-    {"Fill", infer_fill, evaluate_fill, NULL, 1 << 1},
-    {"ZerosLike", rw_infer_same_shape, evaluate_zeros_like, NULL, 1},
-    {"OnesLike", rw_infer_same_shape, evaluate_ones_like, NULL, 1},
-    {"BroadcastTo", infer_broadcast_to, evaluate_broadcast_to, NULL, 1},
-    {"Tile", infer_tile, evaluate_tile, NULL, 1},
-    {"Range", infer_range, evaluate_range, NULL, 0},
-    {"LinSpace", infer_lin_space, evaluate_lin_space, NULL, 0},
-    {"OneHot", infer_one_hot, evaluate_one_hot, NULL, 0},
+    {"Fill", infer_fill, evaluate_fill, .moved_inputs = 1 << 1},
+    {"ZerosLike", rw_infer_same_shape, evaluate_zeros_like, .moved_inputs = 1},
+    {"OnesLike", rw_infer_same_shape, evaluate_ones_like, .moved_inputs = 1},
+    {"BroadcastTo", infer_broadcast_to, evaluate_broadcast_to, .moved_inputs = 1},
+    {"Tile", infer_tile, evaluate_tile, .moved_inputs = 1},
+    {"Range", infer_range, .evaluate = evaluate_range},
+    {"LinSpace", infer_lin_space, .evaluate = evaluate_lin_space},
+    {"OneHot", infer_one_hot, .evaluate = evaluate_one_hot},
     {0},
 };

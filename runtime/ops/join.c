@@ -111,11 +111,17 @@ static bool set_all_outputs(rw_inference *call, const rw_shape *shape) {
     return true;
 }
 
+// Of the outputs, only the rank is known, if that, and that they have one shape.
+static bool set_alike(rw_inference *call, int rank) {
+    rw_set_rank(call, rank);
+    return !call->output_count || set_all_outputs(call, call->outputs[0].shape);
+}
+
 static bool infer_unpack(rw_inference *call) {
     const rw_shape *whole = call->inputs[0]->shape;
     int axis = 0;
     if (whole->rank < 0)
-        return !call->output_count || set_all_outputs(call, call->outputs[0].shape);
+        return set_alike(call, -1);
     if (!rw_resolve_axis(rw_node_int(call->node, "axis"), whole->rank, &axis, call->error) ||
         !rw_agree(call, &(rw_dim){call->output_count}, whole->dims[axis], "`num` and the size"))
         return false;
@@ -138,7 +144,7 @@ static bool infer_split(rw_inference *call) {
     if (count == 1)
         return set_all_outputs(call, whole);
     if (axis < 0)
-        return rw_set_rank(call, whole->rank) && set_all_outputs(call, call->outputs[0].shape);
+        return set_alike(call, whole->rank);
     rw_dim size = whole->dims[axis];
     if (size >= 0 && size % count)
         return RW_REJECT(call, "size %" PRId64 " does not split into %d equal parts", size, count);
@@ -197,13 +203,13 @@ static bool evaluate_split_v(rw_evaluation *call) {
 }
 
 const rw_semantics rw_join_ops[] = {
-    {"Concat", infer_concat, evaluate_concat, NULL, ~1U},
+    {"Concat", infer_concat, evaluate_concat, .moved_inputs = ~1U},
     // The mask cannot leave out the axis, which is known whenever the output's shape is.
-    {"ConcatV2", infer_concat, evaluate_concat, NULL, ~0U},
-    {"ParallelConcat", infer_parallel_concat, evaluate_pack, NULL, ~0U},
-    {"Pack", infer_pack, evaluate_pack, NULL, ~0U},
-    {"Unpack", infer_unpack, evaluate_unpack, NULL, 1},
-    {"Split", infer_split, evaluate_split, NULL, 1 << 1},
-    {"SplitV", infer_split_v, evaluate_split_v, NULL, 1},
+    {"ConcatV2", infer_concat, evaluate_concat, .moved_inputs = ~0U},
+    {"ParallelConcat", infer_parallel_concat, evaluate_pack, .moved_inputs = ~0U},
+    {"Pack", infer_pack, evaluate_pack, .moved_inputs = ~0U},
+    {"Unpack", infer_unpack, evaluate_unpack, .moved_inputs = 1},
+    {"Split", infer_split, evaluate_split, .moved_inputs = 1 << 1},
+    {"SplitV", infer_split_v, evaluate_split_v, .moved_inputs = 1},
     {0},
 };

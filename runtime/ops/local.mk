@@ -22,3 +22,14 @@ librwc_la_SOURCES += \
 	runtime/ops/basic.c runtime/ops/control.c runtime/ops/scoped.c \
 	runtime/ops/unary.c runtime/ops/arithmetic.c runtime/ops/logic.c runtime/ops/cast.c \
 	runtime/ops/reduce.c runtime/ops/ranking.c runtime/ops/softmax.c runtime/ops/segment.c
+
+# The families that move elements or slide windows, and what they share.
+librwc_la_SOURCES += \
+	runtime/ops/arrange.h runtime/ops/arrange.c \
+	runtime/ops/window.h runtime/ops/window.c \
+	runtime/ops/sweep.h runtime/ops/sweep.c \
+	runtime/ops/multiply.h runtime/ops/multiply.c \
+	runtime/ops/reshape.c runtime/ops/generate.c runtime/ops/join.c runtime/ops/slice.c \
+	runtime/ops/permute.c runtime/ops/pad.c runtime/ops/blocks.c runtime/ops/gather.c \
+	runtime/ops/filter.c runtime/ops/diagonal.c runtime/ops/resize.c \
+	runtime/ops/product.c runtime/ops/convolution.c runtime/ops/pool.c runtime/ops/normalize.c

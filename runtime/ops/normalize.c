@@ -171,11 +171,11 @@ static bool evaluate_response_norm(rw_evaluation *call) {
 }
 
 const rw_semantics rw_normalize_ops[] = {
-    {"BiasAdd", infer_bias_add, evaluate_bias_add, NULL, 0},
-    {"BiasAddV1", infer_bias_add, evaluate_bias_add, NULL, 0},
-    {"FusedBatchNorm", infer_batch_norm, evaluate_batch_norm, NULL, 0},
-    {"FusedBatchNormV2", infer_batch_norm, evaluate_batch_norm, NULL, 0},
-    {"FusedBatchNormV3", infer_batch_norm, evaluate_batch_norm, NULL, 0},
-    {"LRN", infer_response_norm, evaluate_response_norm, NULL, 0},
+    {"BiasAdd", infer_bias_add, .evaluate = evaluate_bias_add},
+    {"BiasAddV1", infer_bias_add, .evaluate = evaluate_bias_add},
+    {"FusedBatchNorm", infer_batch_norm, .evaluate = evaluate_batch_norm},
+    {"FusedBatchNormV2", infer_batch_norm, .evaluate = evaluate_batch_norm},
+    {"FusedBatchNormV3", infer_batch_norm, .evaluate = evaluate_batch_norm},
+    {"LRN", infer_response_norm, .evaluate = evaluate_response_norm},
     {0},
 };

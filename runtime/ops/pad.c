@@ -68,8 +68,8 @@ static bool evaluate_mirror_pad(rw_evaluation *call) {
 }
 
 const rw_semantics rw_pad_ops[] = {
-    {"Pad", infer_pad, evaluate_pad, NULL, 1},
-    {"PadV2", infer_pad_v2, evaluate_pad, NULL, 1 | 1 << 2},
-    {"MirrorPad", infer_mirror_pad, evaluate_mirror_pad, NULL, 1},
+    {"Pad", infer_pad, evaluate_pad, .moved_inputs = 1},
+    {"PadV2", infer_pad_v2, evaluate_pad, .moved_inputs = 1 | 1 << 2},
+    {"MirrorPad", infer_mirror_pad, evaluate_mirror_pad, .moved_inputs = 1},
     {0},
 };

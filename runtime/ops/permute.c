@@ -134,11 +134,11 @@ static bool evaluate_reverse_sequence(rw_evaluation *call) {
 }
 
 const rw_semantics rw_permute_ops[] = {
-    {"Transpose", infer_transpose, evaluate_transpose, NULL, 1},
-    {"ConjugateTranspose", infer_transpose, evaluate_conjugate_transpose, NULL, 1},
-    {"InvertPermutation", infer_invert_permutation, evaluate_invert_permutation, NULL, 0},
-    {"ReverseV2", infer_reverse, evaluate_reverse, NULL, 1},
-    {"Roll", infer_roll, evaluate_roll, NULL, 1},
-    {"ReverseSequence", infer_reverse_sequence, evaluate_reverse_sequence, NULL, 1},
+    {"Transpose", infer_transpose, evaluate_transpose, .moved_inputs = 1},
+    {"ConjugateTranspose", infer_transpose, evaluate_conjugate_transpose, .moved_inputs = 1},
+    {"InvertPermutation", infer_invert_permutation, .evaluate = evaluate_invert_permutation},
+    {"ReverseV2", infer_reverse, evaluate_reverse, .moved_inputs = 1},
+    {"Roll", infer_roll, evaluate_roll, .moved_inputs = 1},
+    {"ReverseSequence", infer_reverse_sequence, evaluate_reverse_sequence, .moved_inputs = 1},
     {0},
 };

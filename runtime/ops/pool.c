@@ -113,11 +113,11 @@ static bool evaluate_patches(rw_evaluation *call) {
 }
 
 const rw_semantics rw_pool_ops[] = {
-    {"MaxPool", infer_pool, evaluate_pool, &max_2d, 0},
-    {"MaxPool3D", infer_pool, evaluate_pool, &max_3d, 0},
-    {"AvgPool", infer_pool, evaluate_pool, &average_2d, 0},
-    {"AvgPool3D", infer_pool, evaluate_pool, &average_3d, 0},
-    {"Dilation2D", infer_dilation, evaluate_pool, &max_2d, 0},
-    {"ExtractImagePatches", infer_patches, evaluate_patches, NULL, 0},
+    {"MaxPool", infer_pool, evaluate_pool, .detail = &max_2d},
+    {"MaxPool3D", infer_pool, evaluate_pool, .detail = &max_3d},
+    {"AvgPool", infer_pool, evaluate_pool, .detail = &average_2d},
+    {"AvgPool3D", infer_pool, evaluate_pool, .detail = &average_3d},
+    {"Dilation2D", infer_dilation, evaluate_pool, .detail = &max_2d},
+    {"ExtractImagePatches", infer_patches, .evaluate = evaluate_patches},
     {0},
 };

@@ -240,11 +240,11 @@ static bool evaluate_product(rw_evaluation *call) {
 }
 
 const rw_semantics rw_product_ops[] = {
-    {"MatMul", infer_product, evaluate_product, NULL, 0},
-    {"BatchMatMul", infer_product, evaluate_product, NULL, 0},
-    {"BatchMatMulV2", infer_product, evaluate_product, NULL, 0},
-    {"BatchMatMulV3", infer_product, evaluate_product, NULL, 0},
-    {"Einsum", infer_product, evaluate_product, NULL, 0},
-    {"_FusedMatMul", infer_product, NULL, NULL, 0}, // Evaluated by its declared meaning.
+    {"MatMul", infer_product, .evaluate = evaluate_product},
+    {"BatchMatMul", infer_product, .evaluate = evaluate_product},
+    {"BatchMatMulV2", infer_product, .evaluate = evaluate_product},
+    {"BatchMatMulV3", infer_product, .evaluate = evaluate_product},
+    {"Einsum", infer_product, .evaluate = evaluate_product},
+    {"_FusedMatMul", .infer = infer_product}, // Evaluated by its declared meaning.
     {0},
 };

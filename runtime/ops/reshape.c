@@ -186,13 +186,13 @@ static bool evaluate_broadcast_args(rw_evaluation *call) {
 }
 
 const rw_semantics rw_reshape_ops[] = {
-    {"Shape", infer_shape, evaluate_shape, NULL, 0},
-    {"ShapeN", infer_shape, evaluate_shape, NULL, 0},
-    {"Size", infer_size, evaluate_size, NULL, 0},
-    {"Rank", infer_rank, evaluate_rank, NULL, 0},
-    {"Reshape", infer_reshape, rw_evaluate_copy, NULL, 1},
-    {"Squeeze", infer_squeeze, rw_evaluate_copy, NULL, 1},
-    {"ExpandDims", infer_expand_dims, rw_evaluate_copy, NULL, 1},
-    {"BroadcastArgs", infer_broadcast_args, evaluate_broadcast_args, NULL, 0},
+    {"Shape", infer_shape, evaluate_shape, .takes_any_dtype = true},
+    {"ShapeN", infer_shape, evaluate_shape, .takes_any_dtype = true},
+    {"Size", infer_size, evaluate_size, .takes_any_dtype = true},
+    {"Rank", infer_rank, evaluate_rank, .takes_any_dtype = true},
+    {"Reshape", infer_reshape, rw_evaluate_copy, .moved_inputs = 1},
+    {"Squeeze", infer_squeeze, rw_evaluate_copy, .moved_inputs = 1},
+    {"ExpandDims", infer_expand_dims, rw_evaluate_copy, .moved_inputs = 1},
+    {"BroadcastArgs", infer_broadcast_args, .evaluate = evaluate_broadcast_args},
     {0},
 };

@@ -87,7 +87,7 @@ static bool evaluate_bilinear(rw_evaluation *call) {
 }
 
 const rw_semantics rw_resize_ops[] = {
-    {"ResizeBilinear", infer_resize, evaluate_bilinear, NULL, 0},
-    {"ResizeNearestNeighbor", infer_resize, evaluate_nearest, NULL, 0},
+    {"ResizeBilinear", infer_resize, .evaluate = evaluate_bilinear},
+    {"ResizeNearestNeighbor", infer_resize, .evaluate = evaluate_nearest},
     {0},
 };

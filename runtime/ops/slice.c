@@ -194,7 +194,7 @@ static bool evaluate_strided_slice(rw_evaluation *call) {
 }
 
 const rw_semantics rw_slice_ops[] = {
-    {"Slice", infer_slice, evaluate_slice, NULL, 1},
-    {"StridedSlice", infer_strided_slice, evaluate_strided_slice, NULL, 1},
+    {"Slice", infer_slice, evaluate_slice, .moved_inputs = 1},
+    {"StridedSlice", infer_strided_slice, evaluate_strided_slice, .moved_inputs = 1},
     {0},
 };
