@@ -19,7 +19,8 @@ typedef struct rw_encoding {
     const rw_tensor *tensor; // What the rest describes.
     rw_bytes fields;         // The tensor's, but for `data_field`.
     uint32_t data_field;     // The field that is exactly the tensor's data, or 0.
-    bool is_external;        // An ONNX tensor's data was in another file.
+    const char *name;        // Of an ONNX tensor, or NULL.
+    rw_bytes foreign_data;   // The `data_field` of an ONNX tensor of a foreign dtype.
 } rw_encoding;
 
 typedef struct rw_elements {

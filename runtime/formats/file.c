@@ -28,6 +28,33 @@ const char *rw_path_folder(rw_arena *arena, const char *path) {
     return length ? rw_copy_text(arena, path, length > 1 ? length - 1 : 1) : ".";
 }
 
+static const char *resolve(rw_arena *arena, const char *path) {
+    char real[PATH_MAX];
+    if (!realpath(path, real))
+        rw_unwind_errno(arena, "open it");
+    return rw_copy_text(arena, real, strlen(real));
+}
+
+static bool is_below(const char *path, const char *folder) {
+    size_t length = strcmp(folder, "/") ? strlen(folder) : 0;
+    return !strncmp(path, folder, length) && path[length] == '/';
+}
+
+const char *rw_path_inside(rw_arena *arena, const char *model, const char *relative) {
+    const char *folder = resolve(arena, rw_path_folder(arena, model));
+    // Refused by its spelling first, so that the answer says nothing of what is out there.
+    bool escapes = *relative == '/' || strstr(rw_format(arena, "/%s/", relative), "/../");
+    const char *real = escapes ? NULL : resolve(arena, rw_format(arena, "%s/%s", folder, relative));
+    // A model that is itself a link, as in a download cache, has two folders.
+    if (!real ||
+        (!is_below(real, folder) && !is_below(real, rw_path_folder(arena, resolve(arena, model)))))
+        rw_unwind(arena, RW_INVALID, "it is outside the model's folder");
+    struct stat status;
+    if (stat(real, &status) || !S_ISREG(status.st_mode))
+        rw_unwind(arena, RW_INVALID, "it is not a regular file");
+    return real;
+}
+
 const char *rw_path_temporary(rw_arena *arena, const char *path) {
     unsigned long long random;
     if (getentropy(&random, sizeof random))
@@ -136,8 +163,7 @@ rw_output *rw_output_open(rw_arena *arena, const char *path) {
         output->descriptor = open(path, O_WRONLY | O_CLOEXEC);
     } else {
         // A symbolic link stays one.
-        if (exists && !(output->path = realpath(path, RW_NEW(arena, char, PATH_MAX))))
-            rw_unwind_errno(arena, "resolve it");
+        output->path = exists ? resolve(arena, path) : path;
         output->temporary = rw_path_temporary(arena, output->path);
         open_temporary(output);
     }

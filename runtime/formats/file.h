@@ -26,6 +26,10 @@ void rw_output_commit(rw_output *output);
 const char *rw_path_folder(rw_arena *arena, const char *path);
 const char *rw_path_name(const char *path);
 
+// The real path of a regular file that `model` names relative to its folder. Unwinds if that, with
+// all links followed, is outside the folder.
+const char *rw_path_inside(rw_arena *arena, const char *model, const char *relative);
+
 // A free name beside `path`, for something that will be renamed to it.
 const char *rw_path_temporary(rw_arena *arena, const char *path);
 

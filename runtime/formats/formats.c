@@ -12,6 +12,8 @@ typedef struct format {
 
 static const format formats[] = {
     {".pb", RW_TENSORFLOW, rw_read_graphdef, rw_write_graphdef},
+    {".pbtxt", RW_TENSORFLOW, rw_read_text_graphdef, rw_write_text_graphdef},
+    {".onnx", RW_ONNX, rw_read_onnx, rw_write_onnx},
 };
 
 static const format *format_of(rw_arena *arena, const char *path) {
@@ -23,23 +25,22 @@ static const format *format_of(rw_arena *arena, const char *path) {
               "a graph is a .pb, .pbtxt or .onnx file, or a SavedModel's folder");
 }
 
-enum { BASE_ALLOWANCE = 256 << 20, ALLOWANCE_PER_BYTE = 16 };
+enum { BASE_ALLOWANCE = 256 << 20 };
 
 void rw_source_open(rw_source *source, const char *path) {
     source->file = rw_file_open(source->arena, path);
     if (!source->file.bytes.size)
         RW_REJECT_FILE(source, "the file is empty");
-    source->allowance += ALLOWANCE_PER_BYTE * source->file.bytes.size;
+    rw_source_allow(source, source->file.bytes.size);
 }
 
 void rw_sink_finish(rw_sink *sink) {
     if (rw_sink_size(sink) > RW_MAX_MESSAGE)
         rw_unwind(sink->arena, RW_INVALID, "the graph is past the 2 GB that a protobuf can hold");
     rw_sink_flush(sink);
-    rw_output_commit(sink->output);
 }
 
-static bool looks_like_text(rw_bytes bytes) {
+bool rw_looks_like_text(rw_bytes bytes) {
     enum { SAMPLE = 4096 };
     for (size_t i = 0; i < bytes.size && i < SAMPLE; i++)
         if ((uint8_t)bytes.data[i] < ' ' && !memchr("\t\r\n", bytes.data[i], 3))
@@ -52,7 +53,7 @@ static void explain_failure(const rw_source *source, rw_error *error) {
     rw_bytes bytes = source->file.bytes;
     if (bytes.size > strlen(pointer) && !memcmp(bytes.data, pointer, strlen(pointer)))
         rw_fail(error, RW_INVALID, "it is a Git LFS pointer, not the model that it points to");
-    else if (source->is_malformed && looks_like_text(bytes))
+    else if (source->is_malformed && bytes.size && rw_looks_like_text(bytes))
         rw_fail(error, RW_INVALID,
                 "it is text, not a binary protobuf; a text GraphDef must be named .pbtxt");
     else

@@ -6,11 +6,16 @@
 typedef void rw_format_reader(rw_source *source, const char *path, const rw_load_options *options);
 typedef void rw_format_writer(rw_sink *sink, rw_graph *graph, const char *path);
 
-rw_format_reader rw_read_graphdef;
-rw_format_writer rw_write_graphdef;
+rw_format_reader rw_read_graphdef, rw_read_text_graphdef, rw_read_onnx;
+rw_format_writer rw_write_graphdef, rw_write_text_graphdef, rw_write_onnx;
+
+// If the model would take more than `largest` bytes, its weights go to `path` plus ".data".
+void rw_write_onnx_within(rw_sink *sink, rw_graph *graph, const char *path, size_t largest);
+
+bool rw_looks_like_text(rw_bytes bytes);
 
 // Makes the file the source's, and adds to the allowance for it. Rejects an empty one.
 void rw_source_open(rw_source *source, const char *path);
 
-// Writes what is left in the sink, which has an output, and commits it.
+// Writes what is left of a message to the output, unless it is too long to be read again.
 void rw_sink_finish(rw_sink *sink);

@@ -2,12 +2,15 @@
 
 enum { LONGEST_VARINT = 10, SMALLEST_LOAN = 16 << 10, FLUSH_SIZE = 256 << 10 };
 
-// The end of the buffer, with room for `size` more bytes.
 static inline char *reserve(rw_sink *sink, size_t size) {
     while (sink->buffer.capacity - sink->buffer.count < size)
         sink->buffer.items =
             rw_block_grow(sink->arena, sink->buffer.items, &sink->buffer.capacity, 1);
     return sink->buffer.items + sink->buffer.count;
+}
+
+char *rw_sink_reserve(rw_sink *sink, size_t size) {
+    return reserve(sink, size);
 }
 
 static inline size_t encode_varint(char *out, uint64_t value) {
@@ -101,8 +104,18 @@ void rw_close_field(rw_sink *sink, rw_opening opening) {
         for (size_t i = opening.loan_count; i < sink->loans.count; i++)
             sink->loans.items[i].offset += extra;
     }
-    if (!--sink->depth && sink->output && sink->buffer.count > FLUSH_SIZE)
+    sink->depth--;
+    rw_sink_drain(sink);
+}
+
+void rw_sink_drain(rw_sink *sink) {
+    if (!sink->depth && sink->output && sink->buffer.count > FLUSH_SIZE)
         rw_sink_flush(sink);
+}
+
+void rw_sink_free(rw_sink *sink) {
+    rw_block_free(sink->buffer.items);
+    rw_block_free(sink->loans.items);
 }
 
 size_t rw_sink_size(const rw_sink *sink) {

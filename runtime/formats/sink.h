@@ -19,6 +19,9 @@ typedef struct rw_sink {
     rw_place place;
 } rw_sink;
 
+// The end of the buffer, with room for `size` more bytes.
+char *rw_sink_reserve(rw_sink *sink, size_t size);
+
 // Bytes as they are, such as encoded fields. What is lent must last until the sink is emptied.
 void rw_put_raw(rw_sink *sink, rw_bytes bytes);
 void rw_put_lent(rw_sink *sink, rw_bytes bytes);
@@ -55,6 +58,10 @@ size_t rw_sink_size(const rw_sink *sink);
 // Both empty the sink. What is taken lasts until the next put.
 void rw_sink_flush(rw_sink *sink);
 rw_bytes rw_sink_take(rw_sink *sink);
+
+// Flushes if there is much to write, and no field is open.
+void rw_sink_drain(rw_sink *sink);
+void rw_sink_free(rw_sink *sink);
 
 // No protobuf library reads a longer message.
 #define RW_MAX_MESSAGE ((size_t)INT32_MAX)

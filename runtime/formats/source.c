@@ -3,6 +3,8 @@
 #include <limits.h>
 
 void rw_fail_at(rw_error *error, const rw_place *place) {
+    if (place->file.size)
+        rw_fail_within(error, "%.*s", RW_SHOW(place->file));
     if (place->attr.size)
         rw_fail_within(error, "attribute `%.*s`", RW_SHOW(place->attr));
     if (place->node.size)
@@ -78,13 +80,17 @@ rw_field rw_find_field(rw_source *source, rw_bytes message, uint32_t number) {
     return found;
 }
 
+static int checked_count(rw_source *source, size_t count) {
+    if (count > INT_MAX / 2)
+        RW_REJECT_FILE(source, "a list has more than %d items", INT_MAX / 2);
+    return (int)count;
+}
+
 int rw_count_fields(rw_source *source, rw_bytes message, uint32_t number) {
     size_t count = 0;
     RW_EACH_FIELD (field, source, message)
         count += field.number == number;
-    if (count > INT_MAX)
-        RW_REJECT_FILE(source, "a list has more than %d items", INT_MAX);
-    return (int)count;
+    return checked_count(source, count);
 }
 
 size_t rw_read_numbers(rw_source *source, rw_bytes message, uint32_t number, rw_wire_type type,
@@ -188,6 +194,22 @@ rw_bytes rw_keep_bytes(rw_source *source, rw_bytes bytes) {
     return (rw_bytes){rw_copy_text(source->module->arena, bytes.data, bytes.size), bytes.size};
 }
 
+void *rw_keep_numbers(rw_source *source, rw_bytes message, uint32_t number, rw_wire_type type,
+                      int *count) {
+    *count = checked_count(source, rw_read_numbers(source, message, number, type, NULL, 0, 0));
+    size_t size = type == RW_FIXED32 ? sizeof(float) : sizeof(int64_t);
+    void *values = rw_alloc(source->module->arena, (size_t)*count, size);
+    rw_read_numbers(source, message, number, type, values, size, (size_t)*count);
+    return values;
+}
+
+rw_attr *rw_new_attrs(rw_source *source, rw_bytes message, uint32_t number) {
+    int count = rw_count_fields(source, message, number);
+    if (count > RW_MAX_ATTRS)
+        RW_REJECT_FILE(source, "it has more than %d attributes", RW_MAX_ATTRS);
+    return RW_NEW(source->module->arena, rw_attr, (size_t)count);
+}
+
 static void check_name(rw_source *source, rw_bytes text) {
     if (text.size && memchr(text.data, '\0', text.size))
         RW_REJECT_FILE(source, "the name `%.*s` holds a NUL", RW_SHOW(text));
@@ -226,9 +248,26 @@ void rw_reject_cycles(rw_source *source, rw_graph *graph) {
     rw_block_free(nodes);
 }
 
+void rw_source_allow(rw_source *source, size_t file_size) {
+    enum { EXPANSION = 16 };
+    source->allowance += EXPANSION * file_size;
+}
+
 bool rw_source_afford(rw_source *source, size_t bytes) {
     if (bytes > source->allowance)
         return false;
     source->allowance -= bytes;
+    return true;
+}
+
+static bool same_pointer(const void *item, const void *key) {
+    return item == key;
+}
+
+bool rw_pointer_set_add(rw_table *set, rw_arena *arena, const void *pointer) {
+    uint64_t hash = rw_hash((const void *)&pointer, sizeof pointer, 0);
+    if (rw_table_find(set, hash, same_pointer, pointer))
+        return false;
+    rw_table_add(set, arena, hash, (void *)pointer);
     return true;
 }

@@ -18,7 +18,7 @@ enum {
 
 // Where a reader or a writer is, for messages.
 typedef struct rw_place {
-    rw_bytes function, node, attr;
+    rw_bytes function, node, attr, file;
 } rw_place;
 void rw_fail_at(rw_error *error, const rw_place *place);
 
@@ -113,6 +113,13 @@ void rw_source_ascend(rw_source *source);
 
 rw_bytes rw_keep_bytes(rw_source *source, rw_bytes bytes);
 
+// The values of a repeated field: floats if `type` is RW_FIXED32, else 64-bit integers.
+void *rw_keep_numbers(rw_source *source, rw_bytes message, uint32_t number, rw_wire_type type,
+                      int *count);
+
+// Room for an attribute for each field of that number.
+rw_attr *rw_new_attrs(rw_source *source, rw_bytes message, uint32_t number);
+
 // Equal texts are one pointer.
 const char *rw_keep_text(rw_source *source, rw_bytes text);
 
@@ -122,5 +129,11 @@ rw_name *rw_intern_name(rw_source *source, rw_graph *graph, rw_bytes text);
 // Leaves the nodes in their order.
 void rw_reject_cycles(rw_source *source, rw_graph *graph);
 
+// Adds what a file of this size may expand to.
+void rw_source_allow(rw_source *source, size_t file_size);
+
 // Takes `bytes` from the allowance, if it has that many.
 bool rw_source_afford(rw_source *source, size_t bytes);
+
+// Returns whether the pointer is new to the set.
+bool rw_pointer_set_add(rw_table *set, rw_arena *arena, const void *pointer);

@@ -1,8 +1,6 @@
 // TensorFlow's attributes. One keeps its encoding only if we would not write it the same way.
 #include "formats/tensorflow.h"
 
-#include <limits.h>
-
 // The field that holds each kind, in an attribute and in its list.
 static const struct {
     uint32_t single, listed;
@@ -165,17 +163,11 @@ static bool read_list(rw_source *source, rw_bytes message, rw_attr *attr) {
     uint32_t number = fields[attr->kind].listed;
     if (!is_number(attr->kind))
         return read_items(source, message, number, attr);
-    rw_wire_type type = number_type(attr->kind);
-    size_t count = rw_read_numbers(source, message, number, type, NULL, 0, 0);
-    size_t size = attr->kind == RW_ATTR_FLOAT ? sizeof(float) : sizeof(int64_t);
-    if (count > INT_MAX)
-        return false;
-    int64_t *values = rw_alloc(source->module->arena, count, size);
-    rw_read_numbers(source, message, number, type, values, size, count);
-    for (size_t i = 0; attr->kind != RW_ATTR_FLOAT && i < count; i++)
+    int64_t *values =
+        rw_keep_numbers(source, message, number, number_type(attr->kind), &attr->count);
+    for (int i = 0; attr->kind != RW_ATTR_FLOAT && i < attr->count; i++)
         values[i] = decode_integer(attr->kind, (uint64_t)values[i]);
     attr->ints = values;
-    attr->count = (int)count;
     return true;
 }
 
@@ -210,8 +202,7 @@ static bool writes_as(rw_source *source, const rw_attr *attr, rw_bytes message) 
     rw_sink sink = {.arena = source->arena};
     put_attr(&sink, attr);
     bool same = rw_bytes_equal(rw_sink_take(&sink), message);
-    rw_block_free(sink.buffer.items);
-    rw_block_free(sink.loans.items);
+    rw_sink_free(&sink);
     return same;
 }
 
@@ -241,10 +232,7 @@ static rw_attr read_attr(rw_source *source, const char *name, rw_bytes message) 
 }
 
 const rw_attr *rw_tf_read_attrs(rw_source *source, rw_bytes message, uint32_t number, int *count) {
-    int capacity = rw_count_fields(source, message, number);
-    if (capacity > RW_MAX_ATTRS)
-        RW_REJECT_FILE(source, "it has more than %d attributes", RW_MAX_ATTRS);
-    rw_attr *attrs = RW_NEW(source->module->arena, rw_attr, (size_t)capacity);
+    rw_attr *attrs = rw_new_attrs(source, message, number);
     rw_place place = source->place;
     rw_source_descend(source);
     *count = 0;

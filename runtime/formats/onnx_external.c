@@ -1,0 +1,79 @@
+// Tensors whose data is in a file beside the model. A model names that file itself, so it is read
+// only if it really lies inside the model's folder.
+#include "formats/onnx.h"
+
+#include <stdlib.h>
+
+static const char *entry_value(rw_source *source, rw_bytes tensor, const char *key) {
+    const char *value = NULL;
+    RW_EACH_FIELD (field, source, tensor) {
+        if (field.number != ONNX_TENSOR_EXTERNAL_DATA)
+            continue;
+        const RwOnnx__Entry *entry =
+            rw_unpack(source, source->arena, &rw_onnx__entry__descriptor, field.payload);
+        if (entry->key && !strcmp(entry->key, key))
+            value = entry->value;
+    }
+    return value;
+}
+
+static size_t entry_number(rw_source *source, rw_bytes tensor, const char *key, size_t absent) {
+    const char *text = entry_value(source, tensor, key);
+    if (!text)
+        return absent;
+    if (!*text || text[strspn(text, "0123456789")])
+        RW_REJECT_FILE(source, "the %s of its external data, `%s`, is no number", key, text);
+    return strtoull(text, NULL, 10);
+}
+
+static void open_data(rw_onnx_reader *reader, const char *location) {
+    rw_source *source = reader->source;
+    rw_arena_free(reader->data_arena);
+    rw_arena *arena = reader->data_arena = rw_arena_child(source->arena);
+    source->place.file = rw_bytes_of(location);
+    const char *path = rw_path_inside(arena, reader->path, location);
+    reader->data_file = rw_file_open(arena, path);
+    reader->data_location = location;
+    source->place.file = (rw_bytes){0};
+    path = rw_keep_text(source, rw_bytes_of(path));
+    if (rw_pointer_set_add(&reader->data_paths, source->arena, path))
+        rw_source_allow(source, reader->data_file.bytes.size);
+}
+
+rw_bytes rw_onnx_external_data(rw_onnx_reader *reader, rw_bytes tensor) {
+    rw_source *source = reader->source;
+    const char *location = entry_value(source, tensor, "location");
+    if (!location)
+        RW_REJECT_FILE(source, "its external data has no location");
+    if (!reader->data_location || strcmp(reader->data_location, location) != 0)
+        open_data(reader, location);
+    rw_bytes file = reader->data_file.bytes;
+    size_t offset = entry_number(source, tensor, "offset", 0);
+    size_t length =
+        entry_number(source, tensor, "length", offset < file.size ? file.size - offset : 0);
+    if (offset > file.size || length > file.size - offset)
+        RW_REJECT_FILE(source, "%s is truncated: it has %zu bytes, and the data is %zu from %zu on",
+                       location, file.size, length, offset);
+    if (!rw_source_afford(source, length))
+        RW_REJECT_FILE(source, "too many tensors have the same external data");
+    return (rw_bytes){file.data + offset, length};
+}
+
+static void put_entry(rw_sink *sink, const char *key, const char *value) {
+    RW_IN_FIELD (sink, ONNX_TENSOR_EXTERNAL_DATA) {
+        rw_put_text(sink, ONNX_ENTRY_KEY, key);
+        rw_put_text(sink, ONNX_ENTRY_VALUE, value);
+    }
+}
+
+void rw_onnx_put_external_data(rw_onnx_writer *writer, rw_bytes data) {
+    // Whole pages, so that a runtime can map each tensor.
+    static const char page[4096];
+    rw_arena *arena = writer->sink->arena;
+    rw_put_raw(writer->data, (rw_bytes){page, (0 - rw_sink_size(writer->data)) % sizeof page});
+    put_entry(writer->sink, "location", writer->data_location);
+    put_entry(writer->sink, "offset", rw_format(arena, "%zu", rw_sink_size(writer->data)));
+    put_entry(writer->sink, "length", rw_format(arena, "%zu", data.size));
+    rw_put_lent(writer->data, data);
+    rw_sink_drain(writer->data);
+}
