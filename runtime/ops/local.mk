@@ -26,7 +26,7 @@ librwc_la_SOURCES += \
 # The families that move elements or slide windows, and what they share.
 librwc_la_SOURCES += \
 	runtime/ops/arrange.h runtime/ops/arrange.c \
-	runtime/ops/window.h runtime/ops/window.c \
+	runtime/ops/positions.h runtime/ops/window.h runtime/ops/window.c \
 	runtime/ops/sweep.h runtime/ops/sweep.c \
 	runtime/ops/multiply.h runtime/ops/multiply.c \
 	runtime/ops/reshape.c runtime/ops/generate.c runtime/ops/join.c runtime/ops/slice.c \

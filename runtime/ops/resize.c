@@ -2,6 +2,7 @@
 // does, since another rounding would pick other pixels.
 #include "ops/arrange.h"
 #include "ops/families.h"
+#include "ops/positions.h"
 
 #include <math.h>
 
@@ -19,24 +20,32 @@ static bool infer_resize(rw_inference *call) {
     return rw_set_shape(call, 0, 4, (rw_dim[]){images->dims[0], size[0], size[1], images->dims[3]});
 }
 
-// Where an output position lies in the input. With half-pixel centres, that is from pixels' edges.
-static float scaled(const rw_evaluation *call, int axis, int64_t position) {
-    int64_t input = call->inputs[0]->sizes[axis], output = call->outputs[0].sizes[axis];
-    int corner = output > 1 && rw_node_int(call->node, "align_corners");
-    float shift = rw_node_int(call->node, "half_pixel_centers") ? 0.5F : 0;
-    return ((float)position + shift) * ((float)(input - corner) / (float)(output - corner));
+static int64_t clamped(float position, int64_t size) {
+    return position < 0 ? 0 : (int64_t)position < size ? (int64_t)position : size - 1;
 }
 
-static int64_t clamped(const rw_evaluation *call, int axis, float position) {
-    int64_t last = call->inputs[0]->sizes[axis] - 1;
-    return position < 0 ? 0 : (int64_t)position > last ? last : (int64_t)position;
+rw_blend rw_resize_blend(const rw_node *node, int64_t input_size, int64_t output_size,
+                         int64_t position) {
+    int corner = output_size > 1 && rw_node_int(node, "align_corners");
+    float shift = rw_node_int(node, "half_pixel_centers") ? 0.5F : 0;
+    float scale = (float)(input_size - corner) / (float)(output_size - corner);
+    float exact = ((float)position + shift) * scale;
+    if (rw_op_is(node->op, "ResizeNearestNeighbor")) {
+        int64_t nearest = clamped(corner ? roundf(exact) : exact, input_size);
+        return (rw_blend){nearest, nearest, 0};
+    }
+    exact -= shift;
+    return (rw_blend){clamped(floorf(exact), input_size), clamped(ceilf(exact), input_size),
+                      exact - floorf(exact)};
+}
+
+static rw_blend blend_at(const rw_evaluation *call, int axis, int64_t position) {
+    return rw_resize_blend(call->node, call->inputs[0]->sizes[axis], call->outputs[0].sizes[axis],
+                           position);
 }
 
 static int64_t nearest(const rw_evaluation *call, int axis, int64_t position) {
-    if (axis != 1 && axis != 2)
-        return position;
-    float exact = scaled(call, axis, position);
-    return clamped(call, axis, rw_node_int(call->node, "align_corners") ? roundf(exact) : exact);
+    return axis == 1 || axis == 2 ? blend_at(call, axis, position).low : position;
 }
 
 static bool evaluate_nearest(rw_evaluation *call) {
@@ -44,20 +53,14 @@ static bool evaluate_nearest(rw_evaluation *call) {
     return true;
 }
 
-typedef struct blend {
-    int64_t low, high; // Offsets in an image.
-    float share;       // Of the high one.
-} blend;
-
-static const blend *blends_along(rw_evaluation *call, int axis) {
-    int64_t count = call->outputs[0].sizes[axis],
-            stride = rw_count_axes(call->inputs[0], axis + 1, 4);
-    float shift = rw_node_int(call->node, "half_pixel_centers") ? 0.5F : 0;
-    blend *blends = RW_NEW(call->scratch, blend, count);
-    for (int64_t i = 0; i < count; i++) {
-        float exact = scaled(call, axis, i) - shift;
-        blends[i] = (blend){clamped(call, axis, floorf(exact)) * stride,
-                            clamped(call, axis, ceilf(exact)) * stride, exact - floorf(exact)};
+// With offsets in an image instead of positions.
+static const rw_blend *blends_along(rw_evaluation *call, int axis) {
+    int64_t stride = rw_count_axes(call->inputs[0], axis + 1, 4);
+    rw_blend *blends = RW_NEW(call->scratch, rw_blend, call->outputs[0].sizes[axis]);
+    for (int64_t i = 0; i < call->outputs[0].sizes[axis]; i++) {
+        blends[i] = blend_at(call, axis, i);
+        blends[i].low *= stride;
+        blends[i].high *= stride;
     }
     return blends;
 }
@@ -71,12 +74,12 @@ static bool evaluate_bilinear(rw_evaluation *call) {
     if (!rw_require_number(call, input->dtype))
         return false;
     const int64_t *sizes = call->outputs[0].sizes;
-    const blend *rows = blends_along(call, 1), *columns = blends_along(call, 2);
+    const rw_blend *rows = blends_along(call, 1), *columns = blends_along(call, 2);
     const float *image = rw_read_as(call->scratch, input, RW_F32);
     float *next = call->outputs[0].data;
     for (int64_t n = 0; n < sizes[0]; n++, image += rw_count_axes(input, 1, 4))
-        for (const blend *y = rows; y < rows + sizes[1]; y++)
-            for (const blend *x = columns; x < columns + sizes[2]; x++)
+        for (const rw_blend *y = rows; y < rows + sizes[1]; y++)
+            for (const rw_blend *x = columns; x < columns + sizes[2]; x++)
                 for (int64_t channel = 0; channel < sizes[3]; channel++) {
                     const float *top = image + y->low + channel,
                                 *bottom = image + y->high + channel;

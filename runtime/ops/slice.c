@@ -1,6 +1,7 @@
 // Slice and StridedSlice.
 #include "ops/arrange.h"
 #include "ops/families.h"
+#include "ops/positions.h"
 
 static bool infer_slice(rw_inference *call) {
     rw_dim begin[RW_MAX_RANK], dims[RW_MAX_RANK];
@@ -163,28 +164,38 @@ static bool infer_strided_slice(rw_inference *call) {
     return rank > RW_MAX_RANK || rw_set_shape(call, 0, rank, dims);
 }
 
-static bool evaluate_strided_slice(rw_evaluation *call) {
-    const rw_tensor *input = call->inputs[0];
-    rw_tensor *output = &call->outputs[0];
-    expression slice;
-    if (!read_expression(call->node, (int)rw_tensor_count(call->inputs[3]), input->rank, &slice,
-                         call->error))
-        return false;
-    int64_t dense[RW_MAX_RANK], steps[RW_MAX_RANK] = {0}, offset = 0;
-    rw_dense_strides(input->rank, input->sizes, dense);
+int64_t rw_strided_slice_steps(const rw_node *node, const rw_tensor *const *inputs,
+                               const rw_tensor *output, const int64_t *input_strides,
+                               int64_t *steps) {
+    expression slice = {0};
+    read_expression(node, (int)rw_tensor_count(inputs[3]), inputs[0]->rank, &slice, NULL);
+    int64_t offset = 0;
     int axis = 0;
     for (const term *next = slice.terms; next < slice.terms + slice.count; next++) {
         int64_t stride = next->kind == WHOLE;
         if (next->kind == RANGE || next->kind == INDEX) {
-            int64_t begin = rw_index_at(call->inputs[1], next->item);
-            stride = rw_index_at(call->inputs[3], next->item);
+            int64_t begin = rw_index_at(inputs[1], next->item);
+            stride = rw_index_at(inputs[3], next->item);
             if (next->kind == RANGE)
                 begin = start_bound(next, begin, stride < 0);
-            offset += place_known(begin, input->sizes[next->axis], stride < 0) * dense[next->axis];
+            offset += place_known(begin, inputs[0]->sizes[next->axis], stride < 0) *
+                      input_strides[next->axis];
         }
-        if (next->kind != INDEX && output->sizes[axis++] > 1)
-            steps[axis - 1] = stride * dense[next->axis];
+        if (next->kind == INDEX)
+            continue;
+        // A stride that is never taken may be too large to multiply.
+        steps[axis] = output->sizes[axis] > 1 ? stride * input_strides[next->axis] : 0;
+        axis++;
     }
+    return offset;
+}
+
+static bool evaluate_strided_slice(rw_evaluation *call) {
+    const rw_tensor *input = call->inputs[0];
+    rw_tensor *output = &call->outputs[0];
+    int64_t dense[RW_MAX_RANK], steps[RW_MAX_RANK] = {0};
+    rw_dense_strides(input->rank, input->sizes, dense);
+    int64_t offset = rw_strided_slice_steps(call->node, call->inputs, output, dense, steps);
     rw_walk walk;
     rw_walk_over(&walk, output->rank, output->sizes);
     rw_walk_add_tensor(&walk, output);
