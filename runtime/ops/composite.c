@@ -4,6 +4,9 @@
 #include "ops/evaluate.h"
 #include "ops/infer.h"
 #include "ops/operands.h"
+#include "terms/scope.h"
+
+#include <string.h>
 
 // Facts outlive the arena in which they were worked out only if they are copied.
 static void adopt_facts(rw_inference *call, int port, const rw_facts *facts) {
@@ -79,10 +82,85 @@ static bool evaluate_body(rw_evaluation *call) {
                               call->input_count, call->outputs, call->output_count);
 }
 
+static bool complete_node(rw_node *node, rw_error *error) {
+    rw_derive_attrs(node);
+    return rw_infer_node(node, error);
+}
+
+// An empty graph that sees the node's module but cannot change it, so threads can share that.
+static rw_graph *scratch_graph(const rw_node *node, rw_shapes *shapes, rw_arena *arena) {
+    const rw_module *model = node->graph->module;
+    rw_module *module = RW_NEW(arena, rw_module, 1);
+    *module = (rw_module){.context = model->context,
+                          .arena = arena,
+                          .shapes = shapes,
+                          .flavor = model->flavor,
+                          .functions = model->functions,
+                          .opsets = model->opsets};
+    return module->main = rw_graph_new(module, arena);
+}
+
+// Gives a value or NULL for each output of the node, or else NULL.
+static rw_value **expand(rw_graph *graph, const rw_node *node, rw_value *const *operands,
+                         rw_error *error) {
+    rw_value **results = RW_NEW(graph->arena, rw_value *, node->output_count);
+    rw_scope scope = {
+        .graph = graph, .scratch = rw_arena_child(graph->arena), .complete = complete_node};
+    return rw_expand(&scope, node, operands, results, error) ? results : NULL;
+}
+
+// A meaning that refuses these facts may yet take the tensors, so it only leaves nothing known.
+static bool infer_meaning(rw_inference *call) {
+    const rw_semantics *own = call->node->op->semantics;
+    if (own && own->infer)
+        return own->infer(call);
+    if (call->running)
+        return true;
+    rw_arena *arena = rw_arena_child(call->arena);
+    rw_graph *graph = scratch_graph(call->node, call->shapes, arena);
+    rw_value **operands = RW_NEW(arena, rw_value *, call->input_count);
+    for (int i = 0; i < call->input_count; i++) {
+        if (!call->inputs[i])
+            continue;
+        operands[i] = rw_node_new(graph, graph->module->context->placeholder, 0, 1)->outputs;
+        operands[i]->facts = *call->inputs[i];
+    }
+    rw_value **results = expand(graph, call->node, operands, NULL);
+    for (int i = 0; results && i < call->output_count; i++)
+        if (results[i])
+            adopt_facts(call, i, &results[i]->facts);
+    rw_arena_free(arena);
+    return true;
+}
+
+static bool evaluate_meaning(rw_evaluation *call) {
+    static const rw_tensor unread = {.dtype = RW_F32, .rank = 1};
+    const rw_node *node = call->node;
+    rw_graph *graph = scratch_graph(node, rw_shapes_create(call->scratch), call->scratch);
+    rw_value **operands = RW_NEW(call->scratch, rw_value *, call->input_count);
+    for (int i = 0; i < call->input_count; i++)
+        operands[i] = call->inputs[i] ? rw_constant_new(graph, call->inputs[i]) : NULL;
+    rw_value **results = expand(graph, node, operands, call->error);
+    if (!results)
+        return false;
+    for (int i = 0; i < call->output_count; i++) {
+        if (!results[i] && node->outputs[i].use_count)
+            return rw_fail(call->error, RW_UNSUPPORTED, "output %d is not implemented", i);
+        rw_graph_add_result(graph, results[i] ? results[i] : rw_constant_new(graph, &unread));
+    }
+    return rw_evaluate_nested(call, graph, NULL, 0, call->outputs, call->output_count);
+}
+
 const rw_semantics *rw_semantics_of(const rw_op *op) {
+    static const rw_semantics by_meaning = {"", infer_meaning, evaluate_meaning,
+                                            .makes_outputs = true};
     static const rw_semantics by_body = {"", infer_body, evaluate_body, .makes_outputs = true};
-    if (op->semantics || !op->declaration)
+    if (!op->declaration || (op->semantics && op->semantics->evaluate))
+        return op->semantics;
+    if (op->declaration->rules && op->declaration->rules->meaning)
+        return &by_meaning;
+    if (op->semantics || strcmp(op->dialect, RW_TF_DIALECT) != 0)
         return op->semantics;
     const rw_attr_declaration *body = rw_op_attr(op, "body");
-    return body && body->value.kind == RW_ATTR_GRAPH && rw_op_is(op, op->name) ? &by_body : NULL;
+    return body && body->value.kind == RW_ATTR_GRAPH ? &by_body : NULL;
 }

@@ -7,7 +7,8 @@ librwc_la_SOURCES += \
 	runtime/ops/signature.h runtime/ops/signature.c \
 	runtime/ops/elements.h runtime/ops/elements.c \
 	runtime/ops/evaluate.h runtime/ops/evaluate.c runtime/ops/interpreter.c \
-	runtime/ops/composite.c runtime/ops/build.c
+	runtime/ops/composite.c runtime/ops/build.c \
+	runtime/ops/context.h runtime/ops/context.c
 
 # What the families share.
 librwc_la_SOURCES += \
