@@ -34,6 +34,8 @@ struct rw_scope {
 
     RW_ARRAY(rw_note) trail; // A block of `scratch`, so rewinding that arena keeps it.
     int call_depth, call_count;
+    const rw_node *expanded;    // The node whose meaning is being built, or NULL.
+    rw_value *const *stand_ins; // For its operands.
 };
 
 // Empties the trail, keeping what was built. The caller may then rewind `scratch`, which ends every
@@ -54,3 +56,6 @@ rw_term rw_term_to_value(rw_scope *scope, rw_term term, rw_dtype dtype);
 
 // For messages, such as "[1, 2]" or "`conv` (Conv2D, f32[?,4])". Lies in `scratch`.
 const char *rw_term_text(rw_scope *scope, rw_term term);
+
+// In a target's name, '-' and '_' are the same.
+bool rw_same_target(const char *a, const char *b);
