@@ -18,6 +18,11 @@ typedef struct rw_windows {
 
 #define RW_NO_SLIDE ((rw_slide){1, 1, 1, 1, 1, 0})
 
+static inline bool rw_slide_is_identity(const rw_slide *slide) {
+    return slide->taps == 1 && slide->input == slide->output && slide->padding == 0 &&
+           (slide->stride == 1 || slide->input == 1);
+}
+
 // Past the end (as an unsigned number) where the tap falls on padding.
 static inline size_t rw_slide_position(const rw_slide *slide, size_t output, size_t tap) {
     return output * slide->stride + tap * slide->dilation - (size_t)slide->padding;

@@ -2,7 +2,7 @@
 // shares each input that it loads.
 #include "kernels/vector.h"
 
-enum { STRIP = 8, MAX_TAPS = 7, LINES_AT_ONCE = 16 };
+enum { STRIP = 8, MAX_VECTORS = 2, MAX_TAPS = 7, LINES_AT_ONCE = 16 };
 
 // The input lines under one output line, without those that are padding.
 typedef struct lines {
@@ -20,62 +20,83 @@ typedef struct strip {
     float *output;
 } strip;
 
-INLINE void add_line(vec sums[STRIP], const rw_depthwise *job, const strip *at, const float *line,
-                     const float *weights, size_t lanes, size_t taps, size_t stride) {
-    vec weight[MAX_TAPS];
-    UNROLL for (size_t tap = 0; tap < taps; tap++) weight[tap] =
-        vec_load_partial(weights + tap * job->weight_stride, lanes);
-    size_t step = job->windows.pixel_stride, offset = at->x * step;
+// What the compiler must know to keep the sums in registers.
+typedef struct form {
+    size_t taps, stride; // along x; no taps stands for any window
+    size_t vectors, lanes;
+} form;
+
+typedef vec strip_sums[STRIP][MAX_VECTORS];
+#define EACH_OUTPUT UNROLL for (size_t i = 0; i < STRIP; i++)
+#define EACH_TAP UNROLL for (size_t tap = 0; tap < is.taps; tap++)
+#define EACH_VECTOR UNROLL for (size_t v = 0; v < is.vectors; v++)
+#define LOAD(from) vec_load_partial((from) + v * LANES, is.lanes)
+
+INLINE void add_line(strip_sums sums, const rw_depthwise *job, const strip *at, const float *line,
+                     const float *weights, form is) {
+    vec weight[MAX_TAPS][MAX_VECTORS];
+    EACH_TAP EACH_VECTOR weight[tap][v] = LOAD(weights + tap * job->weight_stride);
+    // An integer, since it may start before the line.
+    size_t step = job->windows.pixel_stride * sizeof(float);
+    uintptr_t address = (uintptr_t)line + at->x * step;
     uint32_t inside = at->inside;
-    __asm__("" : "+r"(inside), "+r"(offset)); // or every test and offset is hoisted and spilled
-    UNROLL for (size_t i = 0; i < (STRIP - 1) * stride + taps; i++, offset += step) {
+    __asm__("" : "+r"(inside), "+r"(step)); // or every test and offset is hoisted and spilled
+    UNROLL for (size_t i = 0; i < (STRIP - 1) * is.stride + is.taps; i++, address += step) {
         if (__builtin_expect(!(inside & 1u << i), 0))
             continue;
-        vec value = vec_load_partial(line + offset, lanes);
-        UNROLL for (size_t tap = 0; tap < taps; tap++) {
-            size_t output = (i - tap) / stride;
-            if (tap <= i && (i - tap) % stride == 0 && output < STRIP)
-                sums[output] = vec_fma(value, weight[tap], sums[output]);
+        EACH_VECTOR {
+            // NOLINTNEXTLINE(performance-no-int-to-ptr)
+            vec value = vec_in_register(LOAD((const float *)address));
+            EACH_TAP {
+                size_t output = (i - tap) / is.stride;
+                if (tap <= i && (i - tap) % is.stride == 0 && output < STRIP)
+                    sums[output][v] = vec_fma(value, weight[tap][v], sums[output][v]);
+            }
         }
     }
 }
 
-INLINE void add_any_line(vec sums[STRIP], const rw_depthwise *job, const strip *at,
-                         const float *line, const float *weights, size_t lanes) {
+INLINE void add_any_line(strip_sums sums, const rw_depthwise *job, const strip *at,
+                         const float *line, const float *weights, form is) {
     const rw_slide *slide = &job->windows.x;
     for (size_t tap = 0; tap < slide->taps; tap++) {
-        vec weight = vec_load_partial(weights + tap * job->weight_stride, lanes);
+        vec weight[MAX_VECTORS];
+        EACH_VECTOR weight[v] = LOAD(weights + tap * job->weight_stride);
         size_t x = at->x + tap * slide->dilation;
-        UNROLL for (size_t i = 0; i < STRIP;
-                    i++, x += slide->stride) if (x < slide->input) sums[i] =
-            vec_fma(vec_load_partial(line + x * job->windows.pixel_stride, lanes), weight, sums[i]);
+        EACH_OUTPUT {
+            if (x < slide->input) {
+                const float *pixel = line + x * job->windows.pixel_stride;
+                EACH_VECTOR sums[i][v] = vec_fma(LOAD(pixel), weight[v], sums[i][v]);
+            }
+            x += slide->stride;
+        }
     }
 }
 
-// `taps` is 0 for a window of any shape.
-INLINE void convolve_vector(const rw_depthwise *job, const lines *from, const strip *at,
-                            size_t channel, size_t lanes, size_t taps, size_t stride) {
+INLINE void convolve_strip(const rw_depthwise *job, const lines *from, const strip *at,
+                           size_t channel, form is) {
     const rw_sink *sink = &job->sink;
-    vec sums[STRIP], bias = sink->bias ? vec_load_partial(sink->bias + channel, lanes) : (vec){0};
-    UNROLL for (size_t i = 0; i < STRIP; i++) sums[i] =
-        taps || from->starts || i >= at->width
-            ? bias
-            : vec_load_partial(at->output + i * sink->stride + channel, lanes);
+    size_t width = at->width, step = sink->stride;
+    float *to = at->output + channel;
+    strip_sums sums;
+    EACH_VECTOR {
+        vec bias = sink->bias ? LOAD(sink->bias + channel) : (vec){0};
+        EACH_OUTPUT sums[i][v] = is.taps || from->starts || i >= width ? bias : LOAD(to + i * step);
+    }
     for (size_t line = 0; line < from->count; line++) {
         const float *data = from->data[line] + channel, *weights = from->weights[line] + channel;
-        if (taps)
-            add_line(sums, job, at, data, weights, lanes, taps, stride);
+        if (is.taps)
+            add_line(sums, job, at, data, weights, is);
         else
-            add_any_line(sums, job, at, data, weights, lanes);
+            add_any_line(sums, job, at, data, weights, is);
     }
     if (sink->clamps && from->ends) {
         vec low = vec_splat(sink->low), high = vec_splat(sink->high);
-        UNROLL for (size_t i = 0; i < STRIP; i++) sums[i] = vec_min(high, vec_max(low, sums[i]));
+        EACH_OUTPUT EACH_VECTOR sums[i][v] = vec_min(high, vec_max(low, sums[i][v]));
     }
-    float *to = at->output + channel;
-    size_t width = at->width, step = sink->stride;
-    UNROLL for (size_t i = 0; i < STRIP; i++) if (i < width)
-        vec_store_partial(to + i * step, sums[i], lanes);
+    EACH_OUTPUT if (i < width) {
+        EACH_VECTOR vec_store_partial(to + i * step + v * LANES, sums[i][v], is.lanes);
+    }
 }
 
 INLINE uint32_t bits_below(ptrdiff_t end) {
@@ -84,16 +105,19 @@ INLINE uint32_t bits_below(ptrdiff_t end) {
 
 INLINE void convolve_line(const rw_depthwise *job, const lines *from, size_t taps, size_t stride) {
     const rw_slide *slide = &job->windows.x;
-    size_t channels = job->windows.channels, whole = channels / LANES * LANES;
+    size_t channels = job->windows.channels;
+    size_t vectors = (STRIP + taps + 1) * MAX_VECTORS <= REGISTERS ? MAX_VECTORS : 1;
     for (size_t x = 0; x < slide->output; x += STRIP) {
         strip at = {.x = rw_slide_position(slide, x, 0),
                     .width = rw_lesser(STRIP, slide->output - x),
                     .output = from->output + x * job->sink.stride};
         at.inside = bits_below((ptrdiff_t)(slide->input - at.x)) & ~bits_below(-(ptrdiff_t)at.x);
-        for (size_t channel = 0; channel < whole; channel += LANES)
-            convolve_vector(job, from, &at, channel, LANES, taps, stride);
-        if (whole < channels)
-            convolve_vector(job, from, &at, whole, channels - whole, taps, stride);
+        size_t channel = 0;
+        for (; channel + vectors * LANES <= channels; channel += vectors * LANES)
+            convolve_strip(job, from, &at, channel, (form){taps, stride, vectors, LANES});
+        for (; channel < channels; channel += LANES)
+            convolve_strip(job, from, &at, channel,
+                           (form){taps, stride, 1, rw_lesser(LANES, channels - channel)});
     }
 }
 

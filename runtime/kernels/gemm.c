@@ -31,6 +31,12 @@ static void multiply_column(const rw_panel_job *job, size_t rows) {
     }
 }
 
+static rw_memory stretch_of(const rw_packed *right, size_t column, size_t start, size_t length) {
+    size_t width = panel_width_at(right, column);
+    return (rw_memory){right->data + column * right->depth + start * width,
+                       length * width * sizeof(float)};
+}
+
 // Runs `job`, which says what stretch of the depth it covers, on each panel of `columns`.
 static void multiply_stretch(const rw_gemm *gemm, rw_panel_job *job, size_t start, size_t rows,
                              rw_span columns) {
@@ -45,27 +51,22 @@ static void multiply_stretch(const rw_gemm *gemm, rw_panel_job *job, size_t star
         sink.addend_stride = sink.stride;
     }
     for (size_t column = columns.first; column < end; column += right->panel) {
-        size_t width = panel_width_at(right, column);
-        job->right = right->data + column * right->depth + start * width;
+        job->right = stretch_of(right, column, start, length).start;
         job->columns = rw_lesser(right->panel, end - column);
-        job->sink = rw_sink_at(sink, 0, column);
+        job->sink = rw_sink_at(sink, 0, column - columns.first);
         if (right->panel == 1) {
             multiply_column(job, rows);
             continue;
         }
         // Weights come from memory, so each job fetches those of the next as it goes.
-        size_t next_column = column + right->panel, next_start = start;
-        if (next_column >= end && !is_last) {
-            next_column = columns.first;
-            next_start += length;
-        }
-        bool has_next = next_column < end;
-        size_t next_width = has_next ? panel_width_at(right, next_column) : 0;
-        job->ahead = (uintptr_t)(has_next ? right->data + next_column * right->depth +
-                                                next_start * next_width
-                                          : (const float *)job);
-        job->ahead_step = rw_lesser(
-            LINE_BYTES, rw_parts(next_width * sizeof(float), tile_count(rows, job->columns)));
+        rw_memory next = gemm->next;
+        if (column + right->panel < end)
+            next = stretch_of(right, column + right->panel, start, length);
+        else if (!is_last)
+            next = stretch_of(right, columns.first, start + length, length);
+        size_t steps = rw_greater(1, tile_count(rows, job->columns) * length);
+        job->ahead = (uintptr_t)(next.bytes ? next.start : job);
+        job->ahead_step = rw_lesser(LINE_BYTES, rw_parts(next.bytes, steps));
         KERNEL(multiply_panel)(job, rows);
     }
 }

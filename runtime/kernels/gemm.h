@@ -30,11 +30,17 @@ typedef struct rw_sink {
     float low, high;
 } rw_sink;
 
+typedef struct rw_memory {
+    const void *start;
+    size_t bytes;
+} rw_memory;
+
 typedef struct rw_gemm {
     const float *left;
     size_t left_stride;
     rw_packed right;
-    rw_sink sink;
+    rw_sink sink;   // Its column 0 is the first that is asked for.
+    rw_memory next; // What the caller reads next, to be fetched meanwhile. May be empty.
     // For a left side that is not a matrix, as in a convolution. If `table` is set, a row is
     // `runs` runs of equal length, and run r of row i starts at table[r * left_stride + i].
     const float *const *table;
@@ -65,6 +71,12 @@ static inline size_t rw_parts(size_t total, size_t part) {
 
 static inline size_t rw_round_up(size_t total, size_t unit) {
     return rw_parts(total, unit) * unit;
+}
+
+// The start of the panel at `column`, as much as is worth fetching ahead.
+static inline rw_memory rw_panel_memory(const rw_packed *right, size_t column) {
+    size_t start = column * right->depth, count = right->panel * rw_lesser(right->depth, 1024);
+    return (rw_memory){right->data + start, rw_lesser(count, right->size - start) * sizeof(float)};
 }
 
 // Share `index` of `total` cut into `shares` nearly equal ones, at multiples of `unit`.

@@ -70,6 +70,14 @@ INLINE void vec_store(float *to, vec value) {
     *(unaligned_vec *)to = value;
 }
 
+// Keeps the compiler from loading a value again at each use, as x86's memory operands tempt it to.
+INLINE vec vec_in_register(vec value) {
+#if defined(X86)
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
 // 0, 1, 2, ...
 INLINE ivec vec_lane_numbers(void) {
     static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};

@@ -111,9 +111,11 @@ static void check_gemm(void) {
     const float *right = random_floats(depth * columns);
     gemm.right = pack(right, depth, columns);
     outcome result = random_outcome(rows, columns, true);
-    gemm.sink = result.sink;
-    for (size_t half = 0; half < 2; half++)
-        kernels->gemm(&gemm, rows, rw_share(columns, gemm.right.panel, 2, half));
+    for (size_t half = 0; half < 2; half++) {
+        rw_span part = rw_share(columns, gemm.right.panel, 2, half);
+        gemm.sink = rw_sink_at(result.sink, 0, part.first);
+        kernels->gemm(&gemm, rows, part);
+    }
     for (size_t i = 0; i < rows; i++)
         for (size_t j = 0; j < columns; j++) {
             double sum = 0;

@@ -1,0 +1,317 @@
+// Depthwise convolution, with the pointwise products that may come before and after it.
+//
+// An inverted residual block widens its input several times, filters that, and narrows it again.
+// Here the wide tensors never exist: a slice of their channels is expanded a few lines at a time
+// into a ring in L1 and filtered into a band in L2, which is projected once all slices are in it.
+#include "exec/contract/contraction.h"
+#include "exec/contract/steps.h"
+
+enum { INPUT, FILTER, EXPAND, PROJECT };
+enum { RING_BYTES = 24 << 10, SLICE = 64 };
+
+typedef struct block {
+    const rw_view *input, *filter, *output;
+    rw_windows windows; // On the expanded input.
+    size_t multiplier;  // How many times each channel of the input is repeated to expand it.
+    bool expands, projects;
+    rw_right_side expand, project;
+    rw_epilogue after_expand, after_filter, after_project;
+    rw_tiling tiling;   // Its rows are the output lines of all images, its columns the channels.
+    size_t slice;       // channels
+    size_t ring;        // lines; 0 if the input is read where it lies
+    size_t round, band; // output lines
+} block;
+
+typedef struct worker {
+    const rw_run *run;
+    const block *step;
+    rw_bound_epilogue after_expand, after_filter, after_project;
+    float *rings, *band;
+    size_t image;
+} worker;
+
+static size_t ring_size(const block *step) {
+    return rw_round_up(step->ring * step->windows.x.input * step->slice, 16);
+}
+
+static size_t band_stride(const block *step) {
+    return rw_round_up(step->windows.channels, 16);
+}
+
+static size_t reach(const rw_slide *slide) {
+    return (slide->taps - 1) * slide->dilation + 1;
+}
+
+// The input line, within the image, that lies `offset` below the top of an output line's window.
+static size_t line_at(const rw_slide *y, size_t output, size_t offset) {
+    ptrdiff_t line = (ptrdiff_t)(output * y->stride + offset) - y->padding;
+    return line < 0 ? 0 : rw_lesser((size_t)line, y->input);
+}
+
+static void repeat_channels(const block *step, const rw_tile *from, const rw_tile *to) {
+    for (size_t c = 0; c < to->columns; c++) {
+        const float *source = from->output + (to->first_column + c) / step->multiplier;
+        for (size_t row = 0; row < to->rows; row++)
+            to->output[row * to->output_stride + c] = source[row * from->output_stride];
+    }
+}
+
+static void expand_lines(const worker *work, float *ring, rw_span channels, size_t line, size_t end,
+                         bool is_last) {
+    const block *step = work->step;
+    size_t width = step->windows.x.input, next = channels.first + channels.count;
+    while (line < end) {
+        size_t slot = line % step->ring, count = rw_lesser(end - line, step->ring - slot);
+        rw_span pixels = {(work->image * step->windows.y.input + line) * width, count * width};
+        rw_tile from = rw_output_tile(work->run, step->input, pixels, (rw_span){0});
+        rw_tile to = {.output = ring + slot * width * step->slice,
+                      .output_stride = step->slice,
+                      .rows = pixels.count,
+                      .columns = channels.count,
+                      .first_row = pixels.first,
+                      .first_column = channels.first};
+        line += count;
+        if (!step->expands) {
+            repeat_channels(step, &from, &to);
+            continue;
+        }
+        rw_gemm gemm = {from.output, from.output_stride,
+                        .right = rw_right_matrix(work->run, &step->expand, 0)};
+        if (is_last && next < step->windows.channels)
+            gemm.next = rw_panel_memory(&gemm.right, next);
+        rw_multiply_tile(&work->after_expand, &gemm, channels.first, to);
+    }
+}
+
+// `fresh` says that the ring holds nothing of the lines above.
+static void filter_slice(const worker *work, float *ring, rw_span channels, rw_span band,
+                         bool fresh) {
+    const block *step = work->step;
+    const rw_slide *y = &step->windows.y, *x = &step->windows.x;
+    rw_depthwise job = {.windows = step->windows,
+                        .ring = step->ring ? step->ring : y->input,
+                        .weights = (float *)rw_view_data(work->run, step->filter) + channels.first,
+                        .weight_stride = step->windows.channels};
+    job.windows.channels = channels.count;
+    job.windows.data = ring;
+    job.windows.pixel_stride = step->slice;
+    if (!step->ring) {
+        rw_span image = {work->image * y->input * x->input, 0};
+        rw_tile input = rw_output_tile(work->run, step->input, image, channels);
+        job.windows.data = input.output;
+        job.windows.pixel_stride = input.output_stride;
+    }
+    size_t ready = fresh ? 0 : line_at(y, band.first - 1, reach(y));
+    for (rw_span lines = {0}; rw_next_chunk(band, step->round, 1, &lines);) {
+        size_t last = lines.first + lines.count - 1, needed = line_at(y, last, reach(y));
+        if (step->ring)
+            expand_lines(work, ring, channels, rw_greater(ready, line_at(y, lines.first, 0)),
+                         needed, last + 1 == band.first + band.count);
+        ready = needed;
+        rw_span pixels = {(work->image * y->output + lines.first) * x->output,
+                          lines.count * x->output};
+        rw_tile tile = rw_output_tile(work->run, step->output, pixels,
+                                      step->projects ? (rw_span){0} : channels);
+        if (step->projects) {
+            tile.output_stride = band_stride(step);
+            tile.output = work->band + (lines.first - band.first) * x->output * tile.output_stride +
+                          channels.first;
+            tile.first_column = channels.first;
+            tile.columns = channels.count;
+        }
+        job.sink = rw_tile_sink(&work->after_filter, &tile);
+        work->run->kernels->depthwise(&job, lines);
+        rw_finish_tile(&work->after_filter, tile);
+    }
+}
+
+static void project_band(const worker *work, rw_span band) {
+    const block *step = work->step;
+    size_t width = step->windows.x.output;
+    rw_span pixels = {(work->image * step->windows.y.output + band.first) * width,
+                      band.count * width};
+    rw_gemm gemm = {work->band, band_stride(step),
+                    .right = rw_right_matrix(work->run, &step->project, 0)};
+    rw_multiply_tile(
+        &work->after_project, &gemm, 0,
+        rw_output_tile(work->run, step->output, pixels, (rw_span){0, gemm.right.columns}));
+}
+
+static void filter_lines(const worker *work, rw_span lines, rw_span channels) {
+    const block *step = work->step;
+    for (rw_span band = {0}; rw_next_chunk(lines, step->band, 1, &band);) {
+        // Each slice keeps its own ring from band to band, so that no line is expanded twice.
+        float *ring = work->rings;
+        for (size_t c = channels.first, end = c + channels.count; c < end; c += step->slice) {
+            filter_slice(work, ring, (rw_span){c, rw_lesser(step->slice, end - c)}, band,
+                         band.first == lines.first);
+            ring += lines.count > step->band ? ring_size(step) : 0;
+        }
+        if (step->projects)
+            project_band(work, band);
+    }
+}
+
+static size_t band_size(const block *step) {
+    return step->projects ? step->band * step->windows.x.output * band_stride(step) : 0;
+}
+
+static void filter_part(const rw_run *run, const void *state, size_t task, void *scratch) {
+    const block *step = state;
+    worker work;
+    work.run = run;
+    work.step = step;
+    work.band = scratch;
+    work.rings = step->ring ? work.band + band_size(step) : NULL;
+    rw_bind_epilogue(run, &step->after_expand, &work.after_expand);
+    rw_bind_epilogue(run, &step->after_filter, &work.after_filter);
+    rw_bind_epilogue(run, &step->after_project, &work.after_project);
+    rw_span all = rw_task_rows(&step->tiling, task);
+    size_t height = step->windows.y.output;
+    for (size_t line = all.first, end = line + all.count; line < end;) {
+        rw_span lines = {line % height, rw_lesser(height - line % height, end - line)};
+        work.image = line / height;
+        filter_lines(&work, lines, rw_task_columns(&step->tiling, task));
+        line += lines.count;
+    }
+}
+
+typedef struct costing {
+    const rw_planner *planner;
+    const block *step;
+} costing;
+
+static double part_cycles(const void *context, size_t lines, size_t channels) {
+    const costing *with = context;
+    const block *step = with->step;
+    const rw_slide *y = &step->windows.y, *x = &step->windows.x;
+    size_t pixels = lines * x->output, depth = step->expands ? step->expand.layout.depth : 0;
+    size_t halo = lines % y->output ? reach(y) / 2 : 0, width = 0;
+    size_t inputs = (lines * y->stride + halo) * x->input;
+    double cycles = rw_product_cycles(with->planner, inputs, depth + 6, channels) +
+                    rw_product_cycles(with->planner, pixels, y->taps * x->taps + 10, channels);
+    if (step->projects) {
+        width = step->project.layout.columns;
+        cycles += rw_product_cycles(with->planner, pixels, channels, width);
+    }
+    if (channels < step->windows.channels) // Its input and output then cross between cores.
+        cycles += 0.4 * (double)(inputs * (depth ? depth : channels) + pixels * channels);
+    return cycles + 0.3 * (double)channels * (double)(depth + width);
+}
+
+static double choose_parts(const rw_planner *planner, block *step, size_t images) {
+    size_t channels = step->windows.channels;
+    size_t unit = step->projects ? channels : step->expands ? step->slice : 16;
+    step->tiling = (rw_tiling){images * step->windows.y.output, channels, .column_unit = unit};
+    rw_choose_parts(planner, &step->tiling, part_cycles, &(costing){planner, step});
+    return step->tiling.cycles;
+}
+
+// On small images, threads do better with a share of the channels each and a separate projection.
+static bool projection_fuses(const rw_planner *planner, block step, size_t images) {
+    double fused = choose_parts(planner, &step, images);
+    const rw_packed *layout = &step.project.layout;
+    size_t pixels = images * rw_window_outputs(&step.windows);
+    step.projects = false;
+    double apart = choose_parts(planner, &step, images) +
+                   (rw_product_cycles(planner, pixels, layout->depth, layout->columns) +
+                    0.3 * (double)layout->size) /
+                       (double)planner->threads +
+                   0.2 * (double)pixels * (double)layout->depth + 3000;
+    // One line of a long signal can be more than the cache holds.
+    return fused <= apart && step.windows.x.output * band_stride(&step) <= rw_cache_size();
+}
+
+static void choose_rounds(rw_planner *planner, block *step) {
+    const rw_slide *y = &step->windows.y, *x = &step->windows.x;
+    size_t fitting = RING_BYTES / sizeof(float) / (x->input * step->slice);
+    step->round = fitting > reach(y) ? (fitting - reach(y)) / y->stride + 1 : 1;
+    if (step->expands || step->multiplier > 1)
+        step->ring = rw_lesser((step->round - 1) * y->stride + reach(y), y->input);
+    size_t most = rw_lesser(rw_parts(step->tiling.rows, step->tiling.row_parts), y->output);
+    size_t line_bytes = x->output * band_stride(step) * sizeof(float);
+    step->band = step->projects ? rw_lesser(rw_parts(rw_cache_size() / 4, line_bytes), most) : most;
+    size_t rings = step->band < most ? rw_parts(step->windows.channels, step->slice) : 1;
+    rw_plan_scratch(planner, (band_size(step) + rings * ring_size(step)) * sizeof(float));
+}
+
+static bool has_input(const rw_node *node, int index) {
+    return index < node->input_count && node->inputs[index].value;
+}
+
+static double block_flops(const block *step, size_t images) {
+    const rw_windows *windows = &step->windows;
+    size_t expanding = step->expands ? step->expand.layout.depth : 0;
+    size_t filtering =
+        rw_window_taps(windows) + (step->projects ? step->project.layout.columns : 0);
+    return 2.0 * (double)(images * windows->channels) *
+           (double)(windows->y.input * windows->x.input * expanding +
+                    rw_window_outputs(windows) * filtering);
+}
+
+static void plan_operands(rw_planner *planner, block *step, const rw_shape *expanded,
+                          const rw_shape *filtered) {
+    const rw_shape *output = planner->node->outputs->facts.shape;
+    size_t channels = step->windows.channels;
+    step->input = rw_plan_input(planner, INPUT, RW_ROWS);
+    step->filter = rw_plan_input(planner, FILTER, RW_DENSE);
+    step->slice = step->multiplier > 1 ? SLICE : channels;
+    if (step->expands) {
+        step->expand = rw_plan_right_side(planner, EXPAND, 1, channels, false);
+        size_t panel = step->expand.layout.panel;
+        step->slice = rw_lesser(SLICE / panel * panel, rw_round_up(channels, panel == 1 ? 1 : 16));
+    }
+    step->after_expand = rw_plan_epilogue(planner, "after_expand", expanded, RW_SINK_ADDS);
+    if (!step->projects) {
+        step->after_filter = rw_plan_epilogue(planner, "after", output, RW_SINK_BIASES);
+        return;
+    }
+    step->project = rw_plan_right_side(planner, PROJECT, 1, rw_last_size(output), false);
+    step->after_filter = rw_plan_epilogue(planner, "after_filter", filtered, RW_SINK_BIASES);
+    step->after_project = rw_plan_epilogue(planner, "after", output, RW_SINK_ADDS);
+}
+
+bool rw_plan_depthwise(rw_planner *planner) {
+    const rw_node *node = planner->node;
+    block *step = RW_NEW(planner->arena, block, 1);
+    step->expands = has_input(node, EXPAND);
+    step->projects = has_input(node, PROJECT);
+    step->multiplier = rw_last_size(rw_plan_input_shape(planner, FILTER));
+    const rw_shape *expanded = rw_plan_input_shape(planner, INPUT);
+    if (step->expands)
+        expanded =
+            rw_with_channels(planner, expanded, rw_last_size(rw_plan_input_shape(planner, EXPAND)));
+    size_t channels = rw_last_size(expanded) * step->multiplier;
+    rw_geometry geometry;
+    if (!rw_suits_kernels(planner) || (step->expands && step->multiplier > 1) ||
+        !rw_plan_geometry(planner, expanded, channels, &geometry))
+        return false;
+    step->windows = geometry.windows;
+    step->windows.channels = channels;
+    plan_operands(planner, step, expanded, geometry.output);
+    step->output = rw_plan_output(planner, 0, RW_ROWS);
+
+    rw_contraction apart = {.output = step->output,
+                            .rows = rw_view_rows(step->output),
+                            .groups = 1,
+                            .right = step->project,
+                            .epilogue = step->after_project};
+    if (step->projects && !projection_fuses(planner, *step, geometry.batch)) {
+        rw_view band = *rw_plan_temporary(planner, apart.rows * channels);
+        rw_view *rows = RW_NEW(planner->arena, rw_view, 1);
+        rw_view_reshape(&band, 2, (const int64_t[]){(int64_t)apart.rows, (int64_t)channels}, rows);
+        apart.input = step->output = rows;
+        step->projects = false;
+    }
+    choose_parts(planner, step, geometry.batch);
+    rw_refine_parts(planner, &step->tiling,
+                    step->expands ? rw_greater(64, step->windows.y.output) : 8);
+    choose_rounds(planner, step);
+    rw_plan_step(planner, (rw_step){.task = filter_part,
+                                    .tasks = rw_tiling_tasks(&step->tiling),
+                                    .state = step,
+                                    .flops = block_flops(step, geometry.batch)});
+    if (apart.input)
+        rw_plan_direct(planner, &apart);
+    return true;
+}

@@ -1,0 +1,137 @@
+// A product, or a convolution as the product of its windows, in chunks that stay in cache.
+#include "exec/contract/contraction.h"
+
+typedef struct direct {
+    rw_contraction of;
+    rw_tiling tiling; // With several groups, its columns are the groups.
+    size_t chunk_rows, chunk_columns;
+} direct;
+
+// An odd number of cache lines, so that the rows of a tile fall in different sets.
+static size_t prologue_stride(size_t depth) {
+    return (rw_parts(depth, 16) | 1) * 16;
+}
+
+// From the output of `whole` into `scratch`, which the result describes.
+static rw_tile run_prologue(const rw_run *run, const rw_contraction *of, rw_tile whole,
+                            float *scratch) {
+    rw_tile tile = {.input_stride = whole.output_stride,
+                    .output_stride = prologue_stride(whole.columns),
+                    .columns = whole.columns};
+    for (size_t done = 0; done < whole.rows; done += tile.rows) {
+        rw_operand operands[RW_MAX_OPERANDS];
+        size_t row = whole.first_row + done;
+        rw_body_operands_in_plane(run, of->prologue, row / of->plane_rows, operands);
+        tile.first_row = row % of->plane_rows;
+        tile.rows = rw_lesser(whole.rows - done, of->plane_rows - tile.first_row);
+        tile.input = whole.output + done * tile.input_stride;
+        tile.output = scratch + done * tile.output_stride;
+        run->kernels->program(&of->prologue->program, operands, &tile);
+    }
+    tile.output = scratch;
+    return tile;
+}
+
+static void set_left(const rw_run *run, const rw_contraction *of, rw_gemm *gemm, rw_span rows,
+                     size_t group, void *scratch) {
+    if (of->has_windows) {
+        rw_windows windows = rw_bind_windows(run, of->windows, of->input, group);
+        run->kernels->point_at_windows(gemm, &windows, rows, scratch);
+        return;
+    }
+    size_t depth = gemm->right.depth;
+    rw_tile tile = rw_output_tile(run, of->input, rows, (rw_span){group * depth, depth});
+    if (of->prologue)
+        tile = run_prologue(run, of, tile, scratch);
+    gemm->left = tile.output;
+    gemm->left_stride = tile.output_stride;
+}
+
+static void multiply_part(const rw_run *run, const void *state, size_t task, void *scratch) {
+    const direct *step = state;
+    const rw_contraction *of = &step->of;
+    rw_bound_epilogue epilogue;
+    rw_bind_epilogue(run, &of->epilogue, &epilogue);
+    size_t width = of->right.layout.columns;
+    rw_span all_rows = rw_task_rows(&step->tiling, task),
+            part = rw_task_columns(&step->tiling, task);
+    rw_span groups = of->groups > 1 ? part : (rw_span){0, 1};
+    rw_span all_columns = of->groups > 1 ? (rw_span){0, width} : part;
+    for (rw_span rows = {0}; rw_next_chunk(all_rows, step->chunk_rows, 24, &rows);)
+        for (size_t group = groups.first; group < groups.first + groups.count; group++) {
+            rw_gemm gemm = {.right = rw_right_matrix(run, &of->right, group)};
+            set_left(run, of, &gemm, rows, group, scratch);
+            for (rw_span columns = {0};
+                 rw_next_chunk(all_columns, step->chunk_columns, gemm.right.panel, &columns);) {
+                size_t end = columns.first + columns.count;
+                gemm.next = end < all_columns.first + all_columns.count
+                                ? rw_panel_memory(&gemm.right, end)
+                                : (rw_memory){0};
+                rw_span in_output = {group * width + columns.first, columns.count};
+                rw_multiply_tile(&epilogue, &gemm, columns.first,
+                                 rw_output_tile(run, of->output, rows, in_output));
+            }
+        }
+}
+
+typedef struct costing {
+    const rw_planner *planner;
+    const rw_contraction *of;
+} costing;
+
+// Weights are fetched ahead, and cost little until there are too few rows to hide them. The left
+// side is not, and comes from another core unless the parts are whole rows.
+static double part_cycles(const void *context, size_t rows, size_t columns) {
+    const costing *with = context;
+    const rw_contraction *of = with->of;
+    const rw_packed *layout = &of->right.layout;
+    size_t groups = of->groups > 1 ? columns : 1,
+           width = of->groups > 1 ? layout->columns : columns;
+    double multiplying = rw_product_cycles(with->planner, rows, layout->depth, width);
+    double fetching = 0.5 * (double)layout->depth * (double)width;
+    double left = (double)rows * (double)(of->has_windows ? of->windows.channels : layout->depth);
+    bool is_whole = groups * width == of->groups * layout->columns;
+    double left_rate = (is_whole ? 0.1 : 0.45) + (of->prologue ? 0.15 : 0);
+    return (double)groups * (fmax(multiplying, fetching) + 0.2 * fetching + left * left_rate +
+                             0.1 * (double)rows * (double)width);
+}
+
+static void choose_chunks(direct *step) {
+    const rw_contraction *of = &step->of;
+    const rw_packed *layout = &of->right.layout;
+    size_t cache = rw_cache_size() / sizeof(float), parts = step->tiling.column_parts;
+    size_t columns = rw_parts(layout->columns, parts);
+    size_t left = of->has_windows ? of->windows.channels : layout->depth;
+    // Weights that stay in L2 allow chunks that stay in L1. Others are fetched again for each
+    // chunk.
+    bool weights_stay = layout->size * of->groups / parts <= cache / 3;
+    size_t rows = weights_stay ? 8192 / (left + columns)
+                               : cache * 2 / 5 / rw_lesser(rw_greater(left, 256), 1024);
+    if (of->has_windows)
+        rows = rw_lesser(rows, cache / rw_windows_scratch(&of->windows, 1));
+    step->chunk_rows = rw_greater(48, rw_round_up(rows, 24));
+    size_t fitting = of->epilogue.rest.count ? cache / 8 / step->chunk_rows : layout->columns;
+    step->chunk_columns = rw_round_up(rw_greater(fitting, 1), layout->panel);
+}
+
+void rw_plan_direct(rw_planner *planner, const rw_contraction *of) {
+    const rw_packed *layout = &of->right.layout;
+    direct *step = RW_NEW(planner->arena, direct, 1);
+    step->of = *of;
+    step->tiling = (rw_tiling){.rows = of->rows,
+                               .columns = of->groups > 1 ? of->groups : layout->columns,
+                               .column_unit = of->groups > 1 ? 1 : layout->panel};
+    rw_choose_parts(planner, &step->tiling, part_cycles, &(costing){planner, of});
+    choose_chunks(step);
+    rw_refine_parts(planner, &step->tiling, 2 * step->chunk_rows);
+
+    size_t rows = rw_lesser(step->chunk_rows, of->rows);
+    if (of->has_windows)
+        rw_plan_scratch(planner, rw_windows_scratch(&of->windows, rows));
+    if (of->prologue)
+        rw_plan_scratch(planner, rows * prologue_stride(layout->depth) * sizeof(float));
+    rw_plan_step(planner, (rw_step){.task = multiply_part,
+                                    .tasks = rw_tiling_tasks(&step->tiling),
+                                    .state = step,
+                                    .flops = rw_contraction_flops(of)});
+}

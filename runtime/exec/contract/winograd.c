@@ -1,0 +1,92 @@
+// Decides where Winograd's algorithm pays, and deals out its patches.
+#include "exec/contract/contraction.h"
+
+typedef struct winograd {
+    rw_contraction of;
+    rw_tiling tiling; // Its rows are patches.
+    size_t chunk;     // Patches that share one transform of the weights.
+} winograd;
+
+// The patches of one row cover a stretch of each of its lines.
+static void finish_patches(const rw_run *run, const rw_contraction *of,
+                           const rw_bound_epilogue *epilogue, rw_span patches, rw_span columns) {
+    size_t width = of->windows.x.output, height = of->windows.y.output;
+    size_t across = rw_parts(width, RW_PATCH), down = rw_parts(height, RW_PATCH);
+    for (size_t patch = patches.first, end = patch + patches.count; patch < end;) {
+        size_t row = patch / across, x = patch % across * RW_PATCH, top = row % down * RW_PATCH;
+        size_t count = rw_lesser(end, (row + 1) * across) - patch;
+        for (size_t y = top; y < rw_lesser(top + RW_PATCH, height); y++) {
+            rw_span pixels = {(row / down * height + y) * width + x,
+                              rw_lesser(count * RW_PATCH, width - x)};
+            rw_finish_tile(epilogue, rw_output_tile(run, of->output, pixels, columns));
+        }
+        patch += count;
+    }
+}
+
+static void convolve_part(const rw_run *run, const void *state, size_t task, void *scratch) {
+    const winograd *step = state;
+    const rw_contraction *of = &step->of;
+    rw_bound_epilogue epilogue;
+    rw_bind_epilogue(run, &of->epilogue, &epilogue);
+    rw_tile whole = rw_output_tile(run, of->output, (rw_span){0}, (rw_span){0});
+    rw_winograd job = {rw_bind_windows(run, of->windows, of->input, 0),
+                       rw_right_matrix(run, &of->right, 0), rw_tile_sink(&epilogue, &whole)};
+    rw_span part = rw_task_rows(&step->tiling, task),
+            columns = rw_task_columns(&step->tiling, task);
+    for (rw_span patches = {0}; rw_next_chunk(part, step->chunk, 1, &patches);) {
+        run->kernels->winograd(&job, patches, columns, scratch);
+        if (of->epilogue.rest.count)
+            finish_patches(run, of, &epilogue, patches, columns);
+    }
+}
+
+typedef struct costing {
+    const rw_planner *planner;
+    const winograd *step;
+} costing;
+
+// The rates are the measured cycles to transform one vector of weights, inputs and products.
+static double part_cycles(const void *context, size_t patches, size_t columns) {
+    const costing *with = context;
+    size_t lanes = with->planner->kernels->lanes, channels = with->step->of.windows.channels;
+    double vectors = (double)rw_parts(columns, lanes),
+           chunks = (double)rw_parts(patches, with->step->chunk);
+    return 1.1 * RW_PATCH_POINTS * rw_product_cycles(with->planner, patches, channels, columns) +
+           (100 + 7 * (double)lanes) * chunks * (double)channels * vectors +
+           (double)patches * (250 * (double)rw_parts(channels, lanes) + 250 * vectors);
+}
+
+static bool is_plain_3(const rw_slide *slide) {
+    return slide->taps == 3 && slide->stride == 1 && slide->dilation == 1;
+}
+
+bool rw_plan_winograd(rw_planner *planner, const rw_contraction *of) {
+    const rw_windows *windows = &of->windows;
+    const rw_packed *layout = &of->right.layout;
+    if (!of->has_windows || of->groups != 1 || layout->panel == 1 || !is_plain_3(&windows->y) ||
+        !is_plain_3(&windows->x) || !rw_slide_is_identity(&windows->z))
+        return false;
+    size_t images = of->rows / windows->y.output / windows->x.output;
+    rw_winograd job = {.windows = *windows, .weights = *layout};
+    size_t patch_bytes = rw_winograd_scratch(&job, 1) - rw_winograd_scratch(&job, 0);
+    winograd step = {.of = *of,
+                     .tiling = {.rows = images * rw_parts(windows->y.output, RW_PATCH) *
+                                        rw_parts(windows->x.output, RW_PATCH),
+                                .columns = layout->columns,
+                                .column_unit = layout->panel},
+                     .chunk = rw_lesser(rw_greater(rw_cache_size() * 3 / 5 / patch_bytes, 32), 64)};
+    rw_choose_parts(planner, &step.tiling, part_cycles, &(costing){planner, &step});
+    // Small convolutions gain nothing that would make up for rounding more.
+    double directly = rw_product_cycles(planner, of->rows, layout->depth, layout->columns);
+    if (directly < 1e5 || step.tiling.cycles * (double)rw_tiling_tasks(&step.tiling) > directly)
+        return false;
+    rw_refine_parts(planner, &step.tiling, 2 * step.chunk);
+    rw_plan_scratch(planner, rw_winograd_scratch(&job, rw_lesser(step.chunk, step.tiling.rows)));
+    rw_plan_step(planner, (rw_step){.task = convolve_part,
+                                    .tasks = rw_tiling_tasks(&step.tiling),
+                                    .state = rw_duplicate(planner->arena, &step, 1, sizeof step),
+                                    .flops = rw_contraction_flops(of),
+                                    .label = "Winograd"});
+    return true;
+}
