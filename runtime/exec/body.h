@@ -5,12 +5,13 @@
 
 typedef struct rw_body {
     rw_program program;
-    // The program's operands, broadcast to the result's sizes.
+    // The program's operands, broadcast to [planes..., rows, columns].
     const rw_view *operands;
     int operand_count;
 } rw_body;
 
-// Whether the graph is float32 elementwise ops, with one result, that fit a program.
+// Whether the graph is elementwise ops, with one result, that fit a program. That the tile and the
+// result are float32 is the caller's to check.
 bool rw_body_compiles(const rw_graph *graph, rw_arena *arena);
 
 // For an epilogue or a prologue. The graph's parameter 0 is the tile, whose whole has the sizes of
@@ -22,6 +23,10 @@ const rw_body *rw_plan_body(rw_planner *planner, const rw_graph *graph, int firs
 // Fills `operands`, which has room for RW_MAX_OPERANDS, for kernels->program.
 void rw_body_operands(const rw_run *run, const rw_body *body, rw_operand *operands);
 
-// The instructions for an activation as `fused_ops` names it, such as "Relu6" or "GeluExact".
-// There are none if the name is unknown.
-rw_program rw_activation_program(rw_arena *arena, const char *name, float leaky_relu_alpha);
+// The same for tiles that each lie in one plane: at one index of the first `plane_axes` axes, from
+// which their rows count. Operands that vary by plane, such as a gate for each image of a batch or
+// a mask for each sequence, then need no copy.
+const rw_body *rw_plan_body_in_planes(rw_planner *planner, const rw_graph *graph, int first_input,
+                                      const rw_shape *whole, int plane_axes);
+void rw_body_operands_in_plane(const rw_run *run, const rw_body *body, size_t plane,
+                               rw_operand *operands);

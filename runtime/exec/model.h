@@ -41,6 +41,10 @@ struct rw_model {
     rw_weights weights;
 };
 
+// Whether the inputs fit what the graph declares. `with_data` also wants their memory.
+bool rw_model_check_inputs(const rw_model *model, const rw_tensor *inputs, bool with_data,
+                           rw_error *error);
+
 // Finds or makes the plan for these inputs, which lasts until it is released.
 struct rw_plan *rw_acquire_plan(rw_model *model, rw_stage *stage, const rw_tensor *inputs,
                                 rw_error *error);

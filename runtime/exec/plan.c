@@ -113,11 +113,13 @@ const rw_view *rw_plan_input(rw_planner *planner, int index, rw_layout layout) {
     return touch(planning, placement->dense);
 }
 
-static bool can_overwrite(const rw_planning *planning, const rw_view *view, const rw_tensor *type) {
+bool rw_plan_can_overwrite(rw_planner *planner, int port, const rw_view *view) {
+    const rw_planning *planning = rw_planning_of(planner);
+    rw_tensor type = rw_value_type(&planner->node->outputs[port]);
     const rw_buffer *buffer = buffer_of(planning, view);
     rw_tensor own = rw_tensor_header(view->dtype, view->rank, view->sizes);
     if (!buffer->reusable || buffer->last_reader > planning->now ||
-        !rw_tensor_same_type(&own, type) || !rw_view_has_layout(view, RW_DENSE))
+        !rw_tensor_same_type(&own, &type) || !rw_view_has_layout(view, RW_DENSE))
         return false;
     int sharers = 0;
     const rw_node *node = planning->planner.node;
@@ -139,7 +141,7 @@ const rw_view *rw_plan_output_over(rw_planner *planner, int port, rw_layout layo
     rw_tensor type = rw_value_type(value);
     if (wish && rw_view_has_layout(wish, layout))
         return bind(planning, value, touch(planning, wish));
-    if (input && can_overwrite(planning, input, &type))
+    if (input && rw_plan_can_overwrite(planner, port, input))
         return bind(planning, value, touch(planning, input));
     return bind(planning, value, rw_plan_dense(planner, type.dtype, type.rank, type.sizes));
 }

@@ -30,6 +30,9 @@ const rw_view *rw_plan_constant_view(rw_planner *planner, const rw_tensor *tenso
 // A new buffer, for this node's steps.
 const rw_view *rw_plan_dense(rw_planner *planner, rw_dtype dtype, int rank, const int64_t *sizes);
 
+// Whether the output could take the place of this input.
+bool rw_plan_can_overwrite(rw_planner *planner, int port, const rw_view *view);
+
 // Says that the output is this view of data that is there already.
 void rw_plan_alias(rw_planner *planner, int port, const rw_view *view);
 

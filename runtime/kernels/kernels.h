@@ -9,6 +9,7 @@
 #include "kernels/gemm.h"
 
 #include "kernels/program.h"
+#include "kernels/rows.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,6 +18,17 @@
 // clang-format off
 #define RW_KERNELS(X) \
     X(void, program, (const rw_program *program, const rw_operand *operands, const rw_tile *tile)) \
+    /* Of each row times `scale`, which is positive. */ \
+    X(void, softmax, (const rw_rows *job, float scale)) \
+    X(void, log_softmax, (const rw_rows *job)) \
+    X(void, normalize, (const rw_rows *job, rw_norm norm)) \
+    /* One result for each row, or one row of results for the columns, over `divisor`. */ \
+    X(void, fold_rows, (const rw_rows *job, rw_fold fold, float divisor)) \
+    X(void, fold_columns, (const rw_rows *job, rw_fold fold, float divisor)) \
+    X(void, pool, (const rw_pool_line *job)) \
+    /* The output has the job's rows and columns, and the input is its transpose. */ \
+    X(void, transpose, (const rw_rows *job)) \
+    X(void, resize, (const rw_resize_line *job)) \
     /* The layout of a right side; the caller supplies its `data`. */ \
     X(rw_packed, packed_layout, (size_t depth, size_t columns)) \
     /* Fills a span of the depth from [depth.count][columns], or from its transpose. */ \

@@ -4,6 +4,9 @@ vector_kernels = \
 	runtime/kernels/windows.c \
 	runtime/kernels/winograd.c \
 	runtime/kernels/program.c \
+	runtime/kernels/normalize.c \
+	runtime/kernels/fold.c \
+	runtime/kernels/move.c \
 	runtime/kernels/gemm.c \
 	runtime/kernels/pack.c \
 	runtime/kernels/tile.c \
@@ -16,6 +19,7 @@ librwc_la_SOURCES += \
 	runtime/kernels/tile.h \
 	runtime/kernels/kernels.h \
 	runtime/kernels/program.h \
+	runtime/kernels/rows.h \
 	runtime/kernels/transcendental.h \
 	runtime/kernels/vector.h
 

@@ -83,8 +83,8 @@ INLINE void combine(const rw_instruction *now, vec *a, const vec *s, const vec *
         CASE(RW_DO_MULTIPLY, a[i] * s[i]);
         CASE(RW_DO_DIVIDE, a[i] / s[i]);
         CASE(RW_DO_DIVIDE_INTO, s[i] / a[i]);
-        CASE(RW_DO_MAXIMUM, vec_select(vec_is_nan(s[i]), s[i], vec_max(s[i], a[i])));
-        CASE(RW_DO_MINIMUM, vec_select(vec_is_nan(s[i]), s[i], vec_min(s[i], a[i])));
+        CASE(RW_DO_MAXIMUM, vec_maximum(s[i], a[i]));
+        CASE(RW_DO_MINIMUM, vec_minimum(s[i], a[i]));
         CASE(RW_DO_LESS, truth(a[i] < s[i]));
         CASE(RW_DO_LESS_EQUAL, truth(a[i] <= s[i]));
         CASE(RW_DO_GREATER, truth(a[i] > s[i]));

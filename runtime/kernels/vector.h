@@ -159,6 +159,35 @@ INLINE ivec vec_is_nan(vec value) {
     return value != value; // NOLINT(misc-redundant-expression)
 }
 
+// These two keep a NaN on either side.
+INLINE vec vec_maximum(vec a, vec b) {
+    return vec_select(vec_is_nan(a), a, vec_max(a, b));
+}
+
+INLINE vec vec_minimum(vec a, vec b) {
+    return vec_select(vec_is_nan(a), a, vec_min(a, b));
+}
+
+// The greatest lane, unless one is NaN.
+INLINE float vec_greatest(vec value) {
+#if defined(RW_FOR_AVX512)
+    return _mm512_reduce_max_ps(value);
+#else
+#if LANES == 8
+    value = vec_max(value, __builtin_shufflevector(value, value, 4, 5, 6, 7, 0, 1, 2, 3));
+#endif
+    float low = value[0] > value[1] ? value[0] : value[1];
+    float high = value[2] > value[3] ? value[2] : value[3];
+    return low > high ? low : high;
+#endif
+}
+
+// As vec_load_partial, with `padding` in the other lanes.
+INLINE vec vec_load_padded(const float *from, size_t count, float padding) {
+    return vec_select(vec_lane_numbers() < (int32_t)count, vec_load_partial(from, count),
+                      vec_splat(padding));
+}
+
 INLINE vec vec_abs(vec value) {
     return (vec)((ivec)value & INT32_MAX);
 }

@@ -5,3 +5,15 @@ tests_kernels_contraction_test_LDADD = librwc.la $(test_libraries)
 tests_kernels_contraction_test_LDFLAGS = $(test_link_flags)
 
 EXTRA_DIST += tests/kernels/neon.sh tests/kernels/emulated/check.h
+
+check_PROGRAMS += tests/kernels/program_test
+TESTS += tests/kernels/program_test
+tests_kernels_program_test_SOURCES = tests/kernels/seeded.h tests/kernels/program_test.c
+tests_kernels_program_test_LDADD = librwc.la $(test_libraries)
+tests_kernels_program_test_LDFLAGS = $(test_link_flags)
+
+check_PROGRAMS += tests/kernels/rows_test
+TESTS += tests/kernels/rows_test
+tests_kernels_rows_test_SOURCES = tests/kernels/seeded.h tests/kernels/rows_test.c
+tests_kernels_rows_test_LDADD = librwc.la $(test_libraries)
+tests_kernels_rows_test_LDFLAGS = $(test_link_flags)

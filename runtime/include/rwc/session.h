@@ -49,6 +49,10 @@ RW_API const rw_port *rw_model_input(const rw_model *model, int index);
 RW_API int rw_model_output_count(const rw_model *model);
 RW_API const rw_port *rw_model_output(const rw_model *model, int index);
 
+// The index of the tensor with this name or signature key, or -1.
+RW_API int rw_model_find_input(const rw_model *model, const char *name);
+RW_API int rw_model_find_output(const rw_model *model, const char *name);
+
 RW_API rw_session *rw_session_create(rw_model *model, rw_error *error);
 RW_API void rw_session_free(rw_session *session);
 
@@ -82,8 +86,8 @@ typedef struct rw_kernel_call {
     const rw_tensor *const *inputs; // NULL where absent.
     const rw_tensor *outputs;
     int input_count, output_count;
-    void *data; // As registered.
-    struct rw_run *run;
+    void *data;               // As registered.
+    const struct rw_run *run; // For rw_kernel_parallel.
 } rw_kernel_call;
 
 // Returns false to decline, say for a dtype that it lacks, and the op's meaning runs instead.

@@ -1,0 +1,78 @@
+#include "cli/runner.h"
+
+#include <string.h>
+
+const char *parse_run_options(const command *self, char **arguments, run_options *options,
+                              const GOptionEntry *own) {
+    const GOptionEntry feed[] = {
+        LIST_OPTION("feed", &options->source.feeds, "NAME=IN.npy", "Feed a tensor from a file"),
+        {0},
+    };
+    const GOptionEntry shared[] = {
+        INT_OPTION("threads", &options->threads, "N", "How many threads (one for each processor)"),
+        TEXT_OPTION("precision", 0, &options->precision, "f32|bf16",
+                    "What products may round their factors to (f32)"),
+        FLAG_OPTION("no-opt", &options->plain, "Evaluate the graph as it is, with no fast kernels"),
+        SIGNATURE_OPTION(options->source),
+        RULES_OPTION(options->source),
+        {0},
+    };
+    return only_operand(parse_command_line(self, arguments, feed, own, shared, NULL));
+}
+
+static rw_model_options model_options(const run_options *options) {
+    rw_model_options chosen = {.plain = options->plain, .rewrite = &options->rewrite};
+    if (options->precision && !strcmp(options->precision, "bf16"))
+        chosen.precision = RW_PRECISION_BF16;
+    else if (options->precision && strcmp(options->precision, "f32") != 0)
+        fail_usage("--precision takes f32 or bf16, not `%s`", options->precision);
+    if (options->threads < 0 || options->threads > RW_MAX_THREADS)
+        fail_usage("--threads takes 1 to %d, or 0 for one on each processor", RW_MAX_THREADS);
+    rw_error error;
+    chosen.threads = rw_threads_create(options->threads, &error);
+    if (!chosen.threads)
+        fail(&error);
+    return chosen;
+}
+
+// Cuts each NAME=FILE down to NAME.
+static rw_tensor **load_feeds(char **feeds) {
+    rw_tensor **tensors = g_new0(rw_tensor *, feeds ? g_strv_length(feeds) : 0);
+    for (size_t i = 0; feeds && feeds[i]; i++) {
+        rw_error error;
+        tensors[i] = rw_tensor_load(split_assignment(feeds[i], "--feed", "NAME=IN.npy"), &error);
+        if (!tensors[i])
+            fail_input("feed `%s`: %s", feeds[i], error.message);
+    }
+    return tensors;
+}
+
+runner open_runner(const char *path, run_options *options) {
+    rw_model_options chosen = model_options(options);
+    char **names = options->source.feeds;
+    rw_tensor **feeds = load_feeds(names);
+    rw_graph *graph = open_graph(open_context(&options->source), path, &options->source);
+    // There will be no other shapes, so one rewrite can do. The session reports any misfit.
+    for (size_t i = 0; names && names[i]; i++)
+        rw_graph_pin_shape(graph, names[i], feeds[i]->rank, feeds[i]->sizes, NULL);
+    rw_error error;
+    runner ready = {.model = rw_model_create(graph, &chosen, &error)};
+    ready.session = ready.model ? rw_session_create(ready.model, &error) : NULL;
+    if (!ready.session)
+        fail(&error);
+    ready.inputs = g_new0(rw_tensor, rw_model_input_count(ready.model));
+    for (size_t i = 0; names && names[i]; i++) {
+        rw_tensor *input = &ready.inputs[rw_model_find_input(ready.model, names[i])];
+        if (input->dtype)
+            fail_usage("`%s` is fed twice", names[i]);
+        *input = *feeds[i];
+    }
+    g_free(feeds);
+    return ready;
+}
+
+void run_once(const runner *ready, const rw_tensor *outputs) {
+    rw_error error;
+    if (!rw_session_run(ready->session, ready->inputs, outputs, &error))
+        fail(&error);
+}

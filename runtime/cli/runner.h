@@ -1,0 +1,28 @@
+// What `run` and `bench` share: their options, and a session with its feeds.
+#pragma once
+
+#include "cli/source.h"
+
+#include <rwc/rewrite.h>
+#include <rwc/session.h>
+
+typedef struct run_options {
+    graph_source source; // Its feeds are NAME=FILE until open_runner splits them.
+    char *precision, *numerics;
+    rw_rewrite_options rewrite;
+    int threads;
+    gboolean plain;
+} run_options;
+
+// Parses these options and the command's own, and returns the graph's path.
+const char *parse_run_options(const command *self, char **arguments, run_options *options,
+                              const GOptionEntry *own);
+
+typedef struct runner {
+    rw_model *model;
+    rw_session *session;
+    rw_tensor *inputs;
+} runner;
+
+runner open_runner(const char *path, run_options *options);
+void run_once(const runner *ready, const rw_tensor *outputs);

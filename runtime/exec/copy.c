@@ -1,0 +1,76 @@
+// Copying between views.
+#include "exec/grid.h"
+#include "exec/planning.h"
+#include "ops/walk.h"
+
+#include <string.h>
+
+enum { FROM, TO };
+
+typedef struct copy {
+    rw_view views[2];
+    rw_grid grid;
+} copy;
+
+static void copy_patch(const rw_run *run, const copy *step, const rw_patch *patch) {
+    const rw_view *views = step->views;
+    const int64_t *from_strides = views[FROM].strides + views->rank - 2;
+    const int64_t *to_strides = views[TO].strides + views->rank - 2;
+    const char *from = rw_patch_data(run, &views[FROM], patch);
+    char *to = rw_patch_data(run, &views[TO], patch);
+    int64_t size = (int64_t)rw_dtype_size(views->dtype);
+    if (from_strides[1] == 1 && to_strides[1] == 1) {
+        for (int64_t row = 0; row < (int64_t)patch->rows.count; row++)
+            memcpy(to + row * to_strides[0] * size, from + row * from_strides[0] * size,
+                   patch->columns.count * (size_t)size);
+    } else if (size == 4 && from_strides[0] == 1 && from_strides[1] > 0 && to_strides[1] == 1) {
+        run->kernels->transpose(&(rw_rows){(const float *)from, (float *)to,
+                                           (size_t)from_strides[1], (size_t)to_strides[0],
+                                           patch->rows.count, patch->columns.count});
+    } else {
+        rw_walk walk;
+        rw_walk_over(&walk, 2,
+                     (int64_t[]){(int64_t)patch->rows.count, (int64_t)patch->columns.count});
+        rw_walk_add(&walk, 0, to_strides);
+        rw_walk_add(&walk, 0, from_strides);
+        rw_walk_copy(&walk, to, from, (size_t)size);
+    }
+}
+
+static void copy_task(const rw_run *run, const void *state, size_t index, void *scratch) {
+    (void)scratch;
+    const copy *step = state;
+    for (rw_patch patch = rw_grid_start(&step->grid, index); rw_grid_next(&step->grid, &patch);)
+        copy_patch(run, step, &patch);
+}
+
+// Moves the axis along which `views[leader]` is contiguous to `place`, if it lies before that.
+static void bring_contiguous_axis(rw_view *views, int leader, int place) {
+    int order[RW_MAX_RANK], found = place;
+    for (int axis = 0; axis < views->rank; axis++) {
+        order[axis] = axis;
+        if (axis < place && views[leader].strides[axis] == 1)
+            found = axis;
+    }
+    order[found] = place;
+    order[place] = found;
+    views[FROM] = rw_view_transpose(&views[FROM], order);
+    views[TO] = rw_view_transpose(&views[TO], order);
+}
+
+void rw_plan_copy(rw_planner *planner, const rw_view *from, const rw_view *to) {
+    if (rw_view_equal(from, to) || !rw_view_count(from))
+        return;
+    copy *step = RW_NEW(planner->arena, copy, 1);
+    rw_view *views = step->views;
+    views[FROM] = *from;
+    views[TO] = *to;
+    rw_views_simplify(views, 2, 2);
+    bring_contiguous_axis(views, TO, views->rank - 1);
+    bring_contiguous_axis(views, FROM, views->rank - 2);
+    step->grid =
+        rw_plan_grid(planner, views, views[FROM].strides[views->rank - 1] == 1 ? 0.3 : 0.6);
+    rw_plan_step(
+        planner,
+        (rw_step){.task = copy_task, .tasks = step->grid.tasks, .state = step, .label = "(copy)"});
+}

@@ -1,0 +1,262 @@
+// Making a model of a graph, and its interface.
+#include "exec/model.h"
+
+#include "ops/evaluate.h"
+#include "ops/infer.h"
+#include "rewrite/inline.h"
+
+#include <string.h>
+
+static void free_threads(void *threads) {
+    rw_threads_free(threads);
+}
+
+static void destroy_lock(void *lock) {
+    pthread_mutex_destroy(lock);
+}
+
+static const char *keep_text(rw_arena *arena, const char *text) {
+    return text ? rw_copy_text(arena, text, strlen(text)) : NULL;
+}
+
+// Plans rewrite again later, when the caller's strings and trace function may be gone.
+static rw_rewrite_options keep_options(rw_arena *arena, const rw_rewrite_options *options) {
+    if (!options)
+        return (rw_rewrite_options){.target = "native"};
+    return (rw_rewrite_options){.target =
+                                    options->target ? keep_text(arena, options->target) : "native",
+                                .numerics = options->numerics,
+                                .only = keep_text(arena, options->only),
+                                .enable = keep_text(arena, options->enable),
+                                .disable = keep_text(arena, options->disable),
+                                .scoped_ops = keep_text(arena, options->scoped_ops)};
+}
+
+// From here on nothing more can be fed, so a default that has not been overridden is for good.
+static bool close_inputs(rw_graph *graph) {
+    const rw_context *context = graph->module->context;
+    RW_EACH_NODE (node, graph) {
+        if (node->op == context->placeholder && node->output_count)
+            rw_graph_add_parameter(graph, node->outputs);
+        if (rw_op_is(node->op, "PlaceholderWithDefault") && !rw_node_is_fed(node)) {
+            rw_attr dtype = rw_type_attr("T", rw_node_dtype(node, "dtype"));
+            node->op = context->identity;
+            node->attr_count = 0;
+            rw_node_set_attr(node, dtype);
+        }
+    }
+    return true;
+}
+
+static rw_port named_port(rw_arena *arena, const rw_value *value) {
+    size_t size = rw_value_name(value, NULL, 0) + 1;
+    char *name = rw_alloc(arena, size, 1);
+    rw_value_name(value, name, size);
+    return (rw_port){.name = name};
+}
+
+static void name_ports(rw_model *model, const rw_graph *graph) {
+    model->input_count = (int)graph->parameters.count;
+    model->output_count = graph->results->input_count;
+    model->inputs = RW_NEW(model->arena, rw_port, (size_t)model->input_count);
+    model->outputs = RW_NEW(model->arena, rw_port, (size_t)model->output_count);
+    for (int i = 0; i < model->input_count; i++)
+        model->inputs[i] = named_port(model->arena, graph->parameters.items[i]);
+    for (int i = 0; i < model->output_count; i++)
+        model->outputs[i] = named_port(model->arena, graph->results->inputs[i].value);
+}
+
+static bool transform(const rw_model *model, rw_graph *graph, const rw_model_options *options,
+                      rw_error *error) {
+    if (options->plain)
+        return RW_TRY(graph->arena, error,
+                      rw_inline_calls(graph, error) && rw_infer_graph(graph, false, error));
+    rw_rewrite_options first = model->rewrite;
+    if (options->rewrite) {
+        first.trace = options->rewrite->trace;
+        first.user = options->rewrite->user;
+    }
+    return rw_graph_rewrite(graph, &first, error);
+}
+
+static void mark_operands(const rw_node *node, bool *needed) {
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i].value && !node->inputs[i].value->fed)
+            needed[node->inputs[i].value->node->id] = true;
+    for (int i = 0; i < node->control_count; i++)
+        if (!rw_node_is_fed(node->controls[i].value->node))
+            needed[node->controls[i].value->node->id] = true;
+}
+
+static const bool *needed_nodes(rw_model *model, const rw_graph *graph) {
+    bool *needed = RW_NEW(model->arena, bool, graph->id_limit);
+    mark_operands(graph->results, needed);
+    for (const rw_node *node = graph->last; node; node = node->previous)
+        if (needed[node->id])
+            mark_operands(node, needed);
+    return needed;
+}
+
+static bool can_run(const rw_graph *graph, const bool *needed, rw_error *error) {
+    rw_lacks lacks = {0};
+    RW_EACH_NODE (node, graph)
+        if (needed[node->id] && !node->op->kernel)
+            rw_note_lacks(&lacks, node);
+    return rw_lacks_nothing(&lacks, error);
+}
+
+static void type_ports(rw_model *model, const rw_graph *graph, const bool *needed) {
+    model->first.roles = RW_NEW(model->arena, rw_input_role, (size_t)model->input_count);
+    for (int i = 0; i < model->input_count; i++) {
+        RW_EACH_USE (use, graph->parameters.items[i])
+            if (use->user == graph->results || needed[use->user->id])
+                model->first.roles[i] = RW_INPUT_DATA;
+        model->inputs[i].type = rw_value_type(graph->parameters.items[i]);
+        model->inputs[i].optional = model->first.roles[i] == RW_INPUT_UNUSED;
+    }
+    for (int i = 0; i < model->output_count; i++) {
+        model->outputs[i].type = rw_value_type(graph->results->inputs[i].value);
+        model->outputs[i].type.data = NULL;
+    }
+}
+
+static bool choose_hardware(rw_model *model, const rw_model_options *options, rw_error *error) {
+    model->precision = options->precision;
+    model->kernels = rw_kernels_select();
+    if (!model->kernels)
+        return rw_fail(error, RW_INVALID, "RWC_ISA must be " RW_ISA_NAMES);
+    model->threads = options->threads ? options->threads : rw_threads_create(0, error);
+    if (model->threads && !options->threads)
+        rw_arena_defer(model->arena, free_threads, model->threads);
+    return model->threads;
+}
+
+static rw_model *build(rw_arena *arena, rw_graph *graph, const rw_model_options *options,
+                       rw_error *error) {
+    rw_arena_own_graph(arena, graph);
+    rw_model *model = RW_NEW(arena, rw_model, 1);
+    model->arena = arena;
+    pthread_mutex_init(&model->lock, NULL);
+    rw_arena_defer(arena, destroy_lock, &model->lock);
+    model->rewrite = keep_options(arena, options->rewrite);
+    if (!choose_hardware(model, options, error) ||
+        !RW_TRY(graph->arena, error, close_inputs(graph)) || !rw_graph_assume_fetches(graph, error))
+        return NULL;
+    name_ports(model, graph);
+    if (!transform(model, graph, options, error))
+        return NULL;
+    model->first = (rw_stage){
+        .arena = arena, .graph = graph, .input_count = model->input_count, .plain = options->plain};
+    const bool *needed = needed_nodes(model, graph);
+    if (!can_run(graph, needed, error))
+        return NULL;
+    type_ports(model, graph, needed);
+    rw_weights_init(&model->weights, arena, graph);
+    return model;
+}
+
+rw_model *rw_model_create(rw_graph *graph, const rw_model_options *options, rw_error *error) {
+    const rw_model_options defaults = {0};
+    rw_arena *arena = rw_arena_create(error);
+    if (!arena) {
+        rw_graph_free(graph);
+        return NULL;
+    }
+    rw_model *model = NULL;
+    if (RW_TRY(arena, error, model = build(arena, graph, options ? options : &defaults, error)))
+        return model;
+    rw_arena_free(arena);
+    return NULL;
+}
+
+void rw_model_free(rw_model *model) {
+    if (model)
+        rw_arena_free(model->arena);
+}
+
+int rw_model_input_count(const rw_model *model) {
+    return model->input_count;
+}
+
+const rw_port *rw_model_input(const rw_model *model, int index) {
+    return index >= 0 && index < model->input_count ? &model->inputs[index] : NULL;
+}
+
+int rw_model_output_count(const rw_model *model) {
+    return model->output_count;
+}
+
+const rw_port *rw_model_output(const rw_model *model, int index) {
+    return index >= 0 && index < model->output_count ? &model->outputs[index] : NULL;
+}
+
+int rw_model_find_input(const rw_model *model, const char *name) {
+    const rw_graph *graph = model->first.graph;
+    const rw_value *value = rw_graph_find_value(graph, name, true, NULL);
+    for (int i = 0; i < model->input_count; i++)
+        if (graph->parameters.items[i] == value)
+            return i;
+    return -1;
+}
+
+int rw_model_find_output(const rw_model *model, const char *name) {
+    const rw_graph *graph = model->first.graph;
+    const rw_value *value = rw_graph_find_value(graph, name, false, NULL);
+    for (int i = 0; i < model->output_count; i++)
+        if (graph->results->inputs[i].value == value)
+            return i;
+    return -1;
+}
+
+static bool fits(const rw_tensor *given, const rw_tensor *wanted) {
+    if ((wanted->dtype && given->dtype != wanted->dtype) ||
+        (wanted->rank >= 0 && given->rank != wanted->rank))
+        return false;
+    for (int axis = 0; axis < wanted->rank; axis++)
+        if (wanted->sizes[axis] >= 0 && given->sizes[axis] != wanted->sizes[axis])
+            return false;
+    return true;
+}
+
+// Rules may have relied on two sizes that the graph gives one name.
+static bool check_named_sizes(const rw_model *model, const rw_tensor *inputs, int first, int second,
+                              rw_error *error) {
+    rw_value *const *parameters = model->first.graph->parameters.items;
+    const rw_shape *a = parameters[first]->facts.shape, *b = parameters[second]->facts.shape;
+    for (int i = 0; i < a->rank; i++)
+        for (int j = 0; j < b->rank; j++)
+            if (a->dims[i] == b->dims[j] && inputs[first].sizes[i] != inputs[second].sizes[j])
+                return rw_fail(error, RW_INVALID,
+                               "the graph declares axis %d of `%s` and axis %d of `%s` equal, but "
+                               "they are fed %s and %s",
+                               i, model->inputs[first].name, j, model->inputs[second].name,
+                               rw_tensor_type_text(&inputs[first]).text,
+                               rw_tensor_type_text(&inputs[second]).text);
+    return true;
+}
+
+bool rw_model_check_inputs(const rw_model *model, const rw_tensor *inputs, bool with_data,
+                           rw_error *error) {
+    for (int i = 0; i < model->input_count; i++) {
+        const rw_port *port = &model->inputs[i];
+        if (port->optional && !(inputs && inputs[i].dtype))
+            continue;
+        if (!inputs || !inputs[i].dtype)
+            return rw_fail(error, RW_INVALID, "input `%s` (%s) is not fed", port->name,
+                           rw_tensor_type_text(&port->type).text);
+        const rw_tensor *input = &inputs[i];
+        if (!rw_tensor_check_type(input->dtype, input->rank, input->sizes, error))
+            return rw_fail_within(error, "input `%s`", port->name);
+        if (!fits(input, &port->type))
+            return rw_fail(error, RW_INVALID, "input `%s` is fed %s, but the graph wants %s",
+                           port->name, rw_tensor_type_text(input).text,
+                           rw_tensor_type_text(&port->type).text);
+        if (with_data && !input->data && rw_tensor_count(input))
+            return rw_fail(error, RW_INVALID, "input `%s` has no data", port->name);
+        for (int other = 0; !model->first.plain && !port->optional && other <= i; other++)
+            if (!model->inputs[other].optional &&
+                !check_named_sizes(model, inputs, other, i, error))
+                return false;
+    }
+    return true;
+}

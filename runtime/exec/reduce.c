@@ -1,0 +1,120 @@
+// Steps for Sum, Mean, Max and Min over constant axes.
+#include "exec/planners.h"
+#include "ops/operands.h"
+
+// Columns are dealt out in multiples of this.
+enum { COLUMN_UNIT = 64 };
+
+// Folds the middle axis of a dense [outer, length, inner], in `parts` pieces with a result each.
+typedef struct reduction {
+    const rw_view *input, *output;
+    size_t outer, length, inner, parts;
+    size_t bands; // How many pieces the inner axis is cut into.
+    size_t tasks;
+    rw_fold fold;
+    float divisor;
+} reduction;
+
+static void fold_piece(const rw_run *run, const reduction *step, size_t piece) {
+    size_t result = piece / step->bands, outer = result / step->parts;
+    rw_span part = rw_share(step->length, 1, step->parts, result % step->parts);
+    rw_span band = rw_share(step->inner, COLUMN_UNIT, step->bands, piece % step->bands);
+    const float *input = rw_view_data(run, step->input);
+    rw_rows job = {.input = input + (outer * step->length + part.first) * step->inner + band.first,
+                   .output =
+                       (float *)rw_view_data(run, step->output) + result * step->inner + band.first,
+                   .input_stride = step->inner,
+                   .rows = step->inner == 1 ? 1 : part.count,
+                   .columns = step->inner == 1 ? part.count : band.count};
+    (step->inner == 1 ? run->kernels->fold_rows : run->kernels->fold_columns)(&job, step->fold,
+                                                                              step->divisor);
+}
+
+static void reduce_task(const rw_run *run, const void *state, size_t index, void *scratch) {
+    (void)scratch;
+    const reduction *step = state;
+    rw_span pieces = rw_share(step->outer * step->parts * step->bands, 1, step->tasks, index);
+    if (step->inner == 1 && step->parts == 1) {
+        rw_rows job = {(const float *)rw_view_data(run, step->input) + pieces.first * step->length,
+                       (float *)rw_view_data(run, step->output) + pieces.first,
+                       step->length,
+                       1,
+                       pieces.count,
+                       step->length};
+        run->kernels->fold_rows(&job, step->fold, step->divisor);
+        return;
+    }
+    for (size_t piece = pieces.first; piece < pieces.first + pieces.count; piece++)
+        fold_piece(run, step, piece);
+}
+
+static void add_step(rw_planner *planner, const reduction *step) {
+    rw_plan_step(planner, (rw_step){.task = reduce_task,
+                                    .tasks = step->tasks,
+                                    .state = rw_duplicate(planner->arena, step, 1, sizeof *step),
+                                    .flops = (double)(step->outer * step->length * step->inner)});
+}
+
+// With few results, cutting the folded axis leaves each core the rows that it has just written.
+static void plan_fold(rw_planner *planner, reduction step) {
+    size_t count = step.outer * step.length * step.inner;
+    step.tasks = rw_plan_tasks(planner, 3 * (double)count / (double)planner->kernels->lanes, count);
+    step.parts = step.bands = 1;
+    size_t cuts = step.outer < step.tasks ? rw_parts(step.tasks, step.outer) : 1;
+    if (cuts == 1 || step.length < 8 * cuts) {
+        step.bands = rw_lesser(cuts, rw_parts(step.inner, COLUMN_UNIT));
+        add_step(planner, &step);
+        return;
+    }
+    reduction partial = step;
+    partial.parts = step.length = cuts;
+    partial.divisor = 1;
+    partial.output = step.input = rw_plan_temporary(planner, step.outer * cuts * step.inner);
+    add_step(planner, &partial);
+    step.tasks = 1;
+    add_step(planner, &step);
+}
+
+// The last run of folded axes, among those before `end`. Axes of size 1 do not break a run.
+static rw_span last_run(const rw_view *view, uint32_t folded, int end) {
+    while (end && !(folded >> (end - 1) & 1))
+        end--;
+    int first = end;
+    while (first && (folded >> (first - 1) & 1 || view->sizes[first - 1] == 1))
+        first--;
+    return (rw_span){(size_t)first, (size_t)(end - first)};
+}
+
+static size_t product(const int64_t *sizes, size_t first, size_t end) {
+    return (size_t)rw_count_sizes((int)(end - first), sizes + first);
+}
+
+bool rw_plan_reduction(rw_planner *planner) {
+    const rw_op *op = planner->node->op;
+    const rw_tensor *axes = rw_plan_constant(planner, 1);
+    int rank = rw_plan_input_shape(planner, 0)->rank;
+    uint32_t folded = 0;
+    if (!rw_plan_is_f32(planner) || !axes || !rw_resolve_axes(axes, rank, true, &folded, NULL) ||
+        !folded)
+        return false;
+    reduction step = {.output = rw_plan_input(planner, 0, RW_DENSE),
+                      .fold = rw_op_is(op, "Max")   ? RW_FOLD_MAX
+                              : rw_op_is(op, "Min") ? RW_FOLD_MIN
+                                                    : RW_FOLD_SUM};
+    rw_view left = *step.output;
+    for (rw_span run = last_run(&left, folded, rank); run.count;) {
+        size_t end = run.first + run.count;
+        step.input = step.output;
+        step.outer = product(left.sizes, 0, run.first);
+        step.length = product(left.sizes, run.first, end);
+        step.inner = product(left.sizes, end, (size_t)rank);
+        step.divisor = rw_op_is(op, "Mean") ? (float)step.length : 1;
+        for (size_t axis = run.first; axis < end; axis++)
+            left.sizes[axis] = 1;
+        run = last_run(&left, folded, (int)run.first);
+        step.output = run.count ? rw_plan_temporary(planner, step.outer * step.inner)
+                                : rw_plan_output(planner, 0, RW_DENSE);
+        plan_fold(planner, step);
+    }
+    return true;
+}

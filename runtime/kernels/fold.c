@@ -1,0 +1,129 @@
+// Reductions and pools. Maxima and minima keep NaN.
+#include "kernels/vector.h"
+
+// Sums restart after this many terms, so that their error does not grow with their length.
+enum { WIDE = 4, SUMMED_TOGETHER = 256 };
+
+INLINE float neutral(rw_fold fold) {
+    return fold == RW_FOLD_SUM ? 0 : fold == RW_FOLD_MAX ? -INFINITY : INFINITY;
+}
+
+INLINE vec combine(rw_fold fold, vec a, vec b) {
+    return fold == RW_FOLD_SUM   ? a + b
+           : fold == RW_FOLD_MAX ? vec_maximum(a, b)
+                                 : vec_minimum(a, b);
+}
+
+// Folds `count` rows of `vectors` vectors into `results`. The last has `lanes` floats.
+INLINE void fold_into(rw_fold fold, vec *results, size_t vectors, size_t lanes, const float *from,
+                      size_t stride, size_t count) {
+    for (size_t i = 0; i < count; i++, from += stride)
+        UNROLL for (size_t k = 0; k < vectors; k++) results[k] =
+            combine(fold, results[k],
+                    vectors > 1 ? vec_load(from + k * LANES) : vec_load_partial(from, lanes));
+}
+
+INLINE void fold_strip(rw_fold fold, vec *results, size_t vectors, size_t lanes, const float *from,
+                       size_t stride, size_t count) {
+    UNROLL for (size_t k = 0; k < vectors; k++) results[k] = vec_splat(neutral(fold));
+    for (size_t first = 0; first < count; first += SUMMED_TOGETHER) {
+        vec parts[WIDE];
+        UNROLL for (size_t k = 0; k < vectors; k++) parts[k] = vec_splat(neutral(fold));
+        fold_into(fold, parts, vectors, lanes, from + first * stride, stride,
+                  rw_lesser(SUMMED_TOGETHER, count - first));
+        UNROLL for (size_t k = 0; k < vectors; k++) results[k] =
+            combine(fold, results[k], parts[k]);
+    }
+}
+
+INLINE void fold_down(rw_fold fold, const rw_rows *job, float divisor) {
+    vec results[WIDE];
+    size_t j = 0;
+    for (; j + (size_t)WIDE * LANES <= job->columns; j += (size_t)WIDE * LANES) {
+        fold_strip(fold, results, WIDE, LANES, job->input + j, job->input_stride, job->rows);
+        UNROLL for (size_t k = 0; k < WIDE; k++)
+            vec_store(job->output + j + k * LANES, results[k] / divisor);
+    }
+    for (; j < job->columns; j += LANES) {
+        size_t lanes = rw_lesser(LANES, job->columns - j);
+        fold_strip(fold, results, 1, lanes, job->input + j, job->input_stride, job->rows);
+        vec_store_partial(job->output + j, results[0] / divisor, lanes);
+    }
+}
+
+INLINE float fold_lanes(rw_fold fold, vec value) {
+    if (fold == RW_FOLD_SUM)
+        return vec_sum(value);
+    // Only a NaN makes this sum other than zero.
+    float poison = vec_sum(vec_select(vec_is_nan(value), value, (vec){0}));
+    return (fold == RW_FOLD_MAX ? vec_greatest(value) : -vec_greatest(-value)) - poison;
+}
+
+INLINE void fold_across(rw_fold fold, const rw_rows *job, float divisor) {
+    const size_t strip = (size_t)WIDE * LANES, strips = job->columns / strip;
+    for (size_t i = 0; i < job->rows; i++) {
+        const float *row = job->input + i * job->input_stride;
+        vec parts[WIDE];
+        fold_strip(fold, parts, WIDE, LANES, row, strip, strips);
+        vec total =
+            combine(fold, combine(fold, parts[0], parts[1]), combine(fold, parts[2], parts[3]));
+        for (size_t j = strips * strip; j < job->columns; j += LANES)
+            total = combine(
+                fold, total,
+                vec_load_padded(row + j, rw_lesser(LANES, job->columns - j), neutral(fold)));
+        job->output[i * job->output_stride] = fold_lanes(fold, total) / divisor;
+    }
+}
+
+#define FOR_ITS_FOLD(function)                                                                     \
+    (fold == RW_FOLD_SUM   ? function(RW_FOLD_SUM, job, divisor)                                   \
+     : fold == RW_FOLD_MAX ? function(RW_FOLD_MAX, job, divisor)                                   \
+                           : function(RW_FOLD_MIN, job, divisor))
+
+void KERNEL(fold_columns)(const rw_rows *job, rw_fold fold, float divisor) {
+    FOR_ITS_FOLD(fold_down);
+}
+
+void KERNEL(fold_rows)(const rw_rows *job, rw_fold fold, float divisor) {
+    FOR_ITS_FOLD(fold_across);
+}
+
+INLINE void pool_channels(rw_fold fold, const rw_pool_line *job, size_t vectors, size_t lanes,
+                          const float *from, size_t taps, float *to, float factor) {
+    vec results[WIDE];
+    UNROLL for (size_t k = 0; k < vectors; k++) results[k] = vec_splat(neutral(fold));
+    for (size_t plane = 0; plane < job->planes; plane++)
+        for (size_t line = 0; line < job->lines; line++)
+            fold_into(fold, results, vectors, lanes,
+                      from + plane * job->plane_stride + line * job->line_stride, job->pixel_stride,
+                      taps);
+    UNROLL for (size_t k = 0; k < vectors; k++) {
+        vec result = fold == RW_FOLD_SUM ? results[k] * factor : results[k];
+        if (vectors > 1)
+            vec_store(to + k * LANES, result);
+        else
+            vec_store_partial(to, result, lanes);
+    }
+}
+
+INLINE void pool_pixels(rw_fold fold, const rw_pool_line *job) {
+    for (size_t x = 0; x < job->output_width; x++) {
+        rw_span inside = rw_clip_window(x * job->step, job->taps, job->before, job->input_width);
+        const float *from = job->input + inside.first * job->pixel_stride;
+        float *to = job->output + x * job->output_stride;
+        float factor = 1 / (float)(job->planes * job->lines * inside.count);
+        size_t j = 0;
+        for (; j + (size_t)WIDE * LANES <= job->channels; j += (size_t)WIDE * LANES)
+            pool_channels(fold, job, WIDE, LANES, from + j, inside.count, to + j, factor);
+        for (; j < job->channels; j += LANES)
+            pool_channels(fold, job, 1, rw_lesser(LANES, job->channels - j), from + j, inside.count,
+                          to + j, factor);
+    }
+}
+
+void KERNEL(pool)(const rw_pool_line *job) {
+    if (job->averages)
+        pool_pixels(RW_FOLD_SUM, job);
+    else
+        pool_pixels(RW_FOLD_MAX, job);
+}

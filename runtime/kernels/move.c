@@ -1,0 +1,49 @@
+// Transposing and resizing.
+#include "kernels/vector.h"
+
+INLINE void transpose_square(float *to, size_t to_stride, const float *from, size_t from_stride,
+                             size_t rows, size_t columns) {
+    vec square[LANES];
+    UNROLL for (size_t j = 0; j < LANES; j++) square[j] =
+        j < columns ? vec_load_partial(from + j * from_stride, rows) : (vec){0};
+    vec_transpose(square);
+    UNROLL for (size_t i = 0; i < LANES; i++) if (i < rows)
+        vec_store_partial(to + i * to_stride, square[i], columns);
+}
+
+void KERNEL(transpose)(const rw_rows *job) {
+    // A band of rows takes whole cache lines from the input.
+    for (size_t band = 0; band < job->rows; band += LINE_FLOATS)
+        for (size_t j = 0; j < job->columns; j += LANES)
+            for (size_t i = band; i < rw_lesser(band + LINE_FLOATS, job->rows); i += LANES) {
+                float *to = job->output + i * job->output_stride + j;
+                const float *from = job->input + j * job->input_stride + i;
+                if (i + LANES <= job->rows && j + LANES <= job->columns)
+                    transpose_square(to, job->output_stride, from, job->input_stride, LANES, LANES);
+                else
+                    transpose_square(to, job->output_stride, from, job->input_stride,
+                                     rw_lesser(LANES, job->rows - i),
+                                     rw_lesser(LANES, job->columns - j));
+            }
+}
+
+INLINE vec mix(vec low, vec high, float share) {
+    return vec_fma(high - low, vec_splat(share), low);
+}
+
+INLINE vec mix_pixels(const float *line, rw_mix pixel, size_t lanes) {
+    return mix(vec_load_partial(line + pixel.low, lanes),
+               vec_load_partial(line + pixel.high, lanes), pixel.share);
+}
+
+void KERNEL(resize)(const rw_resize_line *job) {
+    const float *top = job->image + job->line.low, *bottom = job->image + job->line.high;
+    for (size_t x = 0; x < job->output_width; x++)
+        for (size_t j = 0; j < job->channels; j += LANES) {
+            size_t lanes = rw_lesser(LANES, job->channels - j);
+            vec_store_partial(job->output + x * job->output_stride + j,
+                              mix(mix_pixels(top + j, job->pixels[x], lanes),
+                                  mix_pixels(bottom + j, job->pixels[x], lanes), job->line.share),
+                              lanes);
+        }
+}
