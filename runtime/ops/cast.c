@@ -65,7 +65,8 @@ static bool infer_bitcast(rw_inference *call) {
     if (call->outputs->dtype == RW_BOOL)
         return RW_REJECT(call, "bits cannot be read as bool");
     if (!from || !to)
-        return true;
+        return !call->running ||
+               rw_fail(call->error, RW_UNSUPPORTED, "a dtype has no size that librwc knows");
     if (from == to)
         return rw_infer_same_shape(call);
     if (shape->rank < 0)
@@ -84,6 +85,6 @@ static bool infer_bitcast(rw_inference *call) {
 
 const rw_semantics rw_cast_ops[] = {
     {"Cast", infer_cast, .evaluate = evaluate_cast},
-    {"Bitcast", infer_bitcast, .evaluate = rw_evaluate_copy},
+    {"Bitcast", infer_bitcast, rw_evaluate_copy, .takes_any_dtype = true},
     {0},
 };

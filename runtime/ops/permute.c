@@ -34,7 +34,9 @@ static bool evaluate_transpose(rw_evaluation *call) {
 }
 
 static bool evaluate_conjugate_transpose(rw_evaluation *call) {
-    return rw_require_number(call, call->inputs[0]->dtype) && evaluate_transpose(call);
+    evaluate_transpose(call);
+    rw_conjugate(call->outputs);
+    return true;
 }
 
 static bool infer_invert_permutation(rw_inference *call) {

@@ -42,7 +42,8 @@ typedef struct rw_semantics {
     // Bit i is set if the op only copies the elements of input i, where bit 31 stands for all later
     // inputs too. The driver then follows symbolic elements through it by evaluating it on them.
     uint32_t moved_inputs;
-    // It never reads an element, so its operands may be strings or of foreign types.
+    // The driver lets strings, complex numbers and foreign types through to it. Only the complex
+    // ones have data.
     bool takes_any_dtype;
     // For ops that run graphs: `evaluate` itself makes the outputs, with their data in `scratch`.
     bool makes_outputs;

@@ -2,6 +2,7 @@
 #include "ops/elementwise.h"
 #include "ops/families.h"
 #include "ops/operands.h"
+#include "ops/wide.h"
 
 #include <tgmath.h>
 
@@ -101,6 +102,14 @@ static bool evaluate_composition(rw_evaluation *call) {
     return names->count || RW_REJECT(call, "it names no ops");
 }
 
+static bool evaluate_conjugate(rw_evaluation *call) {
+    if (!rw_dtype_size(call->outputs->dtype))
+        return rw_lacks_dtype(call, call->outputs->dtype);
+    rw_evaluate_copy(call);
+    rw_conjugate(call->outputs);
+    return true;
+}
+
 const rw_semantics rw_unary_ops[] = {
     RW_ELEMENTWISE_OP("Neg", RW_WRAPPING(negate), .symbolic = negate_dim),
     RW_ELEMENTWISE_OP("Square", RW_WRAPPING(square)),
@@ -147,5 +156,6 @@ const rw_semantics rw_unary_ops[] = {
     RW_ELEMENTWISE_OP("IsFinite", RW_REALS(is_finite), .is_predicate = true),
     RW_ELEMENTWISE_OP("LogicalNot", RW_BITS(not ), .is_predicate = true, .symbolic = not_dim),
     {"_UnaryOpsComposition", rw_infer_same_shape, .evaluate = evaluate_composition},
+    {"Conj", rw_infer_same_shape, evaluate_conjugate, .takes_any_dtype = true},
     {0},
 };

@@ -115,6 +115,14 @@ void rw_commit(rw_tensor *tensor, rw_dtype dtype, const void *elements) {
         rw_convert(tensor->dtype, tensor->data, dtype, elements, 1, rw_tensor_count(tensor));
 }
 
+void rw_conjugate(rw_tensor *tensor) {
+    int64_t parts = 2 * rw_tensor_count(tensor);
+    for (int64_t i = 1; tensor->dtype == RW_C64 && i < parts; i += 2)
+        ((float *)tensor->data)[i] *= -1;
+    for (int64_t i = 1; tensor->dtype == RW_C128 && i < parts; i += 2)
+        ((double *)tensor->data)[i] *= -1;
+}
+
 bool rw_lacks_dtype(rw_evaluation *call, rw_dtype dtype) {
     return rw_fail(call->error, RW_UNSUPPORTED, "%s is not implemented for %s",
                    call->node->op->name, rw_dtype_name(dtype));

@@ -19,6 +19,9 @@ const void *rw_read_as(rw_arena *scratch, const rw_tensor *tensor, rw_dtype dtyp
 void *rw_write_as(rw_arena *scratch, rw_tensor *tensor, rw_dtype dtype);
 void rw_commit(rw_tensor *tensor, rw_dtype dtype, const void *elements);
 
+// Negates the imaginary parts in place, if the tensor is complex.
+void rw_conjugate(rw_tensor *tensor);
+
 static inline void *rw_element_at(const rw_tensor *tensor, int64_t index) {
     return (char *)tensor->data + index * (int64_t)rw_dtype_size(tensor->dtype);
 }
