@@ -1,0 +1,1 @@
+EXTRA_DIST += bench/grappler.py bench/rewritten.py
