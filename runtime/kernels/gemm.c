@@ -67,6 +67,12 @@ static void multiply_stretch(const rw_gemm *gemm, rw_panel_job *job, size_t star
         size_t steps = rw_greater(1, tile_count(rows, job->columns) * length);
         job->ahead = (uintptr_t)(next.bytes ? next.start : job);
         job->ahead_step = rw_lesser(LINE_BYTES, rw_parts(next.bytes, steps));
+#if HAS_PAIR_TILES
+        if (right->in_pairs) {
+            KERNEL(multiply_pair_panel)(job, rows);
+            continue;
+        }
+#endif
         KERNEL(multiply_panel)(job, rows);
     }
 }

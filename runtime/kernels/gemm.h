@@ -17,6 +17,8 @@ typedef struct rw_packed {
     size_t depth, columns;
     size_t panel;
     size_t size; // floats that `data` must hold
+    // Whether each element of both sides is a pair of bfloat16. Not for panels of one column.
+    bool in_pairs;
 } rw_packed;
 
 // Where a contraction's sums go: data = clamp(sums + bias + addend, low, high), keeping NaN.

@@ -36,6 +36,12 @@
                    bool transposed)) \
     /* The first `rows` rows of a product; `columns` starts at a panel. */ \
     X(void, gemm, (const rw_gemm *gemm, size_t rows, rw_span columns)) \
+    /* Whether `gemm` takes pairs of bfloat16; and their makers, whose depths count pairs. */ \
+    X(bool, multiplies_pairs, (void)) \
+    X(void, pair_rows, (float *to, size_t to_stride, const float *from, size_t from_stride, \
+                        size_t rows, size_t pairs)) \
+    X(void, pack_pairs, (const rw_packed *packed, rw_span depth, const float *from, \
+                         size_t stride, bool transposed)) \
     /* Makes the windows of some output pixels the left side of `gemm`. */ \
     X(void, point_at_windows, (rw_gemm *gemm, const rw_windows *windows, rw_span pixels, \
                                void *scratch)) \

@@ -9,6 +9,7 @@ vector_kernels = \
 	runtime/kernels/move.c \
 	runtime/kernels/gemm.c \
 	runtime/kernels/pack.c \
+	runtime/kernels/pairs.c \
 	runtime/kernels/tile.c \
 	runtime/kernels/table.c
 
@@ -29,6 +30,10 @@ kernel_libraries += runtime/kernels/libbaseline.la
 runtime_kernels_libbaseline_la_SOURCES = $(vector_kernels)
 runtime_kernels_libbaseline_la_CFLAGS = $(kernel_flags)
 
+kernel_libraries += runtime/kernels/libpairs.la
+runtime_kernels_libpairs_la_SOURCES = runtime/kernels/tile.c
+runtime_kernels_libpairs_la_CFLAGS = $(kernel_flags) -DRW_FOR_PAIRS
+
 if X86_64
 kernel_libraries += runtime/kernels/libavx2.la runtime/kernels/libavx512.la
 runtime_kernels_libavx2_la_SOURCES = $(vector_kernels)
@@ -36,6 +41,10 @@ runtime_kernels_libavx2_la_CFLAGS = $(kernel_flags) -DRW_FOR_AVX2 -mavx2 -mfma
 runtime_kernels_libavx512_la_SOURCES = $(vector_kernels)
 runtime_kernels_libavx512_la_CFLAGS = $(kernel_flags) -DRW_FOR_AVX512 -mfma \
 	-mavx512f -mavx512dq -mavx512bw -mavx512vl
+kernel_libraries += runtime/kernels/libbf16.la
+runtime_kernels_libbf16_la_SOURCES = runtime/kernels/tile.c
+runtime_kernels_libbf16_la_CFLAGS = $(runtime_kernels_libavx512_la_CFLAGS) -DRW_FOR_PAIRS \
+	-mavx512bf16
 endif
 
 if AARCH64

@@ -1,5 +1,14 @@
 #include "kernels/tile.h"
 
+// This file is compiled once more for products of bfloat16.
+#if defined(RW_FOR_PAIRS)
+#define MULTIPLY_PANEL KERNEL(multiply_pair_panel)
+#define MULTIPLY_ADD vec_dot_pairs
+#else
+#define MULTIPLY_PANEL KERNEL(multiply_panel)
+#define MULTIPLY_ADD(left, right, sums) vec_fma(vec_splat(*(left)), right, sums)
+#endif
+
 // The loops over a tile's rows and vectors unroll fully, which keeps `sums` in registers.
 #define EACH_ROW UNROLL for (size_t r = 0; r < rows; r++)
 #define EACH_VECTOR UNROLL for (size_t v = 0; v < vectors; v++)
@@ -22,10 +31,7 @@ INLINE void accumulate(rw_panel_job *job, size_t row, tile_sums sums, size_t row
             right += vectors * LANES;
             prefetch_far(ahead);
             ahead += ahead_step;
-            EACH_ROW {
-                vec value = vec_splat(ends[r][k]);
-                EACH_VECTOR sums[r][v] = vec_fma(value, weights[v], sums[r][v]);
-            }
+            EACH_ROW EACH_VECTOR sums[r][v] = MULTIPLY_ADD(&ends[r][k], weights[v], sums[r][v]);
         }
     }
     job->ahead = ahead;
@@ -93,7 +99,7 @@ SHAPES(DEFINE_SHAPE)
 static void (*const shapes[])(rw_panel_job *, size_t, size_t) = {SHAPES(NAME_SHAPE)};
 
 // Tiles differ in height by one row at most, because a last tile of one or two rows is slow.
-void KERNEL(multiply_panel)(rw_panel_job *job, size_t rows) {
+void MULTIPLY_PANEL(rw_panel_job *job, size_t rows) {
     unsigned tiles = (unsigned)tile_count(rows, job->columns);
     size_t height = rows / tiles, tall_rows = rows % tiles * (height + 1);
     size_t shape = (job->columns - 1) / LANES * TILE_ROWS + height - 1;

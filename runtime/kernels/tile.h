@@ -30,6 +30,15 @@ typedef struct rw_panel_job {
 
 void KERNEL(multiply_panel)(rw_panel_job *job, size_t rows);
 
+// The same for pairs of bfloat16. The baseline has it only so that any machine can test it, and
+// can tell what the rounding does to a model.
+#if defined(RW_FOR_AVX2) || defined(RW_FOR_NEON)
+#define HAS_PAIR_TILES false
+#else
+#define HAS_PAIR_TILES true
+#endif
+void KERNEL(multiply_pair_panel)(rw_panel_job *job, size_t rows);
+
 // How many register tiles multiply_panel cuts a job into.
 INLINE size_t tile_count(size_t rows, size_t columns) {
     size_t vectors = rw_parts(columns, LANES), tiles = rw_parts(rows, TILE_ROWS);

@@ -128,6 +128,19 @@ INLINE vec vec_fma(vec a, vec b, vec c) {
 #endif
 }
 
+// sums + the dot product of the pair of bfloat16 at `pair` with the pair in each lane of `pairs`
+INLINE vec vec_dot_pairs(const float *pair, vec pairs, vec sums) {
+    uint32_t bits;
+    memcpy(&bits, pair, sizeof bits);
+    uvec a = bits + (uvec){0}, b = (uvec)pairs;
+#if defined(RW_FOR_AVX512) && defined(RW_FOR_PAIRS)
+    return _mm512_dpbf16_ps(sums, (__m512bh)a, (__m512bh)b);
+#else
+    sums = vec_fma((vec)(a & 0xffff0000), (vec)(b & 0xffff0000), sums);
+    return vec_fma((vec)(a << 16), (vec)(b << 16), sums);
+#endif
+}
+
 // `mask` comes from a comparison.
 INLINE vec vec_select(ivec mask, vec if_set, vec if_clear) {
     return (vec)((mask & (ivec)if_set) | (~mask & (ivec)if_clear));
@@ -213,6 +226,17 @@ INLINE float vec_sum(vec value) {
     return (value[0] + value[2]) + (value[1] + value[3]);
 #endif
 }
+
+// Every other lane of two vectors, from lane i on, for __builtin_shufflevector.
+#define EVERY_OTHER_4(i) (i), (i) + 2, (i) + 4, (i) + 6
+#if LANES == 16
+#define EVERY_OTHER(i)                                                                             \
+    EVERY_OTHER_4(i), EVERY_OTHER_4((i) + 8), EVERY_OTHER_4((i) + 16), EVERY_OTHER_4((i) + 24)
+#elif LANES == 8
+#define EVERY_OTHER(i) EVERY_OTHER_4(i), EVERY_OTHER_4((i) + 8)
+#else
+#define EVERY_OTHER(i) EVERY_OTHER_4(i)
+#endif
 
 // Lanes 0 to LANES/2 of `a` and `b` in turn, and the same for their upper halves.
 #define ZIP_2(i) (i), (i) + LANES, (i) + 1, (i) + 1 + LANES

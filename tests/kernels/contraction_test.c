@@ -125,6 +125,39 @@ static void check_gemm(void) {
         }
 }
 
+static double to_bfloat16(float value) {
+    int exponent = 0;
+    double fraction = frexp(value, &exponent);
+    return ldexp(nearbyint(fraction * 256), exponent - 8);
+}
+
+static void check_pairs(void) {
+    if (!kernels->multiplies_pairs())
+        return;
+    size_t rows = between(1, 20), columns = 4 + random_columns(), pairs = between(1, 90);
+    size_t depth = 2 * pairs;
+    bool transposed = between(0, 1);
+    float *left = random_floats(rows * depth), *right = random_floats(depth * columns);
+    left[0] = between(0, 1) ? NAN : -INFINITY;
+    float *paired = random_floats(rows * pairs);
+    kernels->pair_rows(paired, pairs, left, depth, rows, pairs);
+    outcome result = random_outcome(rows, columns, true);
+    rw_gemm gemm = {paired, pairs, kernels->packed_layout(pairs, columns), .sink = result.sink};
+    gemm.right.data = random_floats(gemm.right.size);
+    gemm.right.in_pairs = true;
+    kernels->pack_pairs(&gemm.right, (rw_span){0, pairs}, right, transposed ? depth : columns,
+                        transposed);
+    kernels->gemm(&gemm, rows, (rw_span){0, columns});
+    for (size_t i = 0; i < rows; i++)
+        for (size_t j = 0; j < columns; j++) {
+            double sum = 0;
+            for (size_t k = 0; k < depth; k++)
+                sum += to_bfloat16(left[i * depth + k]) *
+                       to_bfloat16(right[transposed ? j * depth + k : k * columns + j]);
+            expect(&result, i, j, sum, depth);
+        }
+}
+
 static rw_slide random_slide(size_t outputs, size_t taps, size_t stride, size_t dilation) {
     size_t reach = (taps - 1) * dilation + 1, span = (outputs - 1) * stride + reach;
     size_t before = between(0, reach - 1), after = between(0, reach - 1);
@@ -254,6 +287,11 @@ START_TEST(products_match_naive_loops) {
 }
 END_TEST
 
+START_TEST(bfloat16_products_round_only_their_factors) {
+    on_every_level(_i, check_pairs);
+}
+END_TEST
+
 START_TEST(convolutions_match_naive_loops) {
     on_every_level(_i, check_convolution);
 }
@@ -287,6 +325,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("contraction kernels");
     TCase *cases = tcase_create("all");
     tcase_add_loop_test(cases, products_match_naive_loops, 0, 200);
+    tcase_add_loop_test(cases, bfloat16_products_round_only_their_factors, 0, 40);
     tcase_add_loop_test(cases, convolutions_match_naive_loops, 0, 100);
     tcase_add_loop_test(cases, winograd_matches_naive_loops, 0, 50);
     tcase_add_loop_test(cases, depthwise_matches_naive_loops, 0, 200);

@@ -19,8 +19,8 @@ typedef struct rw_contraction {
 
 static inline double rw_contraction_flops(const rw_contraction *contraction) {
     const rw_packed *layout = &contraction->right.layout;
-    return 2.0 * (double)contraction->rows * (double)layout->depth * (double)layout->columns *
-           (double)contraction->groups;
+    return 2.0 * (double)contraction->rows * (double)(layout->depth << layout->in_pairs) *
+           (double)layout->columns * (double)contraction->groups;
 }
 
 // Leaves a step that multiplies each row, or each window, by the right side.

@@ -5,6 +5,7 @@
 // into a ring in L1 and filtered into a band in L2, which is projected once all slices are in it.
 #include "exec/contract/contraction.h"
 #include "exec/contract/steps.h"
+#include "exec/planning.h"
 
 enum { INPUT, FILTER, EXPAND, PROJECT };
 enum { RING_BYTES = 24 << 10, SLICE = 64 };
@@ -257,7 +258,7 @@ static void plan_operands(rw_planner *planner, block *step, const rw_shape *expa
     step->filter = rw_plan_input(planner, FILTER, RW_DENSE);
     step->slice = step->multiplier > 1 ? SLICE : channels;
     if (step->expands) {
-        step->expand = rw_plan_right_side(planner, EXPAND, 1, channels, false);
+        step->expand = rw_plan_right_side(planner, EXPAND, (rw_matrices){.columns = channels});
         size_t panel = step->expand.layout.panel;
         step->slice = rw_lesser(SLICE / panel * panel, rw_round_up(channels, panel == 1 ? 1 : 16));
     }
@@ -266,7 +267,8 @@ static void plan_operands(rw_planner *planner, block *step, const rw_shape *expa
         step->after_filter = rw_plan_epilogue(planner, "after", output, RW_SINK_BIASES);
         return;
     }
-    step->project = rw_plan_right_side(planner, PROJECT, 1, rw_last_size(output), false);
+    step->project =
+        rw_plan_right_side(planner, PROJECT, (rw_matrices){.columns = rw_last_size(output)});
     step->after_filter = rw_plan_epilogue(planner, "after_filter", filtered, RW_SINK_BIASES);
     step->after_project = rw_plan_epilogue(planner, "after", output, RW_SINK_ADDS);
 }
@@ -297,10 +299,8 @@ bool rw_plan_depthwise(rw_planner *planner) {
                             .right = step->project,
                             .epilogue = step->after_project};
     if (step->projects && !projection_fuses(planner, *step, geometry.batch)) {
-        rw_view band = *rw_plan_temporary(planner, apart.rows * channels);
-        rw_view *rows = RW_NEW(planner->arena, rw_view, 1);
-        rw_view_reshape(&band, 2, (const int64_t[]){(int64_t)apart.rows, (int64_t)channels}, rows);
-        apart.input = step->output = rows;
+        const int64_t sizes[] = {(int64_t)apart.rows, (int64_t)channels};
+        apart.input = step->output = rw_plan_dense(planner, RW_F32, 2, sizes);
         step->projects = false;
     }
     choose_parts(planner, step, geometry.batch);

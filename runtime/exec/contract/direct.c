@@ -39,10 +39,17 @@ static void set_left(const rw_run *run, const rw_contraction *of, rw_gemm *gemm,
         run->kernels->point_at_windows(gemm, &windows, rows, scratch);
         return;
     }
-    size_t depth = gemm->right.depth;
+    size_t depth = gemm->right.depth << gemm->right.in_pairs;
     rw_tile tile = rw_output_tile(run, of->input, rows, (rw_span){group * depth, depth});
     if (of->prologue)
         tile = run_prologue(run, of, tile, scratch);
+    if (gemm->right.in_pairs) {
+        size_t stride = prologue_stride(depth);
+        run->kernels->pair_rows(scratch, stride, tile.output, tile.output_stride, rows.count,
+                                depth / 2);
+        tile.output = scratch;
+        tile.output_stride = stride;
+    }
     gemm->left = tile.output;
     gemm->left_stride = tile.output_stride;
 }
@@ -128,8 +135,9 @@ void rw_plan_direct(rw_planner *planner, const rw_contraction *of) {
     size_t rows = rw_lesser(step->chunk_rows, of->rows);
     if (of->has_windows)
         rw_plan_scratch(planner, rw_windows_scratch(&of->windows, rows));
-    if (of->prologue)
-        rw_plan_scratch(planner, rows * prologue_stride(layout->depth) * sizeof(float));
+    else if (of->prologue || layout->in_pairs)
+        rw_plan_scratch(planner,
+                        rows * prologue_stride(layout->depth << layout->in_pairs) * sizeof(float));
     rw_plan_step(planner, (rw_step){.task = multiply_part,
                                     .tasks = rw_tiling_tasks(&step->tiling),
                                     .state = step,

@@ -19,8 +19,8 @@ static void pack_share(const rw_run *run, const void *state, size_t task, void *
     for (size_t i = share.first; i < share.first + share.count; i++) {
         rw_piece piece = pieces->list.items[i];
         piece.layout.data = to + piece.to;
-        run->kernels->pack(&piece.layout, piece.depth, from + piece.from, pieces->stride,
-                           pieces->transposed);
+        (piece.layout.in_pairs ? run->kernels->pack_pairs : run->kernels->pack)(
+            &piece.layout, piece.depth, from + piece.from, pieces->stride, pieces->transposed);
     }
 }
 
@@ -55,22 +55,29 @@ rw_packed_input rw_plan_pieces(rw_planner *planner, int index, const char *form,
     return (rw_packed_input){.temporary = job.output};
 }
 
-rw_right_side rw_plan_right_side(rw_planner *planner, int index, size_t groups, size_t columns,
-                                 bool transposed) {
+bool rw_suits_pairs(const rw_planner *planner, size_t channels, size_t columns) {
+    return planner->precision == RW_PRECISION_BF16 && planner->kernels->multiplies_pairs() &&
+           channels % 2 == 0 && channels >= 32 && columns >= 32;
+}
+
+rw_right_side rw_plan_right_side(rw_planner *planner, int index, rw_matrices source) {
+    size_t groups = rw_greater(source.groups, 1), columns = source.columns;
     size_t depth = (size_t)rw_plan_input_shape(planner, index)->count / groups / columns;
-    rw_packed layout = planner->kernels->packed_layout(depth, columns);
-    rw_pieces pieces = {.stride = transposed ? depth : groups * columns,
-                        .transposed = transposed,
+    rw_packed layout = planner->kernels->packed_layout(depth >> source.in_pairs, columns);
+    layout.in_pairs = source.in_pairs;
+    rw_pieces pieces = {.stride = source.transposed ? depth : groups * columns,
+                        .transposed = source.transposed,
                         .size = groups * layout.size};
-    size_t cuts = rw_lesser(rw_parts(depth, 64), rw_parts(planner->threads, groups));
+    size_t cuts = rw_lesser(rw_parts(layout.depth, 64), rw_parts(planner->threads, groups));
+    size_t step = (source.transposed ? 1 : pieces.stride) << source.in_pairs;
     for (size_t group = 0; group < groups; group++)
         for (size_t cut = 0; cut < cuts; cut++) {
-            rw_span part = rw_share(depth, 16, cuts, cut);
-            size_t from = part.first * (transposed ? 1 : pieces.stride) + group * columns;
-            RW_PUSH(planner->arena, pieces.list,
-                    (rw_piece){layout, part, from, group * layout.size});
+            rw_span part = rw_share(layout.depth, 16, cuts, cut);
+            RW_PUSH(
+                planner->arena, pieces.list,
+                (rw_piece){layout, part, part.first * step + group * columns, group * layout.size});
         }
-    const char *form = rw_format(planner->arena, "%zu of %zu columns%s", groups, columns,
-                                 transposed ? ", transposed" : "");
+    const char *form = rw_format(planner->arena, "%zu of %zu columns, transposed %d, in pairs %d",
+                                 groups, columns, source.transposed, source.in_pairs);
     return (rw_right_side){layout, rw_plan_pieces(planner, index, form, &pieces)};
 }

@@ -35,9 +35,17 @@ typedef struct rw_right_side {
     rw_packed_input input;
 } rw_right_side;
 
-// Input `index` is [depth][groups][columns] or, if transposed, [columns][depth].
-rw_right_side rw_plan_right_side(rw_planner *planner, int index, size_t groups, size_t columns,
-                                 bool transposed);
+// An input that is [depth][groups][columns] or, if transposed, [columns][depth].
+typedef struct rw_matrices {
+    size_t columns, groups; // No groups means one.
+    bool transposed;
+    bool in_pairs; // Whether to round it to bfloat16.
+} rw_matrices;
+
+rw_right_side rw_plan_right_side(rw_planner *planner, int index, rw_matrices source);
+
+// Whether bfloat16 is allowed, and is worth the rounding of a left side with so many channels.
+bool rw_suits_pairs(const rw_planner *planner, size_t channels, size_t columns);
 
 static inline rw_packed rw_right_matrix(const rw_run *run, const rw_right_side *side,
                                         size_t group) {

@@ -64,8 +64,8 @@ static bool is_plain_3(const rw_slide *slide) {
 bool rw_plan_winograd(rw_planner *planner, const rw_contraction *of) {
     const rw_windows *windows = &of->windows;
     const rw_packed *layout = &of->right.layout;
-    if (!of->has_windows || of->groups != 1 || layout->panel == 1 || !is_plain_3(&windows->y) ||
-        !is_plain_3(&windows->x) || !rw_slide_is_identity(&windows->z))
+    if (!of->has_windows || of->groups != 1 || layout->panel == 1 || layout->in_pairs ||
+        !is_plain_3(&windows->y) || !is_plain_3(&windows->x) || !rw_slide_is_identity(&windows->z))
         return false;
     size_t images = of->rows / windows->y.output / windows->x.output;
     rw_winograd job = {.windows = *windows, .weights = *layout};
