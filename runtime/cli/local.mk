@@ -4,6 +4,16 @@ rwgraph_SOURCES = \
 	runtime/cli/command.h runtime/cli/command.c \
 	runtime/cli/source.h runtime/cli/source.c \
 	runtime/cli/dot.h runtime/cli/dot.c \
+	runtime/cli/choices.h runtime/cli/choices.c \
+	runtime/cli/compare.h runtime/cli/compare.c \
+	runtime/cli/rules.h runtime/cli/rules.c \
+	runtime/cli/opt.c \
+	runtime/cli/explain.c \
 	runtime/cli/convert.c \
 	runtime/cli/show.c
-rwgraph_LDADD = librwc.la $(GLIB_LIBS)
+rwgraph_CPPFLAGS = $(AM_CPPFLAGS) -DSOURCE_HEADERS='"$(abs_srcdir)/runtime/include"' \
+	-DINSTALLED_HEADERS='"$(includedir)"'
+# All of librwc is linked in and exported, since the code that --rules loads may call any of it.
+rwgraph_LDADD = $(librwc_la_OBJECTS) $(librwc_la_LIBADD) $(GLIB_LIBS) -ldl
+rwgraph_DEPENDENCIES = $(librwc_la_OBJECTS) $(kernel_libraries)
+rwgraph_LDFLAGS = -export-dynamic

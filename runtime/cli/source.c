@@ -1,13 +1,16 @@
 #include "cli/source.h"
 
+#include "cli/rules.h"
+
 #include <string.h>
 
 rw_context *open_context(const graph_source *source) {
-    (void)source;
     rw_error error;
     rw_context *context = rw_context_create(&error);
     if (!context)
         fail(&error);
+    if (source->rules)
+        add_rule_files(context, source->rules);
     return context;
 }
 

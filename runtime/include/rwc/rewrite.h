@@ -32,6 +32,7 @@ typedef struct rw_rewrite_options {
     const char *enable;     // Adds opt-in ones.
     const char *disable;    // Wins over the other two.
     const char *scoped_ops; // The ops that scoped_allocator merges; NULL means all that it can.
+    bool lowers_user_ops;   // For `native`: one with no kernel gives way to its meaning.
     rw_trace_function *trace;
     void *user;
 } rw_rewrite_options;
@@ -54,6 +55,30 @@ typedef struct rw_report {
 // when rules loop, and the graph can then only be freed.
 RW_API const rw_report *rw_graph_rewrite(rw_graph *graph, const rw_rewrite_options *options,
                                          rw_error *error);
+
+// A node at which a rule came near to firing.
+typedef struct rw_miss {
+    const char *node, *op;
+    const char *file; // With `line`, the test that failed.
+    int line;
+    const char *reason;
+    const char *values; // Of the variables in that test; may be NULL.
+} rw_miss;
+
+// Lasts as long as the graph.
+typedef struct rw_explanation {
+    const char *file; // With `line`, the rule.
+    int line;
+    const char *disabled; // Why the options leave the rule out, or NULL.
+    size_t fired;
+    const rw_miss *misses; // The nearest first.
+    size_t miss_count;
+} rw_explanation;
+
+// Rewrites the graph as rw_graph_rewrite does, watching one rule. Unless `at` is NULL, only matches
+// whose root has that name count.
+RW_API const rw_explanation *rw_graph_explain(rw_graph *graph, const rw_rewrite_options *options,
+                                              const char *rule, const char *at, rw_error *error);
 
 RW_END_DECLARATIONS
 

@@ -1,0 +1,133 @@
+#include "cli/compare.h"
+
+#include "cli/command.h"
+
+#include <float.h>
+#include <math.h>
+#include <rwc/session.h>
+#include <string.h>
+
+typedef struct runner {
+    rw_model *model;
+    rw_session *session;
+} runner;
+
+// What an unknown size may be, for the first axis and for the rest, in the order of trying.
+static const int64_t trial_sizes[][2] = {{2, 32}, {4, 4}, {1, 224}, {1, 1}};
+
+static runner open_runner(const rw_graph *graph, bool plain) {
+    rw_error error;
+    rw_graph *copy = rw_graph_copy(graph, &error);
+    rw_model *model =
+        copy ? rw_model_create(copy, &(rw_model_options){.plain = plain}, &error) : NULL;
+    rw_session *session = model ? rw_session_create(model, &error) : NULL;
+    if (!session)
+        fail(&error);
+    return (runner){model, session};
+}
+
+static double epsilon_of(rw_dtype dtype) {
+    switch (dtype) {
+    case RW_F64: return DBL_EPSILON;
+    case RW_F32: return FLT_EPSILON;
+    case RW_F16: return 0x1p-10;
+    case RW_BF16: return 0x1p-7;
+    default: return 0;
+    }
+}
+
+// The name is the seed, so both graphs get the same data. Integers are 0 or 1, which suit indices
+// and masks alike.
+static rw_tensor *random_input(const rw_port *port, const int64_t *trial) {
+    rw_tensor type = port->type;
+    if (type.rank < 0)
+        fail_input("the shape of `%s` is unknown: give it with --shape", port->name);
+    for (int axis = 0; axis < type.rank; axis++)
+        if (type.sizes[axis] < 0)
+            type.sizes[axis] = trial[axis > 0];
+    rw_error error;
+    rw_tensor *tensor = rw_tensor_create(type.dtype, type.rank, type.sizes, &error);
+    if (!tensor)
+        fail(&error);
+    g_autoptr(GRand) random = g_rand_new_with_seed(g_str_hash(port->name));
+    for (int64_t i = 0, count = rw_tensor_count(tensor); i < count; i++)
+        rw_tensor_set_real(tensor, i,
+                           epsilon_of(type.dtype) ? g_rand_double_range(random, -1, 1)
+                                                  : g_rand_boolean(random));
+    return tensor;
+}
+
+// An input takes its type from the first model, if that has one of its name.
+static const rw_port *first_port(const rw_model *first, const rw_port *port) {
+    for (int i = 0; i < rw_model_input_count(first); i++)
+        if (!strcmp(rw_model_input(first, i)->name, port->name))
+            return rw_model_input(first, i);
+    return port;
+}
+
+// The inputs go to `kept`, since an output may lie in one.
+static bool run_once(runner target, const rw_model *first, const int64_t *trial, GPtrArray *kept,
+                     rw_error *error) {
+    int count = rw_model_input_count(target.model);
+    g_autofree rw_tensor *inputs = g_new0(rw_tensor, count + 1);
+    for (int i = 0; i < count; i++) {
+        const rw_port *port = rw_model_input(target.model, i);
+        if (port->optional)
+            continue;
+        rw_tensor *input = random_input(first_port(first, port), trial);
+        g_ptr_array_add(kept, input);
+        inputs[i] = *input;
+    }
+    return rw_session_run(target.session, inputs, NULL, error);
+}
+
+static double error_share(const rw_tensor *want, const rw_tensor *got) {
+    if (strcmp(rw_tensor_type_text(want).text, rw_tensor_type_text(got).text) != 0)
+        return INFINITY;
+    size_t bytes = rw_tensor_bytes(want);
+    if (!epsilon_of(want->dtype))
+        return bytes && memcmp(want->data, got->data, bytes) != 0 ? INFINITY : 0;
+    double largest = 0, worst = 0;
+    for (int64_t i = 0, count = rw_tensor_count(want); i < count; i++) {
+        double a = rw_tensor_real(want, i), b = rw_tensor_real(got, i);
+        if (isfinite(a) != isfinite(b))
+            return INFINITY;
+        if (!isfinite(a))
+            continue;
+        largest = fmax(largest, fabs(a));
+        worst = fmax(worst, fabs(a - b));
+    }
+    // The inputs are near 1, so an output near 0 may be all rounding error.
+    return worst / fmax(largest, 1e-2);
+}
+
+static void free_tensor(void *tensor) {
+    rw_tensor_free(tensor);
+}
+
+difference compare_graphs(const rw_graph *before, const rw_graph *after, bool plain) {
+    runner runners[] = {open_runner(before, plain), open_runner(after, plain)};
+    g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(free_tensor);
+    rw_error error;
+    size_t trial = 0;
+    while (!run_once(runners[0], runners[0].model, trial_sizes[trial], inputs, &error))
+        if (error.status != RW_INVALID || ++trial == G_N_ELEMENTS(trial_sizes))
+            fail(&error);
+    if (!run_once(runners[1], runners[0].model, trial_sizes[trial], inputs, &error))
+        fail(&error);
+    difference worst = {0};
+    for (int i = 0; i < rw_model_output_count(runners[0].model); i++) {
+        const rw_tensor *want = rw_session_output(runners[0].session, i);
+        double share = error_share(want, rw_session_output(runners[1].session, i));
+        if (worst.output && share <= worst.share)
+            continue;
+        g_free(worst.output);
+        worst = (difference){share, epsilon_of(want->dtype),
+                             g_strdup(rw_model_output(runners[0].model, i)->name)};
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(runners); i++) {
+        rw_session_free(runners[i].session);
+        rw_model_free(runners[i].model);
+    }
+    return worst;
+}

@@ -1,0 +1,17 @@
+// Running two graphs on the same random inputs.
+#pragma once
+
+#include <glib.h>
+#include <rwc/graph.h>
+
+typedef struct difference {
+    // The largest error in any output, as a share of that output's largest magnitude. It is
+    // infinite if types, integers or values that are not finite differ.
+    double share;
+    double epsilon; // The rounding of that output's dtype.
+    char *output;   // Its name; g_free it.
+} difference;
+
+// Runs copies of both, which have the same inputs and outputs; with `plain`, on the plain
+// evaluator. Exits if either cannot run.
+difference compare_graphs(const rw_graph *before, const rw_graph *after, bool plain);

@@ -1,0 +1,103 @@
+#include "cli/choices.h"
+#include "cli/compare.h"
+#include "cli/dot.h"
+#include "cli/source.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { MOST_LISTED_OUTPUTS = 8 };
+
+static void print_rewrite(void *user, const char *rule, const rw_node *node) {
+    (void)user;
+    printf("%s: %s (%s)\n", rule, rw_node_name(node), rw_node_op_name(node));
+}
+
+static void assume_outputs(rw_graph *graph, GString *summary) {
+    rw_error error;
+    if (rw_graph_output_count(graph))
+        return;
+    if (!rw_graph_assume_fetches(graph, &error))
+        fail(&error);
+    int count = rw_graph_output_count(graph);
+    for (int i = 0; i < count && i < MOST_LISTED_OUTPUTS; i++) {
+        g_autofree char *name = value_name(rw_graph_output(graph, i));
+        g_string_append_printf(summary, "%s%s", i ? ", " : "assumed outputs: ", name);
+    }
+    if (count > MOST_LISTED_OUTPUTS)
+        g_string_append_printf(summary, " and %d more", count - MOST_LISTED_OUTPUTS);
+    if (count)
+        g_string_append(summary, " (name others with --fetch)\n");
+}
+
+static void summarize(const rw_report *report, GString *summary) {
+    g_string_append_printf(summary, "%zu nodes -> %zu, for %s\n", report->nodes_before,
+                           report->nodes_after, report->target);
+    for (size_t i = 0; i < report->firing_count; i++)
+        g_string_append_printf(summary, "%8zu  %s\n", report->firings[i].count,
+                               report->firings[i].name);
+}
+
+// Rounding errors add up along a network, but leave at least half of the digits right.
+static void verify(rw_graph *original, const rw_graph *rewritten, GString *summary) {
+    rw_error error;
+    if (!rw_graph_assume_fetches(original, &error))
+        fail(&error);
+    difference found = compare_graphs(original, rewritten, true);
+    if (isinf(found.share))
+        fail_input("--verify: the rewritten graph gives another `%s`", found.output);
+    if (found.share > sqrt(fmax(found.epsilon, 1e-9)))
+        fail_input("--verify: `%s` is off by %.2g of its largest value", found.output, found.share);
+    g_string_append_printf(summary, "verified on random inputs: off by at most %.2g\n",
+                           found.share);
+    g_free(found.output);
+}
+
+static void draw(rw_graph *graph, const char *path) {
+    if (!path)
+        return;
+    g_autoptr(GString) drawing = draw_graph(graph);
+    write_text_file(path, drawing);
+}
+
+static int opt(char **arguments) {
+    graph_source source = {0};
+    rewrite_choices choices = {0};
+    char *output = NULL, *before = NULL, *after = NULL;
+    gboolean verifies = false, traces = false;
+    const GOptionEntry entries[] = {
+        OUTPUT_OPTION(&output),
+        FETCH_OPTION(source),
+        FEED_OPTION(source),
+        SHAPE_OPTION(source),
+        SIGNATURE_OPTION(source),
+        RULES_OPTION(source),
+        CHOICE_OPTIONS(choices),
+        FLAG_OPTION("verify", &verifies, "Run both graphs on random inputs, and compare"),
+        FLAG_OPTION("trace", &traces, "List each rewrite"),
+        TEXT_OPTION("dot-before", 0, &before, "FILE", "Draw the graph as it was, for Graphviz"),
+        TEXT_OPTION("dot-after", 0, &after, "FILE", "Draw the result"),
+        {0}};
+    const char *path = only_operand(parse_command_line(&opt_command, arguments, entries, NULL));
+    require_output(output);
+    rw_rewrite_options options = rewrite_options(&choices);
+    options.trace = traces ? print_rewrite : NULL;
+    const rw_context *context = open_context(&source);
+    rw_graph *graph = open_graph(context, path, &source);
+    g_autoptr(GString) summary = g_string_new(NULL);
+    assume_outputs(graph, summary);
+    draw(graph, before);
+    rw_error error;
+    const rw_report *report = rw_graph_rewrite(graph, &options, &error);
+    if (!report)
+        fail(&error);
+    summarize(report, summary);
+    if (verifies)
+        verify(open_graph(context, path, &source), graph, summary);
+    draw(graph, after);
+    save_graph(graph, output);
+    fputs(summary->str, stdout);
+    return EXIT_SUCCESS;
+}
+
+const command opt_command = {"opt", "GRAPH -o OUT", "Rewrite a graph", opt};

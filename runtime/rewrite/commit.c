@@ -1,0 +1,198 @@
+// Making a rewrite that has passed its checks. Nothing here can refuse.
+#include "rewrite/match.h"
+
+// A node's age is how many rewrites in a row led to it, none of which shrank the graph. Only rules
+// that loop get far. A step that had to wait for another phase costs a sweep, and counts for more.
+enum { OLDEST = 2000, SLOW_STEP = 25, WIDEST = 1 << 24 };
+
+// With more waits and new nodes than this, the waits go through one NoOp.
+enum { FEW = 8 };
+
+size_t rw_swaps_of_root(const rw_matcher *matcher, size_t first) {
+    size_t end = first;
+    while (end < matcher->swaps.count &&
+           matcher->swaps.items[end].old->node == matcher->swaps.items[first].old->node)
+        end++;
+    return end - first;
+}
+
+rw_node *rw_heir_of(const rw_matcher *matcher, const rw_swap *swaps, size_t count) {
+    rw_node *heir = swaps->replacement->node;
+    for (size_t i = 0; i < count; i++)
+        if (swaps[i].replacement->node != heir || swaps[i].replacement->port != swaps[i].old->port)
+            return NULL;
+    return rw_is_new(matcher, heir) && !heir->name ? heir : NULL;
+}
+
+bool rw_needs_identity(rw_matcher *matcher, rw_swap swap) {
+    rw_rewriter *rewriter = matcher->rewriter;
+    const rw_node *root = swap.old->node;
+    bool built = rw_is_new(matcher, swap.replacement->node);
+    if (rewriter->job->module->flavor == RW_ONNX)
+        return swap.old->result_count && (!built || swap.replacement->name);
+    if (swap.old->port == 0 && (rw_is_interface(rewriter, root) || rw_is_awaited(root)))
+        return true;
+    return !built && (matcher->waits.count || rw_may_be_reference(rewriter, swap.replacement));
+}
+
+static _Noreturn void report_loop(const rw_matcher *matcher) {
+    const rw_job *job = matcher->rewriter->job;
+    const char *names = job->lowering_loops ? "`lower`" : "";
+    for (int i = 0; i < job->selection->set_count; i++)
+        for (int j = 0; j < job->selection->sets[i].set->rule_count; j++) {
+            const rw_choice *choice = &job->selection->sets[i].choices[j];
+            if (choice->looping)
+                names = rw_format(job->arena, "%s%s`%s` (%s:%d)", names, *names ? ", " : "",
+                                  choice->rule->name, choice->rule->file, choice->rule->line);
+        }
+    rw_unwind(job->arena, RW_INVALID, "rules loop without end at `%s`: %s",
+              rw_node_text(matcher->first_root).text, names);
+}
+
+static unsigned age_of_replacement(rw_matcher *matcher) {
+    rw_rewriter *rewriter = matcher->rewriter;
+    rw_state youngest = {.age = UINT16_MAX};
+    int64_t growth = 0;
+    for (size_t i = 0; i < matcher->members.count; i++) {
+        const rw_member *member = &matcher->members.items[i];
+        if (member->goes && rw_state_of(rewriter, member->node)->age < youngest.age)
+            youngest = *rw_state_of(rewriter, member->node);
+        growth -= member->goes ? 1 + member->node->input_count : 0;
+    }
+    for (size_t i = 0; i < matcher->built.count; i++)
+        growth += 1 + matcher->built.items[i]->input_count;
+    unsigned age = youngest.age + (growth < 0                          ? 0
+                                   : youngest.epoch == rewriter->epoch ? 1
+                                                                       : SLOW_STEP);
+    if (age > OLDEST / 2 || growth > WIDEST / 4)
+        *(matcher->choice ? &matcher->choice->looping : &rewriter->job->lowering_loops) = true;
+    if (age > OLDEST || growth > WIDEST)
+        report_loop(matcher);
+    return age;
+}
+
+static void count_firing(rw_matcher *matcher) {
+    rw_job *job = matcher->rewriter->job;
+    if (!matcher->choice) {
+        rw_count_pass(job, RW_PASS_LOWER, matcher->first_root);
+        return;
+    }
+    matcher->choice->count++;
+    rw_announce(job, matcher->choice->rule->name, matcher->swaps.items[0].old->node);
+}
+
+static void remove_needless(rw_matcher *matcher) {
+    rw_rewriter *rewriter = matcher->rewriter;
+    uint32_t needed = ++rewriter->last_mark;
+    for (size_t i = 0; i < matcher->built.count; i++)
+        rw_visit(rewriter, matcher->built.items[i], needed);
+    for (size_t i = matcher->scope.trail.count; i--;) {
+        const rw_note *note = &matcher->scope.trail.items[i];
+        if (note->kind == RW_BUILT && note->node->graph == rewriter->graph &&
+            rw_state_of(rewriter, note->node)->mark != needed)
+            rw_node_remove(note->node);
+    }
+}
+
+// Chooses the nodes that take the root's name, its readers and those that wait for it.
+static void succeed(rw_matcher *matcher, rw_swap *swaps, size_t count) {
+    rw_rewriter *rewriter = matcher->rewriter;
+    rw_node *root = swaps->old->node, *heir = rw_heir_of(matcher, swaps, count);
+    bool onnx = rewriter->job->module->flavor == RW_ONNX;
+    for (rw_swap *swap = swaps; swap < swaps + count; swap++) {
+        if ((!heir || onnx) && rw_needs_identity(matcher, *swap)) {
+            rw_node *identity =
+                rw_identity_new(swap->replacement, onnx ? 0 : swap->old->facts.dtype);
+            RW_PUSH(rewriter->arena, matcher->built, identity);
+            swap->replacement = identity->outputs;
+            if (swap == swaps && !heir)
+                rw_inherit(rewriter, identity, root);
+        }
+        if (rw_is_new(matcher, swap->replacement->node) && !swap->replacement->name)
+            rw_value_set_name(swap->replacement, swap->old->name);
+    }
+    if (heir)
+        rw_inherit(rewriter, heir, root);
+}
+
+static void bundle_waits(rw_matcher *matcher) {
+    rw_rewriter *rewriter = matcher->rewriter;
+    const rw_op *op = rw_module_op(rewriter->job->module, RW_TF_DIALECT, "NoOp");
+    rw_node *bundle = rw_node_new(rewriter->graph, op, 0, 0);
+    for (size_t i = 0; i < matcher->waits.count; i++)
+        rw_wait_for(rewriter, bundle, matcher->waits.items[i]);
+    rw_place(rewriter, bundle, matcher->first_root);
+    matcher->waits.items[0] = rw_node_control_value(bundle);
+    matcher->waits.count = 1;
+}
+
+// Outside loops, a constant that other new nodes read need not wait.
+static void add_waits(rw_matcher *matcher) {
+    rw_rewriter *rewriter = matcher->rewriter;
+    bool in_loop = rw_state_of(rewriter, matcher->first_root)->frames;
+    if (matcher->waits.count > FEW && matcher->built.count > FEW)
+        bundle_waits(matcher);
+    uint32_t result = ++rewriter->last_mark, waiting = ++rewriter->last_mark;
+    for (size_t i = 0; i < matcher->swaps.count; i++)
+        rw_visit(rewriter, matcher->swaps.items[i].replacement->node, result);
+    for (size_t i = 0; i < matcher->built.count; i++) {
+        rw_node *node = matcher->built.items[i];
+        if (!node->input_count && !in_loop && rw_state_of(rewriter, node)->mark != result)
+            continue;
+        bool waits = false;
+        for (int j = 0; j < node->input_count && !waits; j++)
+            waits = node->inputs[j].value &&
+                    rw_state_of(rewriter, node->inputs[j].value->node)->mark == waiting;
+        for (size_t j = 0; j < matcher->waits.count && !waits; j++)
+            rw_wait_for(rewriter, node, matcher->waits.items[j]);
+        if (!rw_edge_count(node) && in_loop && matcher->anchor)
+            rw_wait_for(rewriter, node, matcher->anchor);
+        rw_visit(rewriter, node, waiting);
+    }
+}
+
+static void give_inner_names(rw_matcher *matcher) {
+    for (size_t i = 0; i < matcher->scope.trail.count; i++) {
+        const rw_note *note = &matcher->scope.trail.items[i];
+        const rw_member *member = note->kind == RW_NAMED ? rw_member_of(matcher, note->node) : NULL;
+        if (member && member->goes && note->node->name && rw_is_new(matcher, note->heir) &&
+            !note->heir->removed && !rw_is_interface(matcher->rewriter, note->heir))
+            rw_node_set_name(note->heir, note->node->name);
+    }
+}
+
+static void place_built(rw_matcher *matcher, const rw_name *scope, unsigned age) {
+    rw_rewriter *rewriter = matcher->rewriter;
+    for (size_t i = 0; i < matcher->built.count; i++) {
+        rw_node *node = matcher->built.items[i];
+        rw_node_remove_attr(node, "_output_shapes");
+        rw_node_remove_attr(node, "_input_shapes");
+        node->device = matcher->device;
+        if (!node->name && rewriter->job->module->flavor == RW_TENSORFLOW)
+            rw_node_set_name(node, rw_name_beside(node, scope));
+        rw_place(rewriter, node, matcher->first_root);
+        rw_state_of(rewriter, node)->age = (uint16_t)age;
+        rw_state_of(rewriter, node)->epoch = rewriter->epoch;
+    }
+}
+
+void rw_commit_request(rw_matcher *matcher) {
+    rw_rewriter *rewriter = matcher->rewriter;
+    const rw_name *scope = matcher->swaps.items[0].old->node->name;
+    unsigned age = age_of_replacement(matcher);
+    count_firing(matcher);
+    remove_needless(matcher);
+    for (size_t first = 0, count; first < matcher->swaps.count; first += count) {
+        count = rw_swaps_of_root(matcher, first);
+        succeed(matcher, &matcher->swaps.items[first], count);
+    }
+    if (matcher->anchor)
+        add_waits(matcher);
+    for (size_t i = 0; i < matcher->swaps.count; i++)
+        rw_move_readers(rewriter, matcher->swaps.items[i].old, matcher->swaps.items[i].replacement);
+    give_inner_names(matcher);
+    place_built(matcher, scope, age);
+    for (size_t i = 0; i < matcher->members.count && matcher->members.items[i].is_root; i++)
+        if (!matcher->members.items[i].node->removed)
+            rw_discard(rewriter, matcher->members.items[i].node);
+}

@@ -1,0 +1,143 @@
+// Common subexpressions. A twin of a node reads the same operands, so where an operand has few
+// readers they are searched; the table serves constants and nodes whose operands are all popular.
+#include "rewrite/rewriter.h"
+
+#include <string.h>
+
+enum { FEW_READERS = 8, MOST_CONTROLS = 32 };
+
+static bool commutes(const rw_node *node) {
+    return (node->op->traits & RW_COMMUTATIVE) && node->input_count == 2 && node->output_count &&
+           rw_dtype_size(node->outputs->facts.dtype);
+}
+
+static bool same_operands(const rw_node *a, const rw_node *b) {
+    if (commutes(a) && a->inputs[0].value == b->inputs[1].value)
+        return a->inputs[1].value == b->inputs[0].value;
+    for (int i = 0; i < a->input_count; i++)
+        if (a->inputs[i].value != b->inputs[i].value)
+            return false;
+    return true;
+}
+
+static bool controls_within(const rw_node *a, const rw_node *b) {
+    for (int i = 0; i < a->control_count; i++) {
+        int j = 0;
+        while (j < b->control_count && b->controls[j].value != a->controls[i].value)
+            j++;
+        if (j == b->control_count)
+            return false;
+    }
+    return true;
+}
+
+static bool attrs_within(const rw_node *a, const rw_node *b) {
+    for (int i = 0; i < a->attr_count; i++) {
+        const rw_attr *own = &a->attrs[i], *other = rw_node_attr(b, own->name);
+        if (!(other && rw_attr_equal(own, other)) &&
+            (!rw_attr_is_hint(own->name) || !strcmp(own->name, "_class")))
+            return false;
+    }
+    return true;
+}
+
+// Comparing two large constants once is enough.
+static bool attrs_present(const rw_node *a, const rw_node *b) {
+    for (int i = 0; i < a->attr_count; i++)
+        if (!rw_find_attr(b->attrs, b->attr_count, a->attrs[i].name))
+            return attrs_within(a, b);
+    return true;
+}
+
+bool rw_same_attrs(const rw_node *a, const rw_node *b) {
+    return attrs_within(a, b) && attrs_present(b, a);
+}
+
+typedef struct search {
+    rw_rewriter *rewriter;
+    const rw_node *node;
+} search;
+
+// The table keeps nodes that have since changed or gone, so this trusts nothing.
+static bool is_twin(const void *item, const void *key) {
+    const search *wanted = key;
+    const rw_node *a = wanted->node, *b = item;
+    if (a == b || a->op != b->op || b->removed || a->input_count != b->input_count ||
+        a->output_count != b->output_count || a->control_count != b->control_count ||
+        a->device != b->device || !same_operands(a, b))
+        return false;
+    // A node that is yet to be tidied will find this one in its turn.
+    if (rw_state_of(wanted->rewriter, b)->untidy && b->input_count)
+        return false;
+    return !rw_node_is_fed(b) && controls_within(a, b) && controls_within(b, a) &&
+           rw_same_attrs(a, b);
+}
+
+static uint64_t scramble(uint64_t bits) {
+    bits *= 0x9e3779b97f4a7c15;
+    return bits ^ bits >> 29;
+}
+
+// Only the search's speed rests on addresses.
+static uint64_t hash_of(const rw_node *node) {
+    uint64_t hash = scramble((uintptr_t)node->op + (uintptr_t)node->device);
+    for (int i = 0; i < rw_edge_count(node); i++) {
+        uint64_t place = i < node->input_count && !commutes(node) ? (uint64_t)i : 0;
+        hash += scramble(scramble((uintptr_t)rw_edge(node, i)) + place);
+    }
+    for (int i = 0; i < node->attr_count; i++)
+        if (node->attrs[i].kind == RW_ATTR_TENSOR ||
+            (node->input_count && rw_attr_matters(node->op, &node->attrs[i])))
+            hash += rw_attr_hash(&node->attrs[i]);
+    return scramble(hash);
+}
+
+static rw_node *find_twin(rw_rewriter *rewriter, rw_node *node) {
+    search wanted = {rewriter, node};
+    const rw_value *rarest = NULL;
+    for (int i = 0; i < node->input_count; i++) {
+        const rw_value *value = node->inputs[i].value;
+        if (value && (!rarest || value->use_count < rarest->use_count))
+            rarest = value;
+    }
+    if (rarest && rarest->use_count <= FEW_READERS) {
+        for (const rw_use *use = rarest->uses; use; use = use->next)
+            if (is_twin(use->user, &wanted))
+                return use->user;
+        return NULL;
+    }
+    uint64_t hash = hash_of(node);
+    rw_node *twin = rw_table_find(&rewriter->expressions, hash, is_twin, &wanted);
+    if (!twin)
+        rw_table_add(&rewriter->expressions, rewriter->arena, hash, node);
+    return twin;
+}
+
+static void merge(rw_rewriter *rewriter, rw_node *gone, rw_node *kept) {
+    rw_count_pass(rewriter->job, RW_PASS_CSE, gone);
+    if (gone->order < kept->order) {
+        kept->order = gone->order;
+        rw_node_move_before(kept, gone);
+    }
+    if (rw_state_of(rewriter, gone)->age > rw_state_of(rewriter, kept)->age)
+        rw_state_of(rewriter, kept)->age = rw_state_of(rewriter, gone)->age;
+    for (int port = 0; port < gone->output_count; port++) {
+        if (!kept->outputs[port].name)
+            rw_value_set_name(&kept->outputs[port], gone->outputs[port].name);
+        rw_move_readers(rewriter, &gone->outputs[port], &kept->outputs[port]);
+    }
+    if (rw_is_awaited(gone))
+        rw_move_readers(rewriter, gone->control, rw_node_control_value(kept));
+    rw_discard(rewriter, gone);
+}
+
+bool rw_merge_duplicate(rw_rewriter *rewriter, rw_node *node) {
+    rw_node *twin = node->control_count <= MOST_CONTROLS ? find_twin(rewriter, node) : NULL;
+    if (!twin)
+        return false;
+    if (!rw_is_interface(rewriter, node))
+        merge(rewriter, node, twin);
+    else if (!rw_is_interface(rewriter, twin))
+        merge(rewriter, twin, node);
+    return node->removed;
+}

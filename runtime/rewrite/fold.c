@@ -1,0 +1,152 @@
+// Constant folding. A node becomes a constant if inference knows its value, as of a Shape, or if
+// its operands are constants and its result is not much larger than they are. The constant waits
+// for whatever bound the node, which keeps it in its branch and its loop.
+#include "ops/evaluate.h"
+#include "rewrite/rewriter.h"
+
+#include <string.h>
+
+// A result of this many bytes is folded whatever its operands. The executor would compute a larger
+// one on every run, so it is worth more there than in a file.
+enum { ALWAYS_FOLDED = 128 << 10, ALWAYS_FOLDED_NATIVELY = 64 << 20 };
+
+// Bounds the time that the plain evaluator spends on one product or convolution.
+#define MOST_COSTLY_WORK 1e11
+
+static bool is_read(const rw_value *value) {
+    return value->use_count;
+}
+
+static bool is_evident(const rw_facts *facts) {
+    if (facts->constant || !facts->elements)
+        return facts->constant;
+    for (int64_t i = 0; i < facts->shape->count; i++)
+        if (!rw_dim_is_known(facts->elements[i]))
+            return false;
+    return facts->shape->count >= 0;
+}
+
+static bool outputs_are_evident(const rw_node *node) {
+    for (int port = 0; port < node->output_count; port++)
+        if ((is_read(&node->outputs[port]) || node->output_count == 1) &&
+            !is_evident(&node->outputs[port].facts))
+            return false;
+    return true;
+}
+
+static bool operands_are_constant(const rw_node *node) {
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i].value && !node->inputs[i].value->facts.constant)
+            return false;
+    return true;
+}
+
+static double bytes_of(const rw_facts *facts) {
+    return (double)facts->shape->count * (double)rw_dtype_size(facts->dtype);
+}
+
+// An operand that is read again counts only once, or Concat(c, c) could double without end.
+static double operand_bytes(const rw_node *node, double *largest) {
+    double total = 0;
+    for (int i = 0; i < node->input_count; i++) {
+        const rw_value *value = node->inputs[i].value;
+        bool repeated = !value;
+        for (int j = i - 1; j >= 0 && !repeated && value->use_count > 1; j--)
+            repeated = node->inputs[j].value == value || i - j > 256;
+        if (repeated)
+            continue;
+        total += bytes_of(&value->facts);
+        if (bytes_of(&value->facts) > *largest)
+            *largest = bytes_of(&value->facts);
+    }
+    return total;
+}
+
+static bool may_evaluate(const rw_node *node, bool native) {
+    double bytes = 0, largest = 0;
+    for (int port = 0; port < node->output_count; port++) {
+        const rw_facts *facts = &node->outputs[port].facts;
+        if (facts->shape->count < 0 || !rw_dtype_size(facts->dtype))
+            return false;
+        bytes += bytes_of(facts);
+    }
+    double given = operand_bytes(node, &largest);
+    if (bytes > given && bytes > (native ? ALWAYS_FOLDED_NATIVELY : ALWAYS_FOLDED))
+        return false;
+    if ((node->op->traits & RW_COSTLY) && bytes * largest > MOST_COSTLY_WORK * 16)
+        return false;
+    // Other runtimes look for quantized weights behind these ops.
+    return rw_can_evaluate(node->op) && (native || !strcasestr(node->op->name, "quant"));
+}
+
+static rw_tensor *tensor_for(const rw_value *value) {
+    const rw_shape *shape = value->facts.shape;
+    return rw_graph_tensor(value->node->graph, value->facts.dtype, shape->rank, shape->dims);
+}
+
+static void settle(rw_value *value) {
+    if (value->facts.constant || !is_evident(&value->facts))
+        return;
+    rw_tensor *tensor = tensor_for(value);
+    for (int64_t i = 0; i < value->facts.shape->count; i++)
+        rw_tensor_set_integer(tensor, i, value->facts.elements[i]);
+    value->facts.constant = tensor;
+}
+
+static bool evaluate(rw_node *node) {
+    rw_arena *scratch = rw_arena_child(node->graph->arena);
+    const rw_tensor **inputs = RW_NEW(scratch, const rw_tensor *, (size_t)node->input_count);
+    const rw_tensor **tensors = RW_NEW(scratch, const rw_tensor *, (size_t)node->output_count);
+    rw_tensor *outputs = RW_NEW(scratch, rw_tensor, (size_t)node->output_count);
+    for (int i = 0; i < node->input_count; i++)
+        inputs[i] = node->inputs[i].value ? node->inputs[i].value->facts.constant : NULL;
+    for (int port = 0; port < node->output_count; port++) {
+        tensors[port] = tensor_for(&node->outputs[port]);
+        outputs[port] = *tensors[port];
+    }
+    bool done = rw_evaluate_node(node, inputs, outputs, scratch, NULL);
+    for (int port = 0; done && port < node->output_count; port++)
+        node->outputs[port].facts.constant = tensors[port];
+    rw_arena_free(scratch);
+    return done;
+}
+
+bool rw_learn_constants(rw_node *node, bool native) {
+    if (!outputs_are_evident(node))
+        return operands_are_constant(node) && may_evaluate(node, native) && evaluate(node);
+    for (int port = 0; port < node->output_count; port++)
+        settle(&node->outputs[port]);
+    return true;
+}
+
+static void replace_by_constants(rw_rewriter *rewriter, rw_node *node) {
+    rw_count_pass(rewriter->job, RW_PASS_FOLD, node);
+    for (int port = node->output_count - 1; port >= 0; port--) {
+        rw_value *old = &node->outputs[port];
+        if (!old->facts.constant || !(is_read(old) || rw_is_awaited(node)))
+            continue;
+        rw_value *constant = rw_constant_new(node->graph, old->facts.constant);
+        rw_wait_like(rewriter, constant->node, node);
+        if (port == 0)
+            rw_inherit(rewriter, constant->node, node);
+        rw_place(rewriter, constant->node, node);
+        rw_value_set_name(constant, old->name);
+        rw_touch_readers(rewriter, old, true);
+        rw_value_replace_uses(old, constant);
+    }
+    rw_discard(rewriter, node);
+}
+
+bool rw_fold(rw_rewriter *rewriter, rw_node *node) {
+    if (rw_role_of(rewriter, node) == RW_ROLE_CONSTANT || !node->output_count ||
+        (node->op->traits & RW_STATEFUL))
+        return false;
+    // TensorFlow knows a tensor by its node and port, and a constant has but one port.
+    if (node->output_count > 1 && rewriter->job->module->flavor == RW_TENSORFLOW &&
+        (rw_is_interface(rewriter, node) || rw_is_awaited(node)))
+        return false;
+    if (!rw_learn_constants(node, rewriter->job->native))
+        return false;
+    replace_by_constants(rewriter, node);
+    return true;
+}

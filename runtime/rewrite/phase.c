@@ -1,0 +1,84 @@
+// Running one phase's rules to a fixed point, in waves. A wave goes from the outputs to the inputs,
+// so that the largest pattern gets the first look at a node. The next wave is the nodes from which
+// a pattern could reach a change.
+#include "rewrite/match.h"
+
+static void reach_readers(rw_rewriter *rewriter, const rw_node *node, uint32_t mark) {
+    for (int port = 0; port < node->output_count; port++)
+        for (const rw_use *use = node->outputs[port].uses; use; use = use->next)
+            if (use->user != rewriter->graph->results && !rw_visit(rewriter, use->user, mark))
+                RW_PUSH(rewriter->arena, rewriter->touched, use->user);
+}
+
+static void forget_touched(rw_rewriter *rewriter) {
+    for (size_t i = 0; i < rewriter->touched.count; i++)
+        rw_state_of(rewriter, rewriter->touched.items[i])->touched = false;
+    rewriter->touched.count = 0;
+}
+
+static void whole_wave(rw_rewriter *rewriter, rw_nodes *wave) {
+    forget_touched(rewriter);
+    RW_EACH_NODE (node, rewriter->graph)
+        if (node->input_count || rw_role_of(rewriter, node) != RW_ROLE_SOURCE)
+            RW_PUSH(rewriter->arena, *wave, node);
+}
+
+// Wide nodes wait in `late` until the narrow ones are done, however many waves reach them.
+static void next_wave(rw_rewriter *rewriter, int depth, rw_nodes *wave, rw_nodes *late) {
+    rw_nodes *reached = &rewriter->touched;
+    if (reached->count > rewriter->graph->node_count / 4) {
+        whole_wave(rewriter, wave);
+        return;
+    }
+    uint32_t mark = ++rewriter->last_mark;
+    for (size_t i = 0; i < reached->count; i++)
+        rw_visit(rewriter, reached->items[i], mark);
+    for (size_t next = 0; depth > 0; depth--)
+        for (size_t end = reached->count; next < end; next++)
+            reach_readers(rewriter, reached->items[next], mark);
+    for (size_t i = 0; i < reached->count; i++) {
+        rw_node *node = reached->items[i];
+        rw_state *state = rw_state_of(rewriter, node);
+        if (!node->removed && !state->postponed)
+            RW_PUSH(rewriter->arena, *(rw_is_wide(node) ? late : wave), node);
+        state->postponed = rw_is_wide(node);
+    }
+    forget_touched(rewriter);
+    rw_sort_nodes(wave);
+}
+
+static void run_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave) {
+    while (wave->count) {
+        rw_node *node = wave->items[--wave->count];
+        size_t touched = rewriter->touched.count;
+        uint32_t first_new = rewriter->graph->id_limit;
+        rw_state_of(rewriter, node)->postponed = false;
+        if (node->removed || !rw_try_rules(rewriter, phase, node))
+            continue;
+        rw_tidy(rewriter, false);
+        // What a rule has just made is looked at before the nodes that it reads.
+        for (; touched < rewriter->touched.count; touched++)
+            if (rewriter->touched.items[touched]->id >= first_new)
+                RW_PUSH(rewriter->arena, *wave, rewriter->touched.items[touched]);
+    }
+}
+
+void rw_run_phase(rw_rewriter *rewriter, rw_phase phase) {
+    int depth = rewriter->job->selection->depths[phase];
+    if (!depth && !(phase == RW_LOWER && rewriter->job->passes[RW_PASS_LOWER]))
+        return;
+    rw_nodes wave = {0}, late = {0};
+    rewriter->epoch++;
+    whole_wave(rewriter, &wave);
+    while (wave.count || late.count || rewriter->touched.count || rewriter->untidy_wide.count) {
+        if (wave.count) {
+            run_wave(rewriter, phase, &wave);
+        } else {
+            rw_tidy(rewriter, true);
+            run_wave(rewriter, phase, &late);
+        }
+        next_wave(rewriter, depth, &wave, &late);
+    }
+    rw_block_free((void *)wave.items);
+    rw_block_free((void *)late.items);
+}
