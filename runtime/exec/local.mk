@@ -31,3 +31,5 @@ librwc_la_SOURCES += \
 	runtime/exec/view.h \
 	runtime/exec/weights.c \
 	runtime/exec/weights.h
+
+include runtime/exec/contract/local.mk

@@ -1,5 +1,6 @@
 // Which ops have steps of their own. Every other node runs by its plain evaluation.
 #include "exec/compile.h"
+#include "exec/contract/planners.h"
 #include "exec/planners.h"
 
 typedef struct entry {
@@ -48,6 +49,19 @@ static const entry entries[] = {
     {"ResizeBilinear", rw_plan_resize, NULL},
     {"ResizeNearestNeighbor", rw_plan_resize, NULL},
     {"_Attention", rw_plan_attention, NULL},
+    {"MatMul", rw_plan_product, NULL},
+    {"_Product", rw_plan_product, NULL},
+    {"BatchMatMul", rw_plan_batched_product, NULL},
+    {"BatchMatMulV2", rw_plan_batched_product, NULL},
+    {"BatchMatMulV3", rw_plan_batched_product, NULL},
+    {"Conv2D", rw_plan_convolution, NULL},
+    {"Conv3D", rw_plan_convolution, NULL},
+    {"_Convolution", rw_plan_convolution, NULL},
+    {"Conv2DBackpropInput", rw_plan_transposed_convolution, NULL},
+    {"Conv3DBackpropInputV2", rw_plan_transposed_convolution, NULL},
+    {"_TransposedConvolution", rw_plan_transposed_convolution, NULL},
+    {"DepthwiseConv2dNative", rw_plan_depthwise, NULL},
+    {"_Depthwise", rw_plan_depthwise, NULL},
 };
 
 static const entry *find_entry(const rw_op *op) {

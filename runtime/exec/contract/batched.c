@@ -1,5 +1,5 @@
 // Products with many right sides. Each is packed by the thread that uses it, just before.
-#include "exec/contract/steps.h"
+#include "exec/contract/planners.h"
 #include "exec/contract/tiling.h"
 
 typedef struct batched {

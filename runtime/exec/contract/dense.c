@@ -1,6 +1,6 @@
 // Plans products with one right side, and convolutions that are not depthwise.
 #include "exec/contract/contraction.h"
-#include "exec/contract/steps.h"
+#include "exec/contract/planners.h"
 #include "exec/planning.h"
 
 static void plan_contraction(rw_planner *planner, rw_contraction *of) {

@@ -4,7 +4,7 @@
 // Here the wide tensors never exist: a slice of their channels is expanded a few lines at a time
 // into a ring in L1 and filtered into a band in L2, which is projected once all slices are in it.
 #include "exec/contract/contraction.h"
-#include "exec/contract/steps.h"
+#include "exec/contract/planners.h"
 #include "exec/planning.h"
 
 enum { INPUT, FILTER, EXPAND, PROJECT };

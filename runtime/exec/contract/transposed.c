@@ -1,7 +1,7 @@
 // Transposed convolution. The outputs whose positions leave the same remainders by the strides
 // form a phase, and each phase is an ordinary convolution with some of the taps.
 #include "exec/contract/contraction.h"
-#include "exec/contract/steps.h"
+#include "exec/contract/planners.h"
 
 enum { CHUNK = 96 };
 
