@@ -1,1 +1,11 @@
 EXTRA_DIST += bench/grappler.py bench/rewritten.py
+EXTRA_DIST += \
+	bench/networks.py \
+	bench/network_parts/__init__.py \
+	bench/network_parts/contenders.py \
+	bench/network_parts/convert.py \
+	bench/network_parts/job.py \
+	bench/network_parts/keras_networks.py \
+	bench/network_parts/peers.py \
+	bench/network_parts/report.py \
+	bench/network_parts/vino.py

@@ -7,7 +7,11 @@ rwgraph_SOURCES = \
 	runtime/cli/choices.h runtime/cli/choices.c \
 	runtime/cli/compare.h runtime/cli/compare.c \
 	runtime/cli/rules.h runtime/cli/rules.c \
+	runtime/cli/runner.h runtime/cli/runner.c \
+	runtime/cli/json.h runtime/cli/json.c \
 	runtime/cli/opt.c \
+	runtime/cli/run.c \
+	runtime/cli/bench.c \
 	runtime/cli/explain.c \
 	runtime/cli/convert.c \
 	runtime/cli/show.c

@@ -15,13 +15,14 @@ const char *parse_run_options(const command *self, char **arguments, run_options
         FLAG_OPTION("no-opt", &options->plain, "Evaluate the graph as it is, with no fast kernels"),
         SIGNATURE_OPTION(options->source),
         RULES_OPTION(options->source),
+        CHOICE_OPTIONS(options->choices),
         {0},
     };
     return only_operand(parse_command_line(self, arguments, feed, own, shared, NULL));
 }
 
 static rw_model_options model_options(const run_options *options) {
-    rw_model_options chosen = {.plain = options->plain, .rewrite = &options->rewrite};
+    rw_model_options chosen = {.plain = options->plain};
     if (options->precision && !strcmp(options->precision, "bf16"))
         chosen.precision = RW_PRECISION_BF16;
     else if (options->precision && strcmp(options->precision, "f32") != 0)
@@ -49,6 +50,8 @@ static rw_tensor **load_feeds(char **feeds) {
 
 runner open_runner(const char *path, run_options *options) {
     rw_model_options chosen = model_options(options);
+    rw_rewrite_options rewrite = rewrite_options(&options->choices);
+    chosen.rewrite = &rewrite;
     char **names = options->source.feeds;
     rw_tensor **feeds = load_feeds(names);
     rw_graph *graph = open_graph(open_context(&options->source), path, &options->source);

@@ -1,15 +1,15 @@
 // What `run` and `bench` share: their options, and a session with its feeds.
 #pragma once
 
+#include "cli/choices.h"
 #include "cli/source.h"
 
-#include <rwc/rewrite.h>
 #include <rwc/session.h>
 
 typedef struct run_options {
     graph_source source; // Its feeds are NAME=FILE until open_runner splits them.
-    char *precision, *numerics;
-    rw_rewrite_options rewrite;
+    rewrite_choices choices;
+    char *precision;
     int threads;
     gboolean plain;
 } run_options;

@@ -12,6 +12,7 @@ librwc_la_SOURCES += \
 	runtime/exec/grid.h \
 	runtime/exec/joins.c \
 	runtime/exec/memory.c \
+	runtime/exec/model.c \
 	runtime/exec/model.h \
 	runtime/exec/normalize.c \
 	runtime/exec/plan.c \

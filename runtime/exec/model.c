@@ -21,11 +21,10 @@ static const char *keep_text(rw_arena *arena, const char *text) {
 
 // Plans rewrite again later, when the caller's strings and trace function may be gone.
 static rw_rewrite_options keep_options(rw_arena *arena, const rw_rewrite_options *options) {
-    if (!options)
-        return (rw_rewrite_options){.target = "native"};
     return (rw_rewrite_options){.target =
                                     options->target ? keep_text(arena, options->target) : "native",
                                 .numerics = options->numerics,
+                                .lowers_user_ops = true,
                                 .only = keep_text(arena, options->only),
                                 .enable = keep_text(arena, options->enable),
                                 .disable = keep_text(arena, options->disable),
@@ -138,7 +137,8 @@ static rw_model *build(rw_arena *arena, rw_graph *graph, const rw_model_options 
     model->arena = arena;
     pthread_mutex_init(&model->lock, NULL);
     rw_arena_defer(arena, destroy_lock, &model->lock);
-    model->rewrite = keep_options(arena, options->rewrite);
+    model->rewrite =
+        keep_options(arena, options->rewrite ? options->rewrite : &(rw_rewrite_options){0});
     if (!choose_hardware(model, options, error) ||
         !RW_TRY(graph->arena, error, close_inputs(graph)) || !rw_graph_assume_fetches(graph, error))
         return NULL;

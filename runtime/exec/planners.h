@@ -10,9 +10,8 @@ rw_step_planner rw_plan_reshape, rw_plan_transpose, rw_plan_broadcast, rw_plan_r
 rw_wisher rw_wish_reshape, rw_wish_transpose;
 
 // joins.c
-rw_step_planner rw_plan_join, rw_plan_pad, rw_plan_scoped_allocator, rw_plan_scoped_concat,
-    rw_plan_scoped_split;
-rw_wisher rw_wish_join, rw_wish_pad, rw_wish_scoped_concat;
+rw_step_planner rw_plan_join, rw_plan_pad;
+rw_wisher rw_wish_join, rw_wish_pad;
 
 // body.c
 rw_step_planner rw_plan_elementwise, rw_plan_map;

@@ -1,0 +1,9 @@
+check_PROGRAMS += tests/exec/executor_test
+TESTS += tests/exec/executor_test
+tests_exec_executor_test_SOURCES = \
+	tests/exec/builder.h tests/exec/builder.c \
+	tests/exec/plans.c \
+	tests/exec/random_graphs.c \
+	tests/exec/sessions.c
+tests_exec_executor_test_LDADD = librwc.la $(test_libraries)
+tests_exec_executor_test_LDFLAGS = $(test_link_flags) -Wl,--wrap=posix_memalign,--wrap=calloc

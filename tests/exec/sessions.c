@@ -1,0 +1,237 @@
+// What the public interface promises: buffers, errors, memory, threads and kernels.
+#include "tests/exec/builder.h"
+
+#include "exec/plan.h"
+
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { WIDTH = 128 };
+
+// The linker sends the library's allocations here.
+static _Thread_local size_t allocations;
+int __real_posix_memalign(void **memory, size_t alignment, size_t size);
+void *__real_calloc(size_t count, size_t size);
+
+int __wrap_posix_memalign(void **memory, size_t alignment, size_t size) {
+    allocations++;
+    return __real_posix_memalign(memory, alignment, size);
+}
+
+void *__wrap_calloc(size_t count, size_t size) {
+    allocations++;
+    return __real_calloc(count, size);
+}
+
+// Any batch size. Sin has no step of its own.
+static rw_model *make_network(rw_model_options options) {
+    rw_value *x = add_input("x", RW_F32, SIZES(-1, WIDTH));
+    rw_value *hidden = OP("Sin", OP("MatMul", x, weights(SIZES(WIDTH, WIDTH))));
+    fetch(OP("Reshape", OP("Softmax", hidden), OP("Shape", x)));
+    return make_model(options);
+}
+
+static rw_tensor plain_result(const rw_tensor *input) {
+    rw_session *plain = make_session(make_model((rw_model_options){.plain = true}));
+    run(plain, input);
+    return *rw_session_output(plain, 0);
+}
+
+START_TEST(results_go_to_the_callers_buffer_even_if_it_is_the_input) {
+    rw_session *session = make_session(make_network((rw_model_options){.plain = _i}));
+    rw_tensor input = random_tensor(SIZES(3, WIDTH)), output = random_tensor(SIZES(3, WIDTH));
+    rw_tensor right = plain_result(&input);
+    ck_assert(rw_session_run(session, &input, &output, &error));
+    expect_close(&output, &right);
+    ck_assert(rw_session_run(session, &input, &input, &error));
+    expect_close(&input, &right);
+}
+END_TEST
+
+START_TEST(a_result_can_be_the_next_input) {
+    rw_value *x = add_input("x", RW_F32, SIZES(-1));
+    fetch(OP("ConcatV2", OP("Neg", x), x, integer(0)));
+    rw_session *session = make_session(make_model((rw_model_options){.plain = _i}));
+    rw_tensor state = {RW_F32, 1, {1}, (float[]){1}};
+    for (int round = 0; round < 12; round++) {
+        run(session, &state);
+        state = *rw_session_output(session, 0);
+    }
+    ck_assert_int_eq(state.sizes[0], 4096);
+    for (unsigned i = 0; i < 4096; i++)
+        ck_assert(rw_tensor_real(&state, i) == (__builtin_parity(i) ? -1 : 1));
+}
+END_TEST
+
+START_TEST(preparing_gives_the_types_of_the_outputs) {
+    rw_model *model = make_network((rw_model_options){0});
+    ck_assert_str_eq(rw_tensor_type_text(&rw_model_output(model, 0)->type).text, "f32[?,128]");
+    ck_assert_int_eq(rw_model_find_input(model, "x:0"), 0);
+    ck_assert_int_eq(rw_model_find_output(model, "x"), -1);
+    rw_session *session = make_session(model);
+    ck_assert(rw_session_prepare(session, &(rw_tensor){RW_F32, 2, {9, WIDTH}, NULL}, &error));
+    ck_assert_str_eq(rw_tensor_type_text(rw_session_output(session, 0)).text, "f32[9,128]");
+}
+END_TEST
+
+static void expect_refusal(rw_session *session, rw_tensor input, const rw_tensor *output,
+                           const char *message) {
+    ck_assert(!rw_session_run(session, &input, output, &error));
+    ck_assert_int_eq(error.status, RW_INVALID);
+    ck_assert_str_eq(error.message, message);
+}
+
+START_TEST(wrong_tensors_are_named_and_the_session_goes_on) {
+    rw_session *session = make_session(make_network((rw_model_options){0}));
+    rw_tensor input = random_tensor(SIZES(2, WIDTH)), small = random_tensor(SIZES(1, WIDTH));
+    expect_refusal(session, random_tensor(SIZES(2, 3)), NULL,
+                   "input `x` is fed f32[2,3], but the graph wants f32[?,128]");
+    expect_refusal(session, (rw_tensor){0}, NULL, "input `x` (f32[?,128]) is not fed");
+    expect_refusal(session, (rw_tensor){RW_F32, 2, {2, WIDTH}, NULL}, NULL,
+                   "input `x` has no data");
+    expect_refusal(session, input, &small,
+                   "output `Reshape` is f32[2,128], but its buffer is f32[1,128]");
+    run(session, &input);
+    rw_tensor right = plain_result(&input);
+    expect_close(rw_session_output(session, 0), &right);
+}
+END_TEST
+
+START_TEST(repeated_runs_allocate_nothing) {
+    rw_session *session = make_session(make_network((rw_model_options){0}));
+    const rw_tensor inputs[] = {random_tensor(SIZES(2, WIDTH)), random_tensor(SIZES(50, WIDTH))};
+    size_t at_start = allocations;
+    run(session, &inputs[0]);
+    run(session, &inputs[1]);
+    size_t once_warm = allocations;
+    ck_assert_uint_gt(once_warm, at_start);
+    for (int round = 0; round < 6; round++)
+        run(session, &inputs[round / 2 % 2]);
+    ck_assert_uint_eq(allocations, once_warm);
+}
+END_TEST
+
+START_TEST(plans_are_bounded_and_share_their_weights) {
+    rw_model *model = make_network((rw_model_options){0});
+    rw_session *holder = make_session(model), *session = make_session(model);
+    rw_tensor held = random_tensor(SIZES(100, WIDTH)), input = held, right = plain_result(&held);
+    run(holder, &held);
+    const char *end_of_weights = model->weights.slabs.next;
+    for (input.sizes[0] = 1; input.sizes[0] <= 2 * RW_MAX_PLANS; input.sizes[0]++)
+        run(session, &input);
+    size_t plans = 0;
+    for (const rw_plan *plan = model->first.plans; plan; plan = plan->next)
+        plans++;
+    ck_assert_uint_eq(plans, RW_MAX_PLANS + 1);
+    ck_assert(end_of_weights && model->weights.slabs.next == end_of_weights);
+    run(holder, &held);
+    expect_close(rw_session_output(holder, 0), &right);
+}
+END_TEST
+
+typedef struct client {
+    rw_session *session;
+    rw_tensor input, right;
+    bool agreed;
+} client;
+
+// Rows are independent, so a shorter batch gives the start of the same result.
+static void *serve(void *data) {
+    client *self = data;
+    self->agreed = true;
+    for (int round = 0; round < 40 && self->agreed; round++) {
+        rw_tensor input = self->input;
+        input.sizes[0] -= round % 7 * 9;
+        self->agreed = rw_session_run(self->session, &input, NULL, NULL);
+        const rw_tensor *got = rw_session_output(self->session, 0);
+        for (int64_t i = 0; self->agreed && i < rw_tensor_count(&input); i++)
+            self->agreed = fabs(rw_tensor_real(got, i) - rw_tensor_real(&self->right, i)) < 1e-5;
+    }
+    return NULL;
+}
+
+static client make_client(rw_model *model) {
+    rw_tensor input = random_tensor(SIZES(64, WIDTH));
+    return (client){make_session(model), input, plain_result(&input), false};
+}
+
+START_TEST(sessions_run_from_several_threads_at_once) {
+    rw_model *model = make_network((rw_model_options){0});
+    client clients[] = {make_client(model), make_client(model), make_client(model)};
+    pthread_t threads[G_N_ELEMENTS(clients)];
+    for (size_t i = 0; i < G_N_ELEMENTS(clients); i++)
+        ck_assert(!pthread_create(&threads[i], NULL, serve, &clients[i]));
+    for (size_t i = 0; i < G_N_ELEMENTS(clients); i++)
+        ck_assert(!pthread_join(threads[i], NULL) && clients[i].agreed);
+}
+END_TEST
+
+START_TEST(a_forked_child_gets_threads_of_its_own) {
+    client only = make_client(make_network((rw_model_options){0}));
+    serve(&only);
+    pid_t child = fork();
+    if (!child) {
+        serve(&only);
+        _exit(only.agreed ? 0 : 1);
+    }
+    int status = -1;
+    ck_assert(waitpid(child, &status, 0) == child && status == 0);
+}
+END_TEST
+
+static void mark_element(void *data, size_t index) {
+    const rw_kernel_call *call = data;
+    ((float *)call->outputs->data)[index] = *(float *)call->data + (float)index;
+}
+
+static bool mark_short_tensors(const rw_kernel_call *call) {
+    size_t count = (size_t)rw_tensor_count(call->inputs[0]);
+    if (count > 4)
+        return false;
+    rw_kernel_parallel(call, count, mark_element, (void *)call);
+    return true;
+}
+
+START_TEST(an_applications_kernel_runs_unless_it_declines) {
+    float base = 10;
+    ck_assert(!rw_context_set_kernel(context, "Sine", mark_short_tensors, &base, &error));
+    ck_assert_str_eq(error.message, "no op named `Sine` is declared");
+    ck_assert(rw_context_set_kernel(context, "Sin", mark_short_tensors, &base, &error));
+    fetch(OP("Sin", add_input("x", RW_F32, SIZES(-1))));
+    rw_session *session = make_session(make_model((rw_model_options){0}));
+    rw_tensor few = random_tensor(SIZES(3)), many = random_tensor(SIZES(5)),
+              sines = plain_result(&many);
+    run(session, &few);
+    expect_close(rw_session_output(session, 0),
+                 &(rw_tensor){RW_F32, 1, {3}, (float[]){10, 11, 12}});
+    run(session, &many);
+    expect_close(rw_session_output(session, 0), &sines);
+}
+END_TEST
+
+START_TEST(every_missing_op_is_named) {
+    rw_value *x = add_input("x", RW_F32, SIZES(2));
+    rw_value *first = OP("Sin", x), *second = OP("Cos", first);
+    first->node->op = rw_module_op(graph->module, RW_TF_DIALECT, "Frobnicate");
+    second->node->op = rw_module_op(graph->module, RW_TF_DIALECT, "Twiddle");
+    fetch(second);
+    ck_assert(
+        !rw_model_create(rw_graph_copy(graph, &error), &(rw_model_options){.plain = _i}, &error));
+    ck_assert_int_eq(error.status, RW_UNSUPPORTED);
+    ck_assert(strstr(error.message, "Frobnicate") && strstr(error.message, "Twiddle"));
+}
+END_TEST
+
+void add_session_tests(TCase *cases) {
+    tcase_add_loop_test(cases, results_go_to_the_callers_buffer_even_if_it_is_the_input, 0, 2);
+    tcase_add_loop_test(cases, a_result_can_be_the_next_input, 0, 2);
+    tcase_add_test(cases, preparing_gives_the_types_of_the_outputs);
+    tcase_add_test(cases, wrong_tensors_are_named_and_the_session_goes_on);
+    tcase_add_test(cases, repeated_runs_allocate_nothing);
+    tcase_add_test(cases, plans_are_bounded_and_share_their_weights);
+    tcase_add_test(cases, sessions_run_from_several_threads_at_once);
+    tcase_add_test(cases, a_forked_child_gets_threads_of_its_own);
+    tcase_add_test(cases, an_applications_kernel_runs_unless_it_declines);
+    tcase_add_loop_test(cases, every_missing_op_is_named, 0, 2);
+}
