@@ -1,8 +1,45 @@
-EXTRA_PROGRAMS += rwc
-rwc_SOURCES = compiler/main.c compiler/output.h compiler/output.c compiler/compile.h
+bin_PROGRAMS += rwc
+rwc_SOURCES = \
+	compiler/c_text.c \
+	compiler/compile.c \
+	compiler/compile.h \
+	compiler/declare.c \
+	compiler/emit.h \
+	compiler/emit_expr.c \
+	compiler/emit_form.c \
+	compiler/emit_function.c \
+	compiler/emit_match.c \
+	compiler/emit_node.c \
+	compiler/emit_ops.c \
+	compiler/emit_rules.c \
+	compiler/emit_support.c \
+	compiler/emit_unit.c \
+	compiler/form.c \
+	compiler/form.h \
+	compiler/lower.c \
+	compiler/lower.h \
+	compiler/lower_call.c \
+	compiler/lower_expr.c \
+	compiler/lower_node.c \
+	compiler/lower_pattern.c \
+	compiler/lower_rule.c \
+	compiler/main.c \
+	compiler/op_sets.c \
+	compiler/ops.c \
+	compiler/output.c \
+	compiler/output.h \
+	compiler/pool.c \
+	compiler/pool.h \
+	compiler/program.c \
+	compiler/program.h \
+	compiler/scope.c \
+	compiler/tree.c \
+	compiler/types.c \
+	compiler/types.h
 rwc_LDADD = dsl/libdsl.la
 
 # The prelude's ops, meanings and targets, as the rule set rw_prelude.
+nodist_librwc_la_SOURCES += runtime/ops/prelude.c
 CLEANFILES += runtime/ops/prelude.c runtime/ops/prelude.h
 runtime/ops/prelude.c: $(RWC)
 	$(AM_V_GEN)$(MKDIR_P) runtime/ops && $(RWC) --prelude --name=rw_prelude -o $@

@@ -69,7 +69,9 @@ typedef struct rw_rule {
     bool (*match)(rw_scope *scope, rw_term root);
     const rw_example *examples;
     int example_count;
-    const struct rw_form *form; // The pattern as data.
+    const rw_check *checks; // Guards have one for each side of an `and`.
+    int check_count;
+    const struct rw_form *form; // See form.h.
 } rw_rule;
 
 // In a target's name, '-' and '_' are the same.

@@ -1,0 +1,132 @@
+// Sets of ops, and the traits that name them.
+#include "compiler/program.h"
+
+#include <stdlib.h>
+
+static int compare_ids(const void *a, const void *b) {
+    return (*(const op *const *)a)->id - (*(const op *const *)b)->id;
+}
+
+const op_set *op_set_of(program *whole, vector members) {
+    if (members.len > 1)
+        qsort(members.pdata, members.len, sizeof *members.pdata, compare_ids);
+    op_set wanted = {.members.pdata = members.pdata, .id = (int)g_hash_table_size(whole->op_sets)};
+    EACH (op, member, &members)
+        if (wanted.members.len == 0 || member != members.pdata[wanted.members.len - 1])
+            members.pdata[wanted.members.len++] = member;
+    op_set *found = g_hash_table_lookup(whole->op_sets, &wanted);
+    if (!found) {
+        found = pool_copy(whole->memory, &wanted, sizeof wanted);
+        g_hash_table_add(whole->op_sets, found);
+    }
+    return found;
+}
+
+static void push_all(program *whole, vector *list, const vector *more) {
+    EACH (const op, member, more)
+        vector_push(whole->memory, list, member);
+}
+
+const op_set *op_set_of_one(program *whole, const op *member) {
+    vector members = {0};
+    vector_push(whole->memory, &members, member);
+    return op_set_of(whole, members);
+}
+
+const op_set *op_set_union(program *whole, const op_set *a, const op_set *b) {
+    vector members = {0};
+    push_all(whole, &members, &a->members);
+    push_all(whole, &members, &b->members);
+    return op_set_of(whole, members);
+}
+
+const op_set *op_set_with_twins(program *whole, const op_set *of) {
+    vector members = {0};
+    push_all(whole, &members, &of->members);
+    EACH (const op, member, &of->members)
+        push_all(whole, &members, &member->twins);
+    return op_set_of(whole, members);
+}
+
+bool op_set_has(const op_set *set, const op *member) {
+    return set->members.len > 0 &&
+           bsearch(&member, set->members.pdata, set->members.len, sizeof(void *), compare_ids);
+}
+
+guint op_set_common(const op_set *a, const op_set *b) {
+    if (a == b)
+        return a->members.len;
+    guint count = 0;
+    EACH (const op, member, &a->members)
+        count += op_set_has(b, member);
+    return count;
+}
+
+const char *op_set_text(pool *memory, const op_set *of) {
+    enum { SHOWN = 4 };
+    const char *text = "";
+    int count = 0;
+    EACH (const op, member, &of->members) {
+        if (member->original && op_set_has(of, member->original))
+            continue;
+        if (count == SHOWN)
+            return pool_format(memory, "%s|...", text);
+        text = pool_format(memory, "%s%s%s", text, count++ ? "|" : "", member->full_name);
+    }
+    return text;
+}
+
+const op_set *resolve_ops(program *whole, const GPtrArray *names, bool in_prelude) {
+    vector members = {0};
+    EACH (const ast_name, name, names) {
+        const symbol *found = find_symbol(whole, name->text, in_prelude);
+        if (!found) {
+            suggestion search = {.written = name->text};
+            suggest_symbols(whole, &search,
+                            1 << SYMBOL_OP | 1 << SYMBOL_TRAIT | 1 << SYMBOL_PATTERN);
+            complain_unknown(whole, name->place, "op", &search);
+        } else if (found->kind == SYMBOL_OP) {
+            vector_push(whole->memory, &members, found->op);
+        } else if (found->kind != SYMBOL_TRAIT) {
+            complain(whole, name->place, "`%s` is %s, but an op or a trait is needed here",
+                     name->text, symbol_kind_text(found->kind));
+        } else if (found->trait->progress == UNDER_WAY || whole->nesting > MAX_NESTING) {
+            complain(whole, name->place, "the trait `%s` %s", name->text,
+                     whole->nesting > MAX_NESTING ? "is nested too deeply" : "includes itself");
+        } else {
+            push_all(whole, &members, &trait_members(whole, found->trait)->members);
+        }
+    }
+    return op_set_of(whole, members);
+}
+
+const op_set *trait_members(program *whole, trait *of) {
+    if (of->progress == NOT_BEGUN) {
+        of->progress = UNDER_WAY;
+        of->members = op_set_of(whole, of->listed);
+        if (of->item && of->item->names) {
+            whole->nesting++;
+            const op_set *named = resolve_ops(whole, of->item->names, of->in_prelude);
+            whole->nesting--;
+            of->members = op_set_union(whole, of->members, named);
+        }
+        of->progress = FINISHED;
+    }
+    return of->members;
+}
+
+bool op_has_trait(program *whole, const op *of, const char *name) {
+    const symbol *found = find_symbol(whole, name, true);
+    if (!found || found->kind != SYMBOL_TRAIT)
+        return false;
+    const op_set *members = trait_members(whole, found->trait);
+    return op_set_has(members, of) || (of->original && op_set_has(members, of->original));
+}
+
+const op_set *op_set_filter(program *whole, const op_set *of, const char *trait_name) {
+    vector members = {0};
+    EACH (const op, member, &of->members)
+        if (op_has_trait(whole, member, trait_name))
+            vector_push(whole->memory, &members, member);
+    return op_set_of(whole, members);
+}

@@ -1,0 +1,111 @@
+// Looking names up, and complaining of those that are wrong.
+#include "compiler/program.h"
+
+#include <string.h>
+
+static guint hash_set(const void *key) {
+    guint hash = 0;
+    EACH (const op, member, &((const op_set *)key)->members)
+        hash = hash * 1009 + member->id + 1;
+    return hash;
+}
+
+static gboolean sets_equal(const void *left, const void *right) {
+    const op_set *a = left, *b = right;
+    return a->members.len == b->members.len && op_set_common(a, b) == a->members.len;
+}
+
+program *program_new(pool *memory, diagnostics *report, bool is_prelude) {
+    return NEW(memory, program, .memory = memory, .report = report, .is_prelude = is_prelude,
+               .prelude_symbols = pool_table(memory, g_str_hash, g_str_equal),
+               .user_symbols = pool_table(memory, g_str_hash, g_str_equal),
+               .targets_by_name = pool_table(memory, g_str_hash, g_str_equal),
+               .op_sets = pool_table(memory, hash_set, sets_equal),
+               .attr_names = pool_table(memory, g_str_hash, g_str_equal),
+               .reported = pool_table(memory, g_direct_hash, g_direct_equal));
+}
+
+bool program_owns(const program *whole, bool in_prelude) {
+    return whole->is_prelude || !in_prelude;
+}
+
+const symbol *find_symbol(const program *whole, const char *name, bool in_prelude) {
+    const symbol *found = in_prelude ? NULL : g_hash_table_lookup(whole->user_symbols, name);
+    return found ? found : g_hash_table_lookup(whole->prelude_symbols, name);
+}
+
+const char *symbol_kind_text(symbol_kind kind) {
+    static const char *const texts[] = {"an op", "a trait", "a function", "a constant",
+                                        "a pattern"};
+    return texts[kind];
+}
+
+void suggest_symbols(const program *whole, suggestion *search, unsigned kinds) {
+    // Past this point nothing is shown, and a search for each of many errors would be slow.
+    if (whole->report->error_count >= MAX_SHOWN_DIAGNOSTICS)
+        return;
+    GHashTable *tables[] = {whole->prelude_symbols, whole->user_symbols};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        GHashTableIter walk;
+        void *name, *entry;
+        g_hash_table_iter_init(&walk, tables[i]);
+        while (g_hash_table_iter_next(&walk, &name, &entry))
+            if (kinds & 1U << ((symbol *)entry)->kind)
+                suggestion_consider(search, name);
+    }
+}
+
+bool is_first_report(program *whole, location place) {
+    return !place.source || g_hash_table_add(whole->reported, place.source->text + place.offset);
+}
+
+void complain(program *whole, location place, const char *format, ...) {
+    if (!is_first_report(whole, place))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    report_error(whole->report, place, "%s", message);
+}
+
+void complain_unknown(program *whole, location place, const char *kind, const suggestion *search) {
+    if (is_first_report(whole, place))
+        report_unknown(whole->report, place, kind, search);
+}
+
+void complain_duplicate(program *whole, const ast_name *name, location earlier) {
+    if (!is_first_report(whole, name->place))
+        return;
+    report_error(whole->report, name->place, "`%s` is already defined", name->text);
+    report_note(whole->report, earlier, "the earlier definition is here");
+}
+
+type resolve_type(program *whole, const ast_type *syntax) {
+    if (!syntax)
+        return SCALAR(TYPE_ANY);
+    for (base_type base = TYPE_ANY; base < BASE_TYPE_COUNT; base++)
+        if (strcmp(base_types[base].name, syntax->name->text) == 0)
+            return (type){base, syntax->list_depth};
+    suggestion search = {.written = syntax->name->text};
+    for (base_type base = TYPE_ANY; base < BASE_TYPE_COUNT; base++)
+        suggestion_consider(&search, base_types[base].name);
+    complain_unknown(whole, syntax->name->place, "type", &search);
+    return SCALAR(TYPE_ANY);
+}
+
+const target *resolve_target(program *whole, const ast_name *name) {
+    const target *found = g_hash_table_lookup(whole->targets_by_name, name->text);
+    if (!found) {
+        suggestion search = {.written = name->text};
+        suggestion_consider_keys(&search, whole->targets_by_name);
+        complain_unknown(whole, name->place, "target", &search);
+    }
+    return found;
+}
+
+bool target_extends(const target *of, const target *ancestor) {
+    while (of && of != ancestor)
+        of = of->parent;
+    return of;
+}

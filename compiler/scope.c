@@ -1,0 +1,71 @@
+// Variables and the names that they go by.
+#include "compiler/lower.h"
+
+#include <string.h>
+
+lowering lowering_of(program *whole, routine *into, bool in_prelude) {
+    return (lowering){whole, whole->memory, into, .in_prelude = in_prelude};
+}
+
+variable *new_variable(lowering *context, type of) {
+    vector *slots = &context->routine->variables;
+    variable *made = NEW(context->memory, variable, .type = of, .slot = (int)slots->len,
+                         .is_shared = context->is_sharing);
+    vector_push(context->memory, slots, made);
+    return made;
+}
+
+variable *bind_name(lowering *context, const ast_name *name, type of) {
+    if (strchr(name->text, '.'))
+        complain(context->whole, name->place, "the name of a variable cannot have a dot");
+    variable *made = new_variable(context, of);
+    made->name = name->text;
+    made->place = name->place;
+    context->bound = NEW(context->memory, binding, name->text, made, context->bound);
+    return made;
+}
+
+variable *find_variable(const lowering *context, const char *name) {
+    for (const binding *at = context->bound; at; at = at->outer)
+        if (at->name == name)
+            return at->variable;
+    return NULL;
+}
+
+expr *read_variable(lowering *context, variable *read) {
+    read->is_used = true;
+    constraint *reader = context->reader;
+    if (reader && read->slot < context->first_unread && !vector_has(&reader->reads, read))
+        vector_push(context->memory, &reader->reads, read);
+    expr *made = new_expr(context, X_VARIABLE, read->type);
+    made->variable = read;
+    return made;
+}
+
+vector bindings_since(const lowering *context, const binding *since) {
+    vector found = {0};
+    for (const binding *at = context->bound; at != since; at = at->outer)
+        vector_push(context->memory, &found, at);
+    for (guint i = 0; i < found.len / 2; i++) {
+        void *later = found.pdata[i];
+        found.pdata[i] = found.pdata[found.len - 1 - i];
+        found.pdata[found.len - 1 - i] = later;
+    }
+    return found;
+}
+
+void warn_of_unused(lowering *context, const binding *since) {
+    program *whole = context->whole;
+    // An error often hides a use.
+    if (whole->report->error_count > 0 || !program_owns(whole, context->in_prelude))
+        return;
+    vector bindings = bindings_since(context, since);
+    EACH (const binding, at, &bindings) {
+        const variable *bound = at->variable;
+        if (!bound->is_used && bound->name && bound->name[0] != '_' &&
+            is_first_report(whole, bound->place))
+            report_warning(whole->report, bound->place,
+                           "`%s` is never used; write `_%s` if that is meant", bound->name,
+                           bound->name);
+    }
+}
