@@ -2,6 +2,7 @@
 #include "formats/formats.h"
 
 #include <strings.h>
+#include <sys/stat.h>
 
 typedef struct format {
     const char *extension;
@@ -16,8 +17,13 @@ static const format formats[] = {
     {".onnx", RW_ONNX, rw_read_onnx, rw_write_onnx},
 };
 
+static const format saved_model = {"", RW_TENSORFLOW, rw_read_saved_model, rw_write_saved_model};
+
 static const format *format_of(rw_arena *arena, const char *path) {
     const char *extension = strrchr(rw_path_name(path), '.');
+    struct stat status;
+    if (stat(path, &status) ? *path && !extension : S_ISDIR(status.st_mode))
+        return &saved_model;
     for (size_t i = 0; extension && i < RW_COUNT(formats); i++)
         if (!strcasecmp(extension, formats[i].extension))
             return &formats[i];
@@ -57,7 +63,7 @@ static void explain_failure(const rw_source *source, rw_error *error) {
         rw_fail(error, RW_INVALID,
                 "it is text, not a binary protobuf; a text GraphDef must be named .pbtxt");
     else
-        rw_fail_at(error, &source->place);
+        rw_fail_in_place(error, &source->place);
 }
 
 static bool load(rw_source *source, rw_arena *arena, const rw_context *context, const char *path,
@@ -97,7 +103,7 @@ bool rw_graph_save(rw_graph *graph, const char *path, rw_error *error) {
     rw_sink sink = {0};
     bool saved = RW_TRY(graph->arena, error, save(&sink, graph, path));
     if (!saved) {
-        rw_fail_at(error, &sink.place);
+        rw_fail_in_place(error, &sink.place);
         rw_fail_within(error, "%s", path);
     }
     rw_arena_free(sink.arena);

@@ -1,7 +1,10 @@
 librwc_la_SOURCES += \
+	runtime/formats/checkpoint.c \
+	runtime/formats/checksum.c runtime/formats/checksum.h \
 	runtime/formats/elements.c runtime/formats/elements.h \
 	runtime/formats/file.c runtime/formats/file.h \
 	runtime/formats/formats.c runtime/formats/formats.h \
+	runtime/formats/freeze.c \
 	runtime/formats/graphdef.c \
 	runtime/formats/npy.c \
 	runtime/formats/onnx.h \
@@ -12,6 +15,10 @@ librwc_la_SOURCES += \
 	runtime/formats/onnx_read.c \
 	runtime/formats/onnx_tensor.c \
 	runtime/formats/onnx_write.c \
+	runtime/formats/restore.c \
+	runtime/formats/saved_model.h \
+	runtime/formats/saved_model_read.c \
+	runtime/formats/saved_model_write.c \
 	runtime/formats/sink.c runtime/formats/sink.h \
 	runtime/formats/source.c runtime/formats/source.h \
 	runtime/formats/tensorflow.h \

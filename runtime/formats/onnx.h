@@ -25,6 +25,7 @@ typedef struct rw_onnx_node_origin {
     const char *dialect, *op; // In the file; NULL for an input or an initializer.
     rw_bytes fields;          // Those that the graph has no place for; a sparse initializer's all.
     const rw_attr *value;     // The attribute of a Constant node, which a Const stands for.
+    const char *lost_name;    // Of a constant whose name a later one has too.
     int input_position;       // Among the graph's inputs, from 1; else 0.
 } rw_onnx_node_origin;
 

@@ -78,13 +78,13 @@ static bool needs_name(const rw_value *value) {
     return value->use_count || !rw_onnx_is_operation(node) || !is_optional;
 }
 
-static void name_values(const scope *scope, const bool *is_capture, bool may_rename) {
+static void name_values(const scope *scope, const bool *is_capture, bool rewritten) {
     RW_EACH_NODE (node, scope->graph)
         for (int port = 0; !is_capture[node->id] && port < node->output_count; port++) {
             rw_value *value = &node->outputs[port];
-            if (!value->name && needs_name(value))
+            if (!value->name && (rewritten || value->use_count) && needs_name(value))
                 name_afresh(scope, value, node->name ? node->name->text : node->op->name);
-            else if (value->name && may_rename && is_visible(scope->outer, value->name->text))
+            else if (value->name && rewritten && is_visible(scope->outer, value->name->text))
                 name_afresh(scope, value, value->name->text);
         }
 }
@@ -128,7 +128,7 @@ static void prepare(rw_arena *arena, const scope *scope, bool rewritten) {
     rw_graph *graph = scope->graph;
     rw_module *module = graph->module;
     rw_error error;
-    if (!rw_graph_sort(graph, &error))
+    if (rewritten && !rw_graph_sort(graph, &error))
         rw_unwind(arena, error.status, "%s", error.message);
     bool *is_capture = RW_NEW(arena, bool, graph->id_limit);
     for (size_t i = first_capture(scope); i < graph->parameters.count; i++) {

@@ -28,7 +28,11 @@ static void define(graph_reader *reader, rw_value *value, rw_bytes text) {
     rw_name *name = rw_intern_name(reader->source, reader->graph, text);
     if (!text.size)
         RW_REJECT_FILE(reader->source, "an input or an initializer has no name");
-    if (name->value)
+    // Some exporters define a constant twice. As in ONNX Runtime, the later one counts.
+    const rw_op *constant = reader->source->module->context->constant;
+    if (name->value && name->value->node->op == constant && value->node->op == constant)
+        ((rw_onnx_node_origin *)name->value->node->origin)->lost_name = name->text;
+    else if (name->value)
         RW_REJECT_FILE(reader->source, "the name `%s` is a duplicate: an earlier value has it",
                        name->text);
     rw_value_set_name(value, name);

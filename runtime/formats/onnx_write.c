@@ -9,7 +9,9 @@ static const rw_onnx_node_origin *origin_of(const rw_node *node) {
 }
 
 static const char *name_of(const rw_value *value) {
-    return value && value->name ? value->name->text : "";
+    if (value && value->name)
+        return value->name->text;
+    return value && origin_of(value->node)->lost_name ? origin_of(value->node)->lost_name : "";
 }
 
 static bool is_constant(const rw_node *node) {
@@ -25,7 +27,7 @@ const char *rw_onnx_written_dialect(const rw_node *node) {
 
 // Rewriting turns Constant nodes into initializers, where the graph can have those.
 static bool is_constant_node(const rw_onnx_writer *writer, const rw_node *node) {
-    if (!is_constant(node) || !node->outputs->name)
+    if (!is_constant(node) || !*name_of(node->outputs))
         return false;
     bool must_be_input = writer->ir_version < RW_ONNX_IR_WITH_CONSTANTS;
     if (origin_of(node)->value && (!writer->is_rewritten || must_be_input))
@@ -76,7 +78,7 @@ static void put_node(rw_onnx_writer *writer, const rw_node *node) {
 // The `value` attribute that the node's output is initialized with, or NULL.
 static const rw_attr *initial_value(const rw_onnx_writer *writer, const rw_node *node) {
     if (!rw_onnx_is_overridable(node))
-        return is_constant(node) && node->outputs->name && !is_constant_node(writer, node)
+        return is_constant(node) && *name_of(node->outputs) && !is_constant_node(writer, node)
                    ? rw_node_attr(node, "value")
                    : NULL;
     const rw_value *value = rw_node_input(node, 0);

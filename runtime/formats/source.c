@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-void rw_fail_at(rw_error *error, const rw_place *place) {
+void rw_fail_in_place(rw_error *error, const rw_place *place) {
     if (place->file.size)
         rw_fail_within(error, "%.*s", RW_SHOW(place->file));
     if (place->attr.size)
@@ -264,10 +264,17 @@ static bool same_pointer(const void *item, const void *key) {
     return item == key;
 }
 
+uint64_t rw_hash_pointer(const void *pointer) {
+    return rw_hash((const void *)&pointer, sizeof pointer, 0);
+}
+
+bool rw_pointer_set_has(const rw_table *set, const void *pointer) {
+    return rw_table_find(set, rw_hash_pointer(pointer), same_pointer, pointer);
+}
+
 bool rw_pointer_set_add(rw_table *set, rw_arena *arena, const void *pointer) {
-    uint64_t hash = rw_hash((const void *)&pointer, sizeof pointer, 0);
-    if (rw_table_find(set, hash, same_pointer, pointer))
+    if (!pointer || rw_pointer_set_has(set, pointer))
         return false;
-    rw_table_add(set, arena, hash, (void *)pointer);
+    rw_table_add(set, arena, rw_hash_pointer(pointer), (void *)pointer);
     return true;
 }

@@ -20,7 +20,7 @@ enum {
 typedef struct rw_place {
     rw_bytes function, node, attr, file;
 } rw_place;
-void rw_fail_at(rw_error *error, const rw_place *place);
+void rw_fail_in_place(rw_error *error, const rw_place *place);
 
 typedef struct rw_source {
     rw_arena *arena; // Goes when loading ends.
@@ -134,6 +134,11 @@ void rw_source_allow(rw_source *source, size_t file_size);
 
 // Takes `bytes` from the allowance, if it has that many.
 bool rw_source_afford(rw_source *source, size_t bytes);
+
+// ---- Sets of pointers
+
+uint64_t rw_hash_pointer(const void *pointer);
+bool rw_pointer_set_has(const rw_table *set, const void *pointer);
 
 // Returns whether the pointer is new to the set.
 bool rw_pointer_set_add(rw_table *set, rw_arena *arena, const void *pointer);

@@ -19,8 +19,7 @@ typedef struct rw_tf_node_origin {
 // A function's `origin`.
 typedef struct rw_tf_function_origin {
     const RwTf__Op *signature;
-    rw_bytes fields;         // All but the signature, the nodes and the returns.
-    rw_bytes untyped_fields; // Those of them that say nothing of the arguments' types.
+    rw_bytes fields; // All but the signature, the nodes and the returns.
 } rw_tf_function_origin;
 
 // A function that is generic over attributes is no graph of ours, and is only carried along.
@@ -45,6 +44,7 @@ int rw_tf_dtype_code(rw_dtype dtype);
 // Both fail on a rank past RW_MAX_RANK. The second fills in only the header's rank and sizes.
 bool rw_tf_read_shape(rw_source *source, rw_bytes message, rw_sizes *shape);
 bool rw_tf_read_sizes(rw_source *source, rw_bytes message, rw_tensor *header);
+rw_sizes rw_tf_unpacked_shape(rw_arena *arena, const RwTf__Shape *shape); // Which may be NULL.
 void rw_tf_put_shape(rw_sink *sink, const rw_sizes *shape);
 
 // Fills in the tensor's part of `encoding`; false past RW_MAX_RANK.
@@ -94,6 +94,9 @@ void rw_tf_put_port(rw_sink *sink, int port);
 
 void rw_tf_read_library(rw_source *source, rw_bytes message, rw_tf_origin *origin);
 void rw_tf_put_library(rw_sink *sink, const rw_module *module);
+
+// Those of a function's fields that still hold once the types of its arguments have changed.
+rw_bytes rw_tf_untyped_fields(rw_source *source, rw_bytes fields);
 
 // In a function, an input names an output argument of its op and an index in that: `:y:0`. The
 // first gives the port, or -1 if the declared op has no such output.

@@ -127,8 +127,7 @@ static void read_body(rw_source *source, rw_bytes message, const RwTf__Op *signa
                      &(rw_tf_nodes){message, TF_FUNCTION_NODE_DEF, results, count, false});
 }
 
-// What a function says of its arguments no longer holds once their types have changed.
-static rw_bytes keep_untyped_fields(rw_source *source, rw_bytes fields) {
+rw_bytes rw_tf_untyped_fields(rw_source *source, rw_bytes fields) {
     rw_sink kept = {.arena = source->module->arena};
     RW_EACH_FIELD (field, source, fields) {
         bool typed = field.number == TF_FUNCTION_ARG_ATTR ||
@@ -162,7 +161,6 @@ static void read_function(rw_source *source, rw_bytes message, rw_tf_origin *lib
                        RW_FIELD(TF_FUNCTION_SIGNATURE) | RW_FIELD(TF_FUNCTION_NODE_DEF) |
                            RW_FIELD(TF_FUNCTION_RET) | RW_FIELD(TF_FUNCTION_CONTROL_RET));
     rw_check_message(source, &rw_tf__function__descriptor, origin->fields);
-    origin->untyped_fields = keep_untyped_fields(source, origin->fields);
     rw_graph *graph = rw_graph_new(module, module->arena);
     graph->name = signature->name;
     graph->origin = origin;
@@ -194,25 +192,18 @@ static rw_dtype declared_dtype(const rw_value *value) {
     return value->fed ? rw_node_dtype(value->node, "dtype") : value->facts.dtype;
 }
 
-// The arguments that `values` now need, which are the old ones as far as those still fit.
+// The arguments that stand for `values`: the old ones, if there are as many.
 static RwTf__Arg **update_arguments(rw_sink *sink, RwTf__Arg **old, size_t old_count,
                                     rw_value *const *values, size_t count, bool is_input) {
+    if (count == old_count)
+        return old;
     RwTf__Arg **arguments = RW_NEW(sink->arena, RwTf__Arg *, count);
     for (size_t i = 0; i < count; i++) {
         RwTf__Arg *argument = arguments[i] = RW_NEW(sink->arena, RwTf__Arg, 1);
-        RwTf__DataType type = (RwTf__DataType)rw_tf_dtype_code(declared_dtype(values[i]));
-        // Of a result, only a resource ever changes its type: when it is frozen.
-        bool fits = i < old_count && (old[i]->type == type || !type ||
-                                      (!is_input && old[i]->type != RW_TF__DATA_TYPE__DT_RESOURCE));
-        if (fits) {
-            *argument = *old[i];
-        } else {
-            rw_tf__arg__init(argument);
-            argument->type = type;
-            argument->name = i < old_count ? old[i]->name : rw_format(sink->arena, "result_%zu", i);
-        }
-        if (is_input)
-            argument->name = values[i]->node->name->text;
+        rw_tf__arg__init(argument);
+        argument->type = (RwTf__DataType)rw_tf_dtype_code(declared_dtype(values[i]));
+        argument->name =
+            is_input ? values[i]->node->name->text : rw_format(sink->arena, "result_%zu", i);
     }
     return arguments;
 }
@@ -239,13 +230,6 @@ static RwTf__Op update_signature(rw_sink *sink, const rw_graph *graph, const RwT
     return signature;
 }
 
-static bool same_argument_types(const RwTf__Op *a, const RwTf__Op *b) {
-    bool same = a->n_input_arg == b->n_input_arg;
-    for (size_t i = 0; same && i < a->n_input_arg; i++)
-        same = a->input_arg[i]->type == b->input_arg[i]->type;
-    return same;
-}
-
 static void put_function(rw_sink *sink, rw_graph *graph) {
     static const RwTf__Op no_signature = RW_TF__OP__INIT;
     static const rw_tf_function_origin no_origin = {.signature = &no_signature};
@@ -267,8 +251,7 @@ static void put_function(rw_sink *sink, rw_graph *graph) {
             rw_put_text(sink, TF_TEXT_ENTRY_VALUE,
                         graph->results->controls[i].value->node->name->text);
         }
-    rw_put_raw(sink, same_argument_types(&signature, origin->signature) ? origin->fields
-                                                                        : origin->untyped_fields);
+    rw_put_raw(sink, origin->fields);
     sink->place.function = (rw_bytes){0};
 }
 

@@ -59,6 +59,15 @@ bool rw_tf_read_shape(rw_source *source, rw_bytes message, rw_sizes *shape) {
     return true;
 }
 
+rw_sizes rw_tf_unpacked_shape(rw_arena *arena, const RwTf__Shape *shape) {
+    if (!shape || shape->unknown_rank || shape->n_dim > RW_MAX_RANK)
+        return (rw_sizes){.rank = -1};
+    int64_t *sizes = RW_NEW(arena, int64_t, shape->n_dim);
+    for (size_t axis = 0; axis < shape->n_dim; axis++)
+        sizes[axis] = shape->dim[axis]->size < 0 ? -1 : shape->dim[axis]->size;
+    return (rw_sizes){(int)shape->n_dim, sizes, NULL};
+}
+
 void rw_tf_put_shape(rw_sink *sink, const rw_sizes *shape) {
     for (int axis = 0; axis < shape->rank; axis++)
         RW_IN_FIELD (sink, TF_SHAPE_DIM)

@@ -81,6 +81,7 @@ static rw_graph *copy_module(rw_arena *arena, const rw_graph *graph) {
     rw_graph *copy = rw_module_create(arena, from->context, from->flavor);
     rw_module *module = copy->module;
     module->origin = from->origin;
+    module->initializer = from->initializer;
     module->has_opaque_functions = from->has_opaque_functions;
     for (size_t i = 0; i < from->opsets.count; i++)
         RW_PUSH(arena, module->opsets, from->opsets.items[i]);

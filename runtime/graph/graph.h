@@ -81,6 +81,7 @@ typedef struct rw_module {
     RW_ARRAY(rw_opset) opsets;
     RW_ARRAY(rw_alias) aliases;
     bool has_opaque_functions; // What we only carry along may call any function: remove none.
+    const char *initializer; // A node that a loader runs once, and that stays whatever is fetched.
     rw_table undeclared_ops;
     RW_ARRAY(struct rw_storage) storage;
     size_t stored_bytes; // In `storage`; a driver can collect when this has grown.

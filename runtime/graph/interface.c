@@ -71,8 +71,11 @@ bool rw_graph_fetch(rw_graph *graph, const char *name, rw_error *error) {
 
 void rw_graph_clear_fetches(rw_graph *graph) {
     rw_node_set_inputs(graph->results, NULL, 0);
-    while (graph->results->control_count)
-        rw_node_remove_control(graph->results, graph->results->control_count - 1);
+    const char *initializer = graph->module->initializer;
+    for (int i = graph->results->control_count; i--;)
+        if (!initializer ||
+            strcmp(rw_node_name(rw_node_control(graph->results, i)), initializer) != 0)
+            rw_node_remove_control(graph->results, i);
 }
 
 static bool is_read(const rw_node *node) {
@@ -83,7 +86,7 @@ static bool is_read(const rw_node *node) {
 }
 
 static bool fetch_unread(rw_graph *graph) {
-    RW_EACH_NODE(node, graph)
+    RW_EACH_NODE (node, graph)
         if (!is_read(node) && !rw_node_is_fed(node))
             fetch_node(node);
     return true;
@@ -143,7 +146,7 @@ static bool is_unfed_placeholder(const rw_node *node) {
 
 int rw_graph_input_count(const rw_graph *graph) {
     int count = (int)graph->parameters.count;
-    RW_EACH_NODE(node, graph)
+    RW_EACH_NODE (node, graph)
         count += is_unfed_placeholder(node);
     return count;
 }
@@ -152,7 +155,7 @@ rw_value *rw_graph_input(const rw_graph *graph, int index) {
     int place = (int)graph->parameters.count;
     if (index < place)
         return index < 0 ? NULL : graph->parameters.items[index];
-    RW_EACH_NODE(node, graph)
+    RW_EACH_NODE (node, graph)
         if (is_unfed_placeholder(node) && place++ == index)
             return node->outputs;
     return NULL;
