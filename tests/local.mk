@@ -8,3 +8,4 @@ AM_TESTS_ENVIRONMENT = export RWC_SOURCE='$(abs_srcdir)' RWC_BUILD='$(abs_buildd
 TEST_EXTENSIONS = .sh
 include tests/graph/local.mk
 include tests/kernels/local.mk
+include tests/ops/local.mk

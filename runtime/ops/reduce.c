@@ -31,7 +31,10 @@ static void reduce_elements(rw_inference *call) {
     rw_dim elements[RW_MAX_SYMBOLIC_ELEMENTS];
     int count = rw_input_integers(call, 0, elements, RW_MAX_SYMBOLIC_ELEMENTS);
     for (int i = 1; i < count; i++)
-        elements[0] = combiners[how->reducer](call->shapes, elements[0], elements[i]);
+        if (call->outputs->dtype == RW_BOOL && rw_dim_is_known(elements[i]))
+            elements[0] = elements[i] == (how->reducer == RW_MAXIMUM) ? elements[i] : elements[0];
+        else
+            elements[0] = combiners[how->reducer](call->shapes, elements[0], elements[i]);
     if (count > 0)
         rw_set_elements(call, 0, elements);
 }

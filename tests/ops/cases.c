@@ -6,6 +6,7 @@
 //     Relu f32[?,3] -> f32[?,3]                              with no data, only inference
 #include "ops/evaluate.h"
 #include "ops/infer.h"
+#include "tests/ops/graphs.h"
 #include "tests/ops/notation.h"
 #include "tests/support/main.h"
 
@@ -202,9 +203,9 @@ Suite *test_suite(void) {
     for (const char *name; (name = g_dir_read_name(listing));)
         g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
     TCase *files = tcase_create("files");
-    tcase_set_timeout(files, 60);
     tcase_add_loop_test(files, file_holds, 0, (int)paths->len);
     Suite *suite = suite_create("ops");
     suite_add_tcase(suite, files);
+    suite_add_tcase(suite, graph_tests());
     return suite;
 }
