@@ -9,3 +9,4 @@ TEST_EXTENSIONS = .sh
 include tests/graph/local.mk
 include tests/kernels/local.mk
 include tests/ops/local.mk
+include tests/rewrite/local.mk

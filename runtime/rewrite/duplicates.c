@@ -73,6 +73,10 @@ static bool is_twin(const void *item, const void *key) {
            rw_same_attrs(a, b);
 }
 
+static bool is_spent(const void *item, const void *node) {
+    return item == node || ((const rw_node *)item)->removed;
+}
+
 static uint64_t scramble(uint64_t bits) {
     bits *= 0x9e3779b97f4a7c15;
     return bits ^ bits >> 29;
@@ -108,9 +112,14 @@ static rw_node *find_twin(rw_rewriter *rewriter, rw_node *node) {
     }
     uint64_t hash = hash_of(node);
     rw_node *twin = rw_table_find(&rewriter->expressions, hash, is_twin, &wanted);
-    if (!twin)
-        rw_table_add(&rewriter->expressions, rewriter->arena, hash, node);
-    return twin;
+    if (twin)
+        return twin;
+    // Or a constant that comes and goes along a chain would pile up under its hash.
+    const rw_node *spent = rw_table_find(&rewriter->expressions, hash, is_spent, node);
+    if (spent)
+        rw_table_remove(&rewriter->expressions, hash, spent);
+    rw_table_add(&rewriter->expressions, rewriter->arena, hash, node);
+    return NULL;
 }
 
 static void merge(rw_rewriter *rewriter, rw_node *gone, rw_node *kept) {

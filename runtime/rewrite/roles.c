@@ -14,6 +14,8 @@ static const struct {
     {"PlaceholderV2", RW_ROLE_SOURCE},
     {"VarHandleOp", RW_ROLE_SOURCE},
     {"PlaceholderWithDefault", RW_ROLE_IDENTITY},
+    {"StopGradient", RW_ROLE_IDENTITY},
+    {"PreventGradient", RW_ROLE_IDENTITY},
     {"NoOp", RW_ROLE_PURE},
     {"Switch", RW_ROLE_SWITCH},
     {"RefSwitch", RW_ROLE_SWITCH},

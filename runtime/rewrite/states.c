@@ -66,7 +66,9 @@ bool rw_may_be_reference(rw_rewriter *rewriter, const rw_value *value) {
     const rw_op *op = value->node->op;
     if (!state->bound || value->fed || rw_role_is_pure(state->role))
         return false;
-    return !op->declaration || (state->role == RW_ROLE_EFFECT && !rw_op_is(op, "ReadVariableOp"));
+    // TensorFlow names its ops' outputs, and its variants of Switch and the like, to say so.
+    const char *output = op->declaration ? op->declaration->outputs[0].name : "ref";
+    return !strcmp(output, "ref") || !strcmp(output, "output_ref") || !strncmp(op->name, "Ref", 3);
 }
 
 bool rw_is_interface(const rw_rewriter *rewriter, const rw_node *node) {

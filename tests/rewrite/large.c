@@ -1,0 +1,80 @@
+// Graphs far deeper and wider than any stack, on which quadratic work would not end.
+#include "tests/rewrite/listing.h"
+#include "tests/rewrite/suite.h"
+
+enum { LINKS = 60000 };
+
+static rw_value *add(rw_graph *graph, const char *op, rw_value *first, rw_value *second) {
+    rw_node *node = rw_graph_add_node(graph, NULL, op, (rw_value *[]){first, second},
+                                      second ? 2 : 1, NULL, 0, NULL);
+    if (!node)
+        ck_abort_msg("cannot add %s", op);
+    return node->outputs;
+}
+
+static rw_value *number(rw_graph *graph, float value) {
+    return rw_graph_add_constant(graph, NULL, &(rw_tensor){.dtype = RW_F32, .data = &value}, NULL);
+}
+
+static rw_value *cancelling_chain(rw_graph *graph, rw_value *x) {
+    for (int i = 0; i < LINKS; i++)
+        x = add(graph, "Identity", add(graph, "Neg", x, NULL), NULL);
+    return x;
+}
+
+static rw_value *constant_chain(rw_graph *graph, rw_value *x) {
+    rw_value *sum = number(graph, 0);
+    for (int i = 0; i < LINKS; i++)
+        sum = add(graph, "AddV2", sum, number(graph, 1));
+    return add(graph, "Maximum", x, sum);
+}
+
+static rw_value *twin_chains(rw_graph *graph, rw_value *x) {
+    rw_value *left = x, *right = x;
+    for (int i = 0; i < LINKS; i++) {
+        left = add(graph, "Sin", left, NULL);
+        right = add(graph, "Sin", right, NULL);
+    }
+    return add(graph, "Atan2", left, right);
+}
+
+static rw_value *long_sum(rw_graph *graph, rw_value *x) {
+    rw_value *sum = x;
+    for (int i = 0; i < LINKS; i++)
+        sum = add(graph, "AddV2", sum, add(graph, "Atan2", x, number(graph, (float)i + 2)));
+    return sum;
+}
+
+static rw_value *wide_sum(rw_graph *graph, rw_value *x) {
+    rw_value **terms = RW_NEW(graph->arena, rw_value *, LINKS);
+    for (int i = 0; i < LINKS; i++) {
+        rw_value *angle = add(graph, "Atan2", x, number(graph, (float)i + 2));
+        terms[i] = add(graph, "Neg", add(graph, "Neg", angle, NULL), NULL);
+    }
+    return rw_graph_add_node(graph, NULL, "AddN", terms, LINKS, NULL, 0, NULL)->outputs;
+}
+
+static const struct {
+    rw_value *(*build)(rw_graph *graph, rw_value *x);
+    size_t nodes_left;
+} shapes[] = {
+    {cancelling_chain, 2},     {constant_chain, 3},       {twin_chains, LINKS + 2},
+    {long_sum, 2 * LINKS + 2}, {wide_sum, 2 * LINKS + 2},
+};
+
+START_TEST(large_graph_shrinks) {
+    rw_context *context = rw_context_create(NULL);
+    rw_graph *graph = parse_listing(context, "x = f32[2]\nfeed x");
+    rw_graph_add_result(graph, shapes[_i].build(graph, rw_graph_input(graph, 0)));
+    rw_error error;
+    const rw_report *report = rw_graph_rewrite(graph, NULL, &error);
+    ck_assert_msg(report, "%s", error.message);
+    ck_assert_uint_le(report->nodes_after, shapes[_i].nodes_left);
+    rw_graph_free(graph);
+    rw_context_free(context);
+}
+END_TEST
+
+void add_large_graphs(TCase *tests) {
+    tcase_add_loop_test(tests, large_graph_shrinks, 0, RW_COUNT(shapes));
+}
