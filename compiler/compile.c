@@ -1,6 +1,7 @@
 // The passes in order, and the two files that come of them.
 #include "compiler/compile.h"
 
+#include "compiler/analysis.h"
 #include "compiler/emit.h"
 #include "compiler/lower.h"
 
@@ -46,12 +47,27 @@ static void emit(program *whole, const compile_options *options, GString *code, 
     emit_header(&out, options->name, header);
 }
 
+static void analyze(program *whole, const compile_options *options) {
+    vector rules = {0};
+    EACH (const rule, each, &whole->rules) {
+        sketched_rule *made = NEW(whole->memory, sketched_rule, .rule = each);
+        made->variants = sketch_rule(whole, each, each_index, &made->is_complete);
+        vector_push(whole->memory, &rules, made);
+    }
+    check_loops(whole, &rules);
+    check_overlaps(whole, &rules);
+    if (options->wants_proofs)
+        warn_of_unproven(whole, &rules);
+}
+
 bool compile_rules(GPtrArray *files, const compile_options *options, diagnostics *report,
                    GString *code, GString *header) {
     g_autoptr(pool) memory = pool_new();
     program *whole = program_new(memory, report, options->is_prelude);
     declare_files(whole, files);
     lower_files(whole, files);
+    if (report->error_count == 0)
+        analyze(whole, options);
     if (report->error_count > 0)
         return false;
     emit(whole, options, code, header);

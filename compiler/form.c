@@ -7,6 +7,13 @@ variable *expr_variable(const expr *of) {
     return of->kind == X_VARIABLE ? representative(of->variable) : NULL;
 }
 
+bool expr_is_literal(const expr *of) {
+    EACH (const expr, item, &of->items)
+        if (!expr_is_literal(item) || item->kind == X_NONE)
+            return false;
+    return of->kind <= X_DTYPE || of->kind == X_LIST;
+}
+
 static const op_set *ops_of_either(program *whole, const constraint *of) {
     vector members = {0};
     EACH (const constraint, part, &of->parts) {

@@ -31,11 +31,15 @@ static inline variable *representative(const variable *of) {
     return (variable *)of;
 }
 
+// A routine's constraints are bounded, since named patterns can double them at each level.
+enum { MAX_ROUTINE_SIZE = 4000 };
+
 // What becomes one C function and its helpers, which share a frame.
 typedef struct routine {
     vector variables;  // Of variable, by slot.
     vector parameters; // Of variable.
     expr *body;
+    bool uses_attrs; // It may read or carry attributes, and so match where others are refused.
 } routine;
 
 // ---- Expressions
@@ -173,6 +177,7 @@ int constraint_distance(const constraint *of, const variable *wanted);
 
 // The variable that an expression merely reads, or NULL.
 variable *expr_variable(const expr *of);
+bool expr_is_literal(const expr *of);
 
 // ---- Rules
 

@@ -1,5 +1,6 @@
 bin_PROGRAMS += rwc
 rwc_SOURCES = \
+	compiler/analysis.h \
 	compiler/c_text.c \
 	compiler/compile.c \
 	compiler/compile.h \
@@ -28,14 +29,20 @@ rwc_SOURCES = \
 	compiler/ops.c \
 	compiler/output.c \
 	compiler/output.h \
+	compiler/overlap.c \
 	compiler/pool.c \
 	compiler/pool.h \
 	compiler/program.c \
 	compiler/program.h \
 	compiler/scope.c \
+	compiler/sketch.c \
+	compiler/sketch.h \
+	compiler/sketch_index.c \
+	compiler/termination.c \
 	compiler/tree.c \
 	compiler/types.c \
-	compiler/types.h
+	compiler/types.h \
+	compiler/unify.c
 rwc_LDADD = dsl/libdsl.la
 
 # The prelude's ops, meanings and targets, as the rule set rw_prelude.

@@ -86,18 +86,11 @@ static void lower_permission(program *whole, const ast_permission *syntax,
                         syntax->place));
 }
 
-static bool is_literal(const expr *of) {
-    EACH (const expr, item, &of->items)
-        if (!is_literal(item) || item->kind == X_NONE)
-            return false;
-    return of->kind <= X_DTYPE || of->kind == X_LIST;
-}
-
 static expr *lower_fallback(lowering *context, const ast_attr_declaration *attr) {
     if (!attr->fallback)
         return NULL;
     expr *made = lower_expr(context, attr->fallback);
-    if (!is_literal(made))
+    if (!expr_is_literal(made))
         complain(context->whole, attr->fallback->place, "a default must be a literal");
     check_type(context, made, resolve_type(context->whole, attr->type), attr->fallback->place,
                "this default");

@@ -4,9 +4,8 @@
 
 #include "compiler/program.h"
 
-// A routine's slots and constraints are bounded, since named patterns can double them at each
-// level.
-enum { MAX_ROUTINE_SIZE = 4000, MAX_CALL_NESTING = 1000 };
+// Of expressions and patterns, counted through the functions and named patterns that they use.
+enum { MAX_CALL_NESTING = 1000 };
 
 typedef struct binding {
     const char *name;
@@ -47,6 +46,7 @@ expr *new_expr(lowering *context, expr_kind kind, type of);
 expr *failed_expr(lowering *context);
 expr *list_expr(lowering *context, vector items);
 expr *lower_expr(lowering *context, const ast_expr *syntax);
+expr *op_expr(lowering *context, const op *named);
 expr *lower_name(lowering *context, const ast_name *name);
 bool is_builtin_name(lowering *context, const char *name); // A dtype, `inf`, `nan` or `pi`.
 expr *lower_condition(lowering *context, const ast_expr *syntax);

@@ -51,6 +51,10 @@ expr *call_function(lowering *context, function *callee, const ast_name *name,
         return failed_expr(context);
     }
     lower_function(context->whole, callee);
+    // Of the extern functions, `attr` reads attributes and `body` copies them.
+    context->routine->uses_attrs |= callee->routine.uses_attrs ||
+                                    callee->result.base == TYPE_GRAPH ||
+                                    strcmp(name->text, "attr") == 0;
     const vector *parameters = &callee->routine.parameters;
     if (!check_argument_count(context, name, parameters->len, arguments->len))
         return failed_expr(context);
@@ -95,7 +99,7 @@ static type built_type(const op_set *ops) {
 
 expr *build_expr(lowering *context, const op *built) {
     expr *made = new_expr(context, X_BUILD, built_type(op_set_of_one(context->whole, built)));
-    made->first = NEW(context->memory, expr, X_OP, SCALAR(TYPE_OP), .op = built);
+    made->first = op_expr(context, built);
     return made;
 }
 
@@ -132,6 +136,7 @@ static const setting *find_setting(const expr *build, const char *name) {
 }
 
 static void add_setting(lowering *context, expr *build, const char *name, expr *value) {
+    context->routine->uses_attrs |= !name;
     vector_push(context->memory, &build->settings, NEW(context->memory, setting, name, value));
 }
 
@@ -201,6 +206,9 @@ static expr *lower_rebuild(lowering *context, const ast_expr *syntax, variable *
                  model->name, type_text(context->memory, model->type));
     expr *build = new_expr(context, X_BUILD, built_type(model->ops));
     build->first = read_variable(context, model);
+    context->routine->uses_attrs = true;
+    EACH (op, member, model->ops ? &model->ops->members : &context->whole->ops)
+        member->is_built = true;
     return lower_build(context, syntax, build, model->ops);
 }
 

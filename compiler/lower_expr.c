@@ -67,6 +67,7 @@ static expr *lower_list_operand(lowering *context, const ast_expr *syntax) {
 
 static expr *attribute_of(lowering *context, expr *owner, const ast_name *name, location place) {
     check_type(context, owner, SCALAR(TYPE_VALUE), place, "what has attributes");
+    context->routine->uses_attrs = true;
     const op_set *ops = owner->kind == X_VARIABLE ? owner->variable->ops : NULL;
     expr *made = around(context, X_ATTRIBUTE, resolve_attr(context->whole, ops, name), owner, NULL);
     made->text = name->text;
@@ -115,13 +116,18 @@ static void complain_of_name(lowering *context, const ast_name *name) {
     complain_unknown(context->whole, name->place, looks_like_op ? "op" : "variable", &search);
 }
 
+expr *op_expr(lowering *context, const op *named) {
+    ((op *)context->whole->ops.pdata[named->id])->is_built = true;
+    return NEW(context->memory, expr, X_OP, SCALAR(TYPE_OP), .op = named);
+}
+
 expr *lower_name(lowering *context, const ast_name *name) {
     variable *bound = find_variable(context, name->text);
     if (bound)
         return read_variable(context, bound);
     const symbol *found = find_symbol(context->whole, name->text, context->in_prelude);
     if (found && found->kind == SYMBOL_OP)
-        return NEW(context->memory, expr, X_OP, SCALAR(TYPE_OP), .op = found->op);
+        return op_expr(context, found->op);
     if (found && found->kind == SYMBOL_CONSTANT)
         return call_function(context, found->function, name, &(GPtrArray){0});
     expr *builtin = lower_builtin_name(context, name->text);

@@ -1,6 +1,8 @@
 // Checking the patterns that are written as calls: nodes, chains, trees and named patterns.
 #include "compiler/lower.h"
 
+#include <string.h>
+
 static const type value_type = {TYPE_VALUE, 0};
 
 static const op_set *lower_heads(lowering *context, const GPtrArray *names) {
@@ -51,6 +53,7 @@ static constraint *with_attrs(lowering *context, const ast_pattern *syntax, cons
                               constraint *node) {
     constraint *all = new_constraint(context, C_ALL, syntax->place);
     add_part(context, all, node);
+    context->routine->uses_attrs |= syntax->attrs->len > 0 || syntax->any_attrs;
     if (node->any_port) {
         constraint *port = new_constraint(context, C_PORT, syntax->port->place);
         port->inner = lower_pattern(context, syntax->port, SCALAR(TYPE_INT));
@@ -215,15 +218,49 @@ static constraint *lower_once(lowering *context, const ast_pattern *syntax, cons
 
 // ---- Repeated nodes
 
-// The first operand is matched once, after the choice, so that nested options do not multiply.
+static bool mentions(const ast_pattern *syntax, const char *name) {
+    if (syntax->items)
+        EACH (const ast_pattern, item, syntax->items)
+            if (mentions(item, name))
+                return true;
+    if (syntax->attrs)
+        EACH (const ast_attr_pattern, attr, syntax->attrs)
+            if (mentions(attr->value, name))
+                return true;
+    return (syntax->name && syntax->name->text == name) ||
+           (syntax->inner && mentions(syntax->inner, name));
+}
+
+// Whether a part of `node` other than its first operand may need the variables of that operand.
+static bool needs_first(const ast_pattern *node, const ast_pattern *part) {
+    const ast_pattern *first = node->items->pdata[0];
+    if (part == first)
+        return false;
+    if (part->items)
+        EACH (const ast_pattern, item, part->items)
+            if (needs_first(node, item))
+                return true;
+    if (part->attrs)
+        EACH (const ast_attr_pattern, attr, part->attrs)
+            if (needs_first(node, attr->value))
+                return true;
+    if (part->name && strcmp(part->name->text, "_") != 0 && mentions(first, part->name->text))
+        return true;
+    return part->clauses || (part->inner && needs_first(node, part->inner));
+}
+
+// If it can be, the first operand is matched once, after the choice, so that nested options do not
+// multiply.
 static constraint *lower_optional(lowering *context, const ast_pattern *syntax,
                                   const ast_name *label, type subject) {
-    variable *first = new_variable(context, value_type);
+    const ast_pattern *operand = syntax->items->pdata[0];
+    variable *first = needs_first(syntax, syntax) ? NULL : new_variable(context, value_type);
     alternatives all = begin_alternatives(context, syntax->place);
     add_alternative(context, &all, lower_once(context, syntax, label, first, subject));
-    add_alternative(context, &all, bind_to(context, first));
+    add_alternative(context, &all,
+                    first ? bind_to(context, first) : lower_pattern(context, operand, subject));
     constraint *either = end_alternatives(context, &all);
-    return both(context, either, lower_demand(context, first, syntax->items->pdata[0]));
+    return first ? both(context, either, lower_demand(context, first, operand)) : either;
 }
 
 static constraint *lower_chain(lowering *context, const ast_pattern *syntax,

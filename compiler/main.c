@@ -11,7 +11,7 @@ enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
 static struct {
     char *output, *name, *dependency_file, **inputs;
-    gboolean dependencies, format, check, prelude, version;
+    gboolean dependencies, format, check, prelude, termination, version;
 } options;
 
 static const GOptionEntry option_entries[] = {
@@ -25,6 +25,8 @@ static const GOptionEntry option_entries[] = {
     {"format", 0, 0, G_OPTION_ARG_NONE, &options.format, "Lay the files out, in place", NULL},
     {"check", 0, 0, G_OPTION_ARG_NONE, &options.check,
      "Write nothing; with --format, fail if a file would change", NULL},
+    {"termination", 0, 0, G_OPTION_ARG_NONE, &options.termination,
+     "Warn of each rule that is not proven to end", NULL},
     {"prelude", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options.prelude, NULL, NULL},
     {"version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Print the version", NULL},
     {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.inputs, NULL, "FILE.rw..."},
@@ -77,8 +79,10 @@ static void compile_files(diagnostics *report) {
     g_autoptr(GPtrArray) files =
         load_files(options.inputs ? options.inputs : (char *[]){0}, report);
     g_autoptr(GString) code = g_string_new(NULL), header = g_string_new(NULL);
-    compile_options settings = {
-        .name = name, .output_path = code_path, .is_prelude = options.prelude};
+    compile_options settings = {.name = name,
+                                .output_path = code_path,
+                                .is_prelude = options.prelude,
+                                .wants_proofs = options.termination};
     if (report->error_count || !compile_rules(files, &settings, report, code, header) ||
         options.check)
         return;

@@ -109,3 +109,17 @@ bool target_extends(const target *of, const target *ancestor) {
         of = of->parent;
     return of;
 }
+
+bool rule_runs_on(const rule *of, const target *where) {
+    EACH (const target, each, &of->targets)
+        if (target_extends(where, each))
+            return true;
+    return of->targets.len == 0;
+}
+
+bool rules_share_target(const program *whole, const rule *a, const rule *b) {
+    EACH (const target, where, &whole->targets)
+        if (rule_runs_on(a, where) && rule_runs_on(b, where))
+            return true;
+    return false;
+}

@@ -14,6 +14,7 @@ struct op {
     vector twins;    // Of op: those that are declared `like` this one.
     const op *original;
     bool in_prelude;
+    bool is_built; // Some expression names it, or builds a matched node of it again.
 };
 
 typedef struct op_version {
@@ -121,6 +122,9 @@ void complain_duplicate(program *whole, const ast_name *name, location earlier);
 type resolve_type(program *whole, const ast_type *syntax);          // `any` if it is NULL or wrong.
 const target *resolve_target(program *whole, const ast_name *name); // Or NULL.
 bool target_extends(const target *of, const target *ancestor);      // Or is it.
+
+bool rule_runs_on(const rule *of, const target *where);
+bool rules_share_target(const program *whole, const rule *a, const rule *b);
 
 // ---- declare.c
 
