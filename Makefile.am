@@ -50,3 +50,4 @@ include runtime/cli/local.mk
 include tests/local.mk
 include man/local.mk
 include bench/local.mk
+include packaging/local.mk

@@ -40,5 +40,5 @@ AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile packaging/rwc.pc])
 AC_OUTPUT

@@ -42,7 +42,7 @@ const char *op_set_test(emitter *out, const op_set *of) {
     EACH (const op, member, &of->members)
         append(cases, "    case %s:\n", op_key_name(out, member));
     append(out->support,
-           "static bool %s(uint64_t key) {\n    switch (key) {\n%s%s    default:\n"
+           "UNUSED static bool %s(uint64_t key) {\n    switch (key) {\n%s%s    default:\n"
            "        return false;\n    }\n}\n",
            name, cases->str, cases->len ? "        return true;\n" : "");
     return name;

@@ -121,7 +121,7 @@ static void pin_results(rw_analysis *analysis) {
 
 rw_analysis *rw_analyse_channels(rw_graph *graph, rw_error *error) {
     // Frozen graphs tie every weight to the output by control edges, which would keep the old ones.
-    rw_rewrite_options tidying = {.only = "inline,identities,control_edges"};
+    rw_rewrite_options tidying = {.only = "inline,identity,control"};
     if (!rw_graph_rewrite(graph, &tidying, error))
         return NULL;
     rw_arena *arena = rw_arena_child(graph->arena);

@@ -14,6 +14,8 @@ rwgraph_SOURCES = \
 	runtime/cli/bench.c \
 	runtime/cli/explain.c \
 	runtime/cli/convert.c \
+	runtime/cli/channels.c \
+	runtime/cli/prune.c \
 	runtime/cli/show.c
 rwgraph_CPPFLAGS = $(AM_CPPFLAGS) -DSOURCE_HEADERS='"$(abs_srcdir)/runtime/include"' \
 	-DINSTALLED_HEADERS='"$(includedir)"'

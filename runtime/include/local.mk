@@ -3,6 +3,8 @@ pkginclude_HEADERS += \
 	runtime/include/rwc/tensor.h \
 	runtime/include/rwc/attr.h \
 	runtime/include/rwc/op.h \
+	runtime/include/rwc/channels.h \
+	runtime/include/rwc/rwc.h \
 	runtime/include/rwc/rewrite.h \
 	runtime/include/rwc/rules.h \
 	runtime/include/rwc/form.h \

@@ -1,0 +1,15 @@
+pkgconfig_DATA = packaging/rwc.pc
+dist_pkgdata_DATA = packaging/rwc.mk
+aclocaldir = $(datadir)/aclocal
+dist_aclocal_DATA = packaging/rwc.m4
+cmakedir = $(libdir)/cmake/rwc
+dist_cmake_DATA = packaging/rwc-config.cmake
+completionsdir = $(datadir)/bash-completion/completions
+completions_DATA = packaging/rwc packaging/rwgraph
+CLEANFILES += $(completions_DATA)
+dist_doc_DATA = README.md CHANGELOG.md LICENSE $(wildcard $(srcdir)/docs/*)
+EXTRA_DIST += quickstart packaging/install-packages packaging/completion.bash examples
+
+# Bash loads a command's completion from the file of that name.
+$(completions_DATA): packaging/completion.bash
+	$(AM_V_GEN)$(MKDIR_P) packaging && cp $(srcdir)/packaging/completion.bash $@
