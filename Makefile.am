@@ -43,6 +43,7 @@ include runtime/terms/local.mk
 include runtime/ops/local.mk
 include runtime/formats/local.mk
 include runtime/rewrite/local.mk
+include runtime/testing/local.mk
 include runtime/kernels/local.mk
 include runtime/exec/local.mk
 include runtime/channels/local.mk

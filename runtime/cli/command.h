@@ -13,7 +13,7 @@ typedef struct command {
 } command;
 
 // In the order of `rwgraph --help`. Each file defines its own NAME_command.
-#define COMMANDS(X) X(opt) X(run) X(bench) X(convert) X(show) X(explain) X(channels) X(prune)
+#define COMMANDS(X) X(opt) X(run) X(bench) X(convert) X(show) X(test) X(explain) X(channels) X(prune)
 #define DECLARE_COMMAND(name) extern const command name##_command;
 COMMANDS(DECLARE_COMMAND)
 

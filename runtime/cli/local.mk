@@ -12,6 +12,7 @@ rwgraph_SOURCES = \
 	runtime/cli/opt.c \
 	runtime/cli/run.c \
 	runtime/cli/bench.c \
+	runtime/cli/test.c \
 	runtime/cli/explain.c \
 	runtime/cli/convert.c \
 	runtime/cli/channels.c \

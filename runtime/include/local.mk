@@ -8,6 +8,7 @@ pkginclude_HEADERS += \
 	runtime/include/rwc/rewrite.h \
 	runtime/include/rwc/rules.h \
 	runtime/include/rwc/form.h \
+	runtime/include/rwc/testing.h \
 	runtime/include/rwc/terms.h \
 	runtime/include/rwc/session.h \
 	runtime/include/rwc/graph.h

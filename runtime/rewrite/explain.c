@@ -195,19 +195,22 @@ static const rw_explanation *conclude(explainer *self) {
     return rw_duplicate(self->arena, &result, 1, sizeof result);
 }
 
+const rw_explanation *rw_explain_as(rw_job *job, const rw_rule *rule, const char *at) {
+    explainer self = {.observer = {rule, NULL, begin, miss, refuse, would_take, change},
+                      .arena = job->module->arena,
+                      .at = at};
+    job->observer = &self.observer;
+    const rw_explanation *explanation = NULL;
+    bool done = rw_rewrite_as(job) && RW_TRY(self.arena, job->error, explanation = conclude(&self));
+    job->observer = NULL;
+    return done ? explanation : NULL;
+}
+
 const rw_explanation *rw_graph_explain(rw_graph *graph, const rw_rewrite_options *options,
                                        const char *rule, const char *at, rw_error *error) {
-    explainer self = {.observer = {rw_find_rule(graph->module->context, rule, error), NULL, begin,
-                                   miss, refuse, would_take, change},
-                      .arena = graph->arena,
-                      .at = at};
-    if (!self.observer.rule)
-        return NULL;
-    rw_job job = {.module = graph->module, .error = error, .observer = &self.observer};
+    const rw_rule *found = rw_find_rule(graph->module->context, rule, error);
+    rw_job job = {.module = graph->module, .error = error};
     if (options)
         job.options = *options;
-    const rw_explanation *explanation = NULL;
-    return rw_rewrite_as(&job) && RW_TRY(graph->arena, error, explanation = conclude(&self))
-               ? explanation
-               : NULL;
+    return found ? rw_explain_as(&job, found, at) : NULL;
 }

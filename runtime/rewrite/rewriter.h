@@ -38,6 +38,7 @@ typedef struct rw_job {
     struct rw_selection *selection;
     struct rw_observer *observer;         // May be NULL.
     const struct rw_check *removed_guard; // It always passes, for a mutation test; may be NULL.
+    const struct rw_rule *extra_rule;     // It runs whatever the options list; may be NULL.
 } rw_job;
 
 // What the rewriter knows of a node. Apart from `age` and `epoch`, which only stop loops, all of it

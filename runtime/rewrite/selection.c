@@ -76,6 +76,8 @@ static const char *why_disabled(const rw_job *job, const rw_rule *rule) {
     if (level_of(rule->numerics) > level_of(job->options.numerics))
         return rule->numerics == RW_FAST ? "it needs the numerics level `fast`"
                                          : "it needs the numerics level `rounding`";
+    if (rule == job->extra_rule)
+        return NULL;
     return why_not_listed(&job->options, rule->name, rule->stem, rule->opt_in);
 }
 

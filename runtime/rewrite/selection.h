@@ -63,3 +63,6 @@ const rw_rule *rw_find_rule(const rw_context *context, const char *name, rw_erro
 bool rw_list_has(const char *list, const char *name);
 
 const rw_report *rw_make_report(const rw_job *job, size_t nodes_before, size_t nodes_after);
+
+// rw_graph_explain, for a job as rw_rewrite_as takes it.
+const rw_explanation *rw_explain_as(rw_job *job, const rw_rule *rule, const char *at);

@@ -1,0 +1,172 @@
+#include "cli/rules.h"
+#include "cli/source.h"
+
+#include <rwc/testing.h>
+#include <stdio.h>
+#include <string.h>
+
+// One run of a rule, whole or without one guard.
+typedef struct task {
+    const rw_rule *rule;
+    rw_test_options options;
+    rw_test_result *result;
+    rw_error error;
+} task;
+
+static void run_task(void *work, void *context) {
+    task *self = work;
+    self->result = rw_test_rule(context, self->rule, &self->options, &self->error);
+}
+
+static void run_tasks(GArray *tasks, rw_context *context) {
+    GThreadPool *pool =
+        g_thread_pool_new(run_task, context, (int)g_get_num_processors(), true, NULL);
+    for (guint i = 0; i < tasks->len; i++)
+        g_thread_pool_push(pool, &g_array_index(tasks, task, i), NULL);
+    g_thread_pool_free(pool, false, true);
+    for (guint i = 0; i < tasks->len; i++) {
+        const task *done = &g_array_index(tasks, task, i);
+        if (!done->result)
+            fail_input("%s:%d: %s", done->rule->file, done->rule->line, done->error.message);
+    }
+}
+
+static int compare_places(const void *left, const void *right) {
+    const task *a = left, *b = right;
+    const rw_check *x = a->options.removed_guard, *y = b->options.removed_guard;
+    int order = x ? strcmp(x->file, y->file) : strcmp(a->rule->file, b->rule->file);
+    if (order || !x)
+        return order ? order : a->rule->line - b->rule->line;
+    return x->line != y->line ? x->line - y->line : strcmp(x->text, y->text);
+}
+
+static GArray *choose_rules(const rw_rule_set *set, const char *only, rw_test_options options) {
+    GArray *tasks = g_array_new(false, false, sizeof(task));
+    g_auto(GStrv) names = only ? g_strsplit(only, ",", -1) : NULL;
+    for (const rw_rule *rule = set->rules; rule && rule < set->rules + set->rule_count; rule++) {
+        const char *const *list = (const char *const *)names;
+        if (!list || g_strv_contains(list, rule->name) || g_strv_contains(list, rule->stem))
+            g_array_append_vals(tasks, &(task){.rule = rule, .options = options}, 1);
+    }
+    for (char **name = names; name && *name; name++) {
+        bool known = false;
+        for (guint i = 0; i < tasks->len; i++) {
+            const rw_rule *rule = g_array_index(tasks, task, i).rule;
+            known |= !strcmp(*name, rule->name) || !strcmp(*name, rule->stem);
+        }
+        if (!known)
+            fail_input("no rule or rule file is named `%s`", *name);
+    }
+    g_array_sort(tasks, compare_places);
+    return tasks;
+}
+
+static void print_failure(const rw_rule *rule, const rw_test_result *result) {
+    g_auto(GStrv) lines = g_strsplit(result->message, "\n", -1);
+    g_autofree char *message = g_strjoinv("\n  ", lines);
+    printf("%s:%d: error: rule `%s`: %s\n", rule->file, result->line, rule->name, message);
+    if (result->counterexample)
+        printf("  %s\n", result->counterexample);
+}
+
+static int report_rules(const GArray *tasks, bool verbose) {
+    int failed = 0, examples = 0, instances = 0;
+    for (guint i = 0; i < tasks->len; i++) {
+        const task *done = &g_array_index(tasks, task, i);
+        examples += done->rule->example_count;
+        instances += done->result->instances;
+        failed += done->result->verdict != RW_RULE_PASSES;
+        if (done->result->verdict != RW_RULE_PASSES)
+            print_failure(done->rule, done->result);
+        else if (verbose)
+            printf("%s:%d: rule `%s` passes on %d instances\n", done->rule->file, done->rule->line,
+                   done->rule->name, done->result->instances);
+    }
+    printf("%d of %u rules pass (examples: %d, instances: %d)\n", (int)tasks->len - failed,
+           tasks->len, examples, instances);
+    return failed;
+}
+
+static GArray *choose_mutants(const GArray *rules) {
+    GArray *tasks = g_array_new(false, false, sizeof(task));
+    for (guint i = 0; i < rules->len; i++) {
+        task mutant = g_array_index(rules, task, i);
+        for (int j = 0; mutant.result->verdict == RW_RULE_PASSES && j < mutant.rule->check_count;
+             j++) {
+            mutant.options.removed_guard = &mutant.rule->checks[j];
+            if (mutant.options.removed_guard->kind == RW_CHECK_GUARD)
+                g_array_append_val(tasks, mutant);
+        }
+    }
+    g_array_sort(tasks, compare_places);
+    return tasks;
+}
+
+// A guard of a named pattern is in every rule that uses it, and any of them may catch its removal.
+static void report_mutants(const GArray *tasks, bool verbose) {
+    int guards = 0, by_result = 0, by_example = 0;
+    const task *next = (const task *)(const void *)tasks->data;
+    for (guint left = tasks->len; left > 0; guards++) {
+        const task *first = next;
+        bool wrong = false, failed = false;
+        for (; left > 0 && compare_places(first, next) == 0; left--, next++) {
+            wrong |= next->result->verdict == RW_RULE_IS_WRONG;
+            failed |= next->result->verdict != RW_RULE_PASSES;
+        }
+        by_result += wrong;
+        by_example += failed && !wrong;
+        const rw_check *guard = first->options.removed_guard;
+        if (!failed || verbose)
+            printf("%s:%d: rule `%s` %s without `%s`\n", guard->file, guard->line,
+                   first->rule->name,
+                   wrong    ? "is wrong"
+                   : failed ? "fails an example"
+                            : "still passes",
+                   guard->text);
+    }
+    printf("%d of %d guards prove to be needed (by a wrong result: %d, by an example: %d)\n",
+           by_result + by_example, guards, by_result, by_example);
+}
+
+static void free_tasks(GArray *tasks) {
+    for (guint i = 0; i < tasks->len; i++)
+        rw_test_result_free(g_array_index(tasks, task, i).result);
+    g_array_unref(tasks);
+}
+
+static int test(char **arguments) {
+    char *only = NULL;
+    int seed = 0, instances = 0;
+    gboolean guards = false, verbose = false;
+    const GOptionEntry options[] = {
+        TEXT_OPTION("only", 0, &only, "NAMES", "Test just these rules and rule files"),
+        INT_OPTION("instances", &instances, "N", "Check this many rewrites of each rule (200)"),
+        INT_OPTION("seed", &seed, "N", "Make other graphs and data (0)"),
+        FLAG_OPTION("guards", &guards, "Also remove each guard in turn, and list the needless"),
+        FLAG_OPTION("verbose", &verbose, "List what passes too"),
+        {0},
+    };
+    char **paths = parse_command_line(&test_command, arguments, options, NULL);
+    if (instances < 0)
+        fail_usage("--instances must be positive");
+    rw_context *context = open_context(&(graph_source){0});
+    const rw_rule_set *set = add_rule_files(context, paths);
+    if (!set)
+        fail_usage("no .rw file was given");
+
+    GArray *rules =
+        choose_rules(set, only, (rw_test_options){.seed = (uint64_t)seed, .instances = instances});
+    run_tasks(rules, context);
+    int failed = report_rules(rules, verbose && !guards);
+    if (guards) {
+        GArray *mutants = choose_mutants(rules);
+        run_tasks(mutants, context);
+        report_mutants(mutants, verbose);
+        free_tasks(mutants);
+    }
+    free_tasks(rules);
+    return failed ? EXIT_BAD_INPUT : EXIT_SUCCESS;
+}
+
+const command test_command = {"test", "FILE.rw...",
+                              "Test rules on their examples and on generated graphs", test};

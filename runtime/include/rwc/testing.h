@@ -1,0 +1,40 @@
+// Testing a rule from its own text.
+#ifndef RWC_TESTING_H
+#define RWC_TESTING_H
+
+#include <rwc/rules.h>
+
+RW_BEGIN_DECLARATIONS
+
+// All zeros asks for the defaults.
+typedef struct rw_test_options {
+    uint64_t seed;
+    int instances;                 // How many rewrites to check.
+    const rw_check *removed_guard; // Test the rule as if this always passed.
+} rw_test_options;
+
+typedef enum rw_verdict {
+    RW_RULE_PASSES,
+    RW_RULE_IS_WRONG,      // A rewrite moved a result by more than the rule's numerics allow.
+    RW_RULE_FAILS_EXAMPLE, // It did not do what an example says.
+    RW_RULE_IS_UNTESTED,   // No graph was found on which it fires and both sides can run.
+} rw_verdict;
+
+typedef struct rw_test_result {
+    rw_verdict verdict;
+    int line;                   // Of the failed example, or else of the rule.
+    int instances;              // The rewrites that were checked.
+    const char *message;        // Lines that say what went wrong; empty if nothing did.
+    const char *counterexample; // An `example` clause on which the rule is wrong, or NULL.
+} rw_test_result;
+
+// Runs the rule's examples, and then graphs made from its pattern and by varying the examples. The
+// rule's set must be in the context. Equal arguments give equal results, and threads may share the
+// context.
+RW_API rw_test_result *rw_test_rule(const rw_context *context, const rw_rule *rule,
+                                    const rw_test_options *options, rw_error *error);
+RW_API void rw_test_result_free(rw_test_result *result);
+
+RW_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,14 @@
+librwc_la_SOURCES += \
+	runtime/testing/tester.h runtime/testing/tester.c \
+	runtime/testing/agreement.c \
+	runtime/testing/attributes.c \
+	runtime/testing/examples.c \
+	runtime/testing/likeness.c \
+	runtime/testing/operands.c \
+	runtime/testing/print.c \
+	runtime/testing/random.c \
+	runtime/testing/shrink.c \
+	runtime/testing/sketch.c \
+	runtime/testing/specimen.c \
+	runtime/testing/trial.c \
+	runtime/testing/vary.c

@@ -1,0 +1,61 @@
+// Rewriting one specimen with the rule alone, and checking the outcome.
+#include "rewrite/selection.h"
+#include "testing/tester.h"
+
+#include <fenv.h>
+#include <stdio.h>
+
+// The passes that a replacement may count on.
+static rw_job job_for(const rw_tester *tester, rw_graph *graph, const char *target) {
+    return (rw_job){.module = graph->module,
+                    .options = {.target = target, .numerics = RW_FAST, .only = "fold,cse,identity"},
+                    .removed_guard = tester->options.removed_guard};
+}
+
+bool rw_rewrite_instance(rw_tester *tester, rw_graph *graph, const char *target, rw_trial *trial) {
+    rw_error error;
+    rw_job job = job_for(tester, graph, target);
+    job.error = &error;
+    job.extra_rule = trial ? tester->rule : NULL;
+    const rw_report *report = rw_rewrite_as(&job);
+    if (trial)
+        trial->outcome = report ? RW_DID_NOT_FIRE : RW_DIFFERED;
+    if (trial && !report)
+        snprintf(trial->reason, sizeof trial->reason, "%s", error.message);
+    for (size_t i = 0; report && i < report->firing_count; i++)
+        if (report->firings[i].name == tester->rule->name)
+            return true;
+    return false;
+}
+
+rw_trial rw_try_specimen(rw_tester *tester, rw_specimen *specimen, bool repairs) {
+    rw_trial trial = {.outcome = RW_NOT_VALID};
+    rw_instance before, after;
+    bool is_valid = rw_instantiate(tester, specimen, repairs, &after);
+    feclearexcept(FE_ALL_EXCEPT);
+    if (is_valid && rw_rewrite_instance(tester, after.graph, specimen->target, &trial)) {
+        if (rw_instantiate(tester, specimen, false, &before))
+            rw_compare_results(&before, after.graph, tester->rule->numerics, &trial);
+        rw_graph_free(before.graph);
+    }
+    rw_graph_free(after.graph);
+    return trial;
+}
+
+const char *rw_explain_miss(rw_tester *tester, rw_specimen *specimen) {
+    rw_instance instance;
+    const char *text = "no node has the op at the top of its pattern";
+    if (rw_instantiate(tester, specimen, false, &instance)) {
+        rw_job job = job_for(tester, instance.graph, specimen->target);
+        job.extra_rule = tester->rule;
+        const rw_explanation *why = rw_explain_as(&job, tester->rule, NULL);
+        const rw_miss *miss = why && why->miss_count ? why->misses : NULL;
+        if (why && why->disabled)
+            text = rw_format(tester->arena, "%s", why->disabled);
+        else if (miss)
+            text = rw_format(tester->arena, "%s%s%s", miss->reason, miss->values ? "\n" : "",
+                             miss->values ? miss->values : "");
+    }
+    rw_graph_free(instance.graph);
+    return text;
+}
