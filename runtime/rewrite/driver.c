@@ -34,8 +34,7 @@ static bool run_round(rw_rewriter *rewriter) {
         RW_EACH_NODE (node, graph)
             if (holds_graphs(node))
                 rw_trim_captures(job, node);
-    rw_prune(rewriter);
-    if (!rw_graph_sort(graph, job->error))
+    if (!rw_start_round(rewriter))
         return false;
     rw_tidy_all(rewriter);
     run_steps(rewriter);

@@ -20,6 +20,7 @@ rw_name *rw_name_beside(const rw_node *node, const rw_name *other) {
 void rw_place(rw_rewriter *rewriter, rw_node *node, rw_node *neighbour) {
     rw_node_move_before(node, neighbour);
     node->order = neighbour->order;
+    rw_note_placed(rewriter, node);
     if (!node->device)
         node->device = neighbour->device;
     // ONNX needs no node names, and its writer names the values that lack one.

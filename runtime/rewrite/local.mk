@@ -27,6 +27,7 @@ librwc_la_SOURCES += \
 	runtime/rewrite/scoped.c \
 	runtime/rewrite/selection.c \
 	runtime/rewrite/selection.h \
+	runtime/rewrite/sequence.c \
 	runtime/rewrite/splice.c \
 	runtime/rewrite/states.c \
 	runtime/rewrite/targets.c \

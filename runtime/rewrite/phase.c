@@ -18,9 +18,7 @@ static void forget_touched(rw_rewriter *rewriter) {
 
 static void whole_wave(rw_rewriter *rewriter, rw_nodes *wave) {
     forget_touched(rewriter);
-    RW_EACH_NODE (node, rewriter->graph)
-        if (node->input_count || rw_role_of(rewriter, node) != RW_ROLE_SOURCE)
-            RW_PUSH(rewriter->arena, *wave, node);
+    rw_list_nodes(rewriter, wave);
 }
 
 // Wide nodes wait in `late` until the narrow ones are done, however many waves reach them.
@@ -50,6 +48,7 @@ static void next_wave(rw_rewriter *rewriter, int depth, rw_nodes *wave, rw_nodes
 static void run_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave) {
     while (wave->count) {
         rw_node *node = wave->items[--wave->count];
+        rw_fetch_ahead(*wave, wave->count - RW_FETCH_DISTANCE);
         size_t touched = rewriter->touched.count;
         uint32_t first_new = rewriter->graph->id_limit;
         rw_state_of(rewriter, node)->postponed = false;

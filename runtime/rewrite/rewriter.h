@@ -58,6 +58,11 @@ typedef struct rw_state {
     bool postponed : 1;   // It is wide, and waits for the rules.
 } rw_state;
 
+typedef struct rw_placement {
+    rw_node *node;
+    uint32_t order;
+} rw_placement;
+
 // The rewriting of one graph.
 typedef struct rw_rewriter {
     rw_job *job;
@@ -73,6 +78,8 @@ typedef struct rw_rewriter {
     size_t state_capacity;
     uint32_t last_mark;
     uint8_t epoch;
+    rw_nodes sequence;             // As the round began, so that a node's order is its index.
+    RW_ARRAY(rw_placement) placed; // The new nodes since.
     rw_nodes untidy, untidy_wide;
     rw_nodes touched;
     rw_nodes stack; // For any walk that calls no other.
@@ -157,6 +164,24 @@ void rw_announce(rw_job *job, const char *name, const rw_node *node);
 void rw_count_pass(rw_job *job, rw_pass pass, const rw_node *node);
 const char *rw_pass_name(rw_pass pass);
 
+// ---- sequence.c
+
+// Prunes and sorts the graph, and leaves every node untidy.
+bool rw_start_round(rw_rewriter *rewriter);
+
+void rw_note_placed(rw_rewriter *rewriter, rw_node *node);
+
+// Sets `nodes` to all that the round has had, removed ones too, in order.
+void rw_list_nodes(rw_rewriter *rewriter, rw_nodes *nodes);
+
+enum { RW_FETCH_DISTANCE = 12 };
+
+// Asks for a node, its first output and its first operands. The index may be out of range.
+static inline void rw_fetch_ahead(rw_nodes nodes, size_t index) {
+    for (size_t offset = 0; index < nodes.count && offset <= 256; offset += 64)
+        __builtin_prefetch((const char *)nodes.items[index] + offset);
+}
+
 // ---- edit.c
 
 // A name for the node that nothing bears, in the same scope as `other`, which may be NULL.
@@ -191,7 +216,7 @@ void rw_prune(rw_rewriter *rewriter);
 
 // ---- tidy.c
 
-// Infers and tidies each node of a sorted graph.
+// Infers and tidies each node, at the start of a round.
 void rw_tidy_all(rw_rewriter *rewriter);
 
 // Tidies the queued nodes, and those that this affects.

@@ -81,17 +81,10 @@ void rw_tidy(rw_rewriter *rewriter, bool wide_too) {
 }
 
 void rw_tidy_all(rw_rewriter *rewriter) {
-    rw_graph *graph = rewriter->graph;
-    rw_node **nodes = rw_block_alloc(rewriter->arena, graph->node_count, sizeof(rw_node *));
-    size_t count = 0;
     rw_table_clear(&rewriter->expressions);
-    rewriter->untidy.count = rewriter->untidy_wide.count = 0;
-    RW_EACH_NODE (node, graph) {
-        nodes[count++] = node;
-        rw_state_of(rewriter, node)->untidy = true;
-    }
-    for (size_t i = 0; i < count; i++) {
-        rw_node *node = nodes[i];
+    for (size_t i = 0; i < rewriter->sequence.count; i++) {
+        rw_node *node = rewriter->sequence.items[i];
+        rw_fetch_ahead(rewriter->sequence, i + RW_FETCH_DISTANCE);
         if (node->removed)
             continue;
         rw_infer_node(node, NULL);
@@ -101,6 +94,5 @@ void rw_tidy_all(rw_rewriter *rewriter) {
         tidy_node(rewriter, node);
         collect_if_grown(rewriter);
     }
-    rw_block_free((void *)nodes);
     rw_tidy(rewriter, true);
 }

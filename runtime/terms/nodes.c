@@ -144,14 +144,12 @@ bool rw_is_inside_tree(rw_term value, rw_op_set *ops) {
     return user->output_count && is_link(rw_value_term(user->outputs), ops, true);
 }
 
-// Nodes that the rule itself has built so far do not count as readers.
+// Nodes that the rule itself has built so far do not count as readers. New uses come first.
 RW_FUNCTION(readers, rw_term value) {
     int64_t count = value.value->use_count;
-    for (size_t i = 0; i < scope->trail.count; i++) {
-        const rw_note *note = &scope->trail.items[i];
-        for (int j = 0; note->kind == RW_BUILT && j < note->node->input_count; j++)
-            count -= note->node->inputs[j].value == value.value;
-    }
+    for (const rw_use *use = value.value->uses;
+         use && scope->first_built && use->user->id >= scope->first_built->id; use = use->next)
+        count--;
     return rw_int_term(count);
 }
 

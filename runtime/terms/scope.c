@@ -8,11 +8,14 @@ enum { MAX_CALL_DEPTH = 256, MAX_CALLS = 1 << 20 };
 
 void rw_scope_reset(rw_scope *scope) {
     scope->trail.count = 0;
+    scope->first_built = NULL;
     scope->call_depth = 0;
     scope->expanded = NULL;
 }
 
 void rw_scope_note(rw_scope *scope, rw_note note) {
+    if (note.kind == RW_BUILT && !scope->first_built)
+        scope->first_built = note.node;
     RW_PUSH(scope->scratch, scope->trail, note);
 }
 

@@ -32,7 +32,8 @@ struct rw_scope {
     bool builds_twins;          // A TensorFlow op is built as its ONNX twin.
     void *driver;
 
-    RW_ARRAY(rw_note) trail; // A block of `scratch`, so rewinding that arena keeps it.
+    RW_ARRAY(rw_note) trail;    // A block of `scratch`, so rewinding that arena keeps it.
+    const rw_node *first_built; // Since the last reset, or NULL.
     int call_depth, call_count;
     const rw_node *expanded;    // The node whose meaning is being built, or NULL.
     rw_value *const *stand_ins; // For its operands.
