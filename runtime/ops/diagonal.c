@@ -29,28 +29,30 @@ static bool read_band(rw_inference *call, int input, band *result, bool *is_know
     return result->lowest <= result->highest || RW_REJECT(call, "`k` must not decrease");
 }
 
-// The shape that holds the band of a stack of matrices, a diagonal to a row.
-static bool packed_shape(rw_inference *call, const rw_shape *matrices, band range,
-                         rw_dims *packed) {
+static bool check_inside(rw_inference *call, const rw_shape *matrices, band range) {
     rw_dim rows = matrices->dims[matrices->rank - 2], columns = matrices->dims[matrices->rank - 1];
     if ((rows >= 0 && range.lowest && range.lowest <= -rows) ||
         (columns >= 0 && range.highest && range.highest >= columns))
         return RW_REJECT(call, "`k` names a diagonal outside %s", rw_shape_text(matrices).text);
-    *packed = (rw_dims){0};
-    rw_dims_append(packed, matrices, 0, matrices->rank - 2);
-    if (range.lowest != range.highest)
-        packed->dims[packed->rank++] = range.highest - range.lowest + 1;
-    packed->dims[packed->rank++] =
-        rw_dim_min(call->shapes, rw_dim_subtract(call->shapes, rows, below(range.highest)),
-                   rw_dim_subtract(call->shapes, columns, above(range.lowest)));
     return true;
+}
+
+// The shape that holds the band of a stack of matrices, a diagonal to a row.
+static const rw_shape *packed_shape(rw_shapes *shapes, const rw_shape *matrices, band range) {
+    rw_dim rows = matrices->dims[matrices->rank - 2], columns = matrices->dims[matrices->rank - 1];
+    rw_dims packed = {0};
+    rw_dims_append(&packed, matrices, 0, matrices->rank - 2);
+    if (range.lowest != range.highest)
+        packed.dims[packed.rank++] = range.highest - range.lowest + 1;
+    packed.dims[packed.rank++] =
+        rw_dim_min(shapes, rw_dim_subtract(shapes, rows, below(range.highest)),
+                   rw_dim_subtract(shapes, columns, above(range.lowest)));
+    return rw_shape_of(shapes, packed.rank, packed.dims);
 }
 
 static bool check_packed(rw_inference *call, const rw_shape *matrices, band range, int input) {
     const rw_shape *given = call->inputs[input]->shape;
-    rw_dims packed;
-    return packed_shape(call, matrices, range, &packed) &&
-           rw_agree_shapes(call, &given, rw_shape_of(call->shapes, packed.rank, packed.dims));
+    return rw_agree_shapes(call, &given, packed_shape(call->shapes, matrices, range));
 }
 
 // Copies the band to the first output, which is one of the two.
@@ -90,9 +92,10 @@ static bool infer_diag_part(rw_inference *call) {
     if (!rw_require_rank(call, 0, 2) || !read_band(call, 1, &range, &is_known) ||
         !require_scalar_if_given(call, 2))
         return false;
-    rw_dims packed;
-    return !is_known || matrices->rank < 0 ||
-           (packed_shape(call, matrices, range, &packed) && rw_set_dims(call, 0, &packed));
+    if (!is_known || matrices->rank < 0)
+        return true;
+    call->outputs[0].shape = packed_shape(call->shapes, matrices, range);
+    return check_inside(call, matrices, range);
 }
 
 static bool evaluate_diag_part(rw_evaluation *call) {
@@ -105,7 +108,8 @@ static bool infer_set_diag(rw_inference *call) {
     band range;
     bool is_known;
     return rw_require_rank(call, 0, 2) && read_band(call, 2, &range, &is_known) &&
-           (!is_known || matrices->rank < 0 || check_packed(call, matrices, range, 1)) &&
+           (!is_known || matrices->rank < 0 ||
+            (check_inside(call, matrices, range) && check_packed(call, matrices, range, 1))) &&
            rw_infer_same_shape(call);
 }
 

@@ -67,7 +67,8 @@ static bool check_axes(rw_inference *call, int input, bool may_repeat) {
 }
 
 static bool infer_reverse(rw_inference *call) {
-    return check_axes(call, 1, false) && rw_infer_same_shape(call);
+    bool is_empty = call->inputs[0]->shape->count == 0; // TensorFlow then ignores the axes.
+    return (is_empty || check_axes(call, 1, false)) && rw_infer_same_shape(call);
 }
 
 static int64_t reversed(const rw_evaluation *call, int axis, int64_t position) {

@@ -3,6 +3,7 @@
 #include "ops/families.h"
 #include "ops/sweep.h"
 
+#include <float.h>
 #include <math.h>
 
 typedef struct kind {
@@ -82,8 +83,10 @@ static bool evaluate_pool(rw_evaluation *call) {
                   .results = RW_NEW(call->scratch, double, count)};
     if (kind_of(call->node)->averages)
         state.counts = RW_NEW(call->scratch, int64_t, count / state.channels);
+    // A dilated window can miss the input altogether, which gives the lowest finite number.
+    double lowest = !filter ? -INFINITY : input->dtype == RW_F64 ? -DBL_MAX : -FLT_MAX;
     for (int64_t i = 0; !state.counts && i < count; i++)
-        state.results[i] = -INFINITY;
+        state.results[i] = lowest;
     rw_sweep(&window, false, pool_run, &state);
     for (int64_t i = 0; state.counts && i < count; i++) {
         int64_t summed = state.counts[i / state.channels];
