@@ -10,3 +10,4 @@ include tests/graph/local.mk
 include tests/kernels/local.mk
 include tests/ops/local.mk
 include tests/rewrite/local.mk
+include tests/compiler/local.mk
