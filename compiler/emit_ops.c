@@ -8,7 +8,7 @@
 static const char *const runtime_traits[] = {
     "commutative", "elementwise", "stateful",  "costly",  "control_flow",
     "loop_back",   "channelwise", "pools",     "reduces", "concatenates",
-    "rearranges",  "depthwise",   "contracts",
+    "rearranges",  "depthwise",   "contracts", "random",
 };
 
 static const char *attr_item(pool *memory, const expr *of, base_type base) {

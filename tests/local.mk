@@ -11,3 +11,4 @@ include tests/kernels/local.mk
 include tests/ops/local.mk
 include tests/rewrite/local.mk
 include tests/compiler/local.mk
+include tests/channels/local.mk

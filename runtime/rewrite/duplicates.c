@@ -62,7 +62,7 @@ typedef struct search {
 static bool is_twin(const void *item, const void *key) {
     const search *wanted = key;
     const rw_node *a = wanted->node, *b = item;
-    if (a == b || a->op != b->op || b->removed || a->input_count != b->input_count ||
+    if (a == b || a->op != b->op || (a->op->traits & RW_RANDOM) || b->removed || a->input_count != b->input_count ||
         a->output_count != b->output_count || a->control_count != b->control_count ||
         a->device != b->device || !same_operands(a, b))
         return false;

@@ -28,6 +28,7 @@ enum {
     RW_COSTLY = 1 << 3,      // Never computed twice to make a match.
     RW_CONTROL_FLOW = 1 << 4, // Switch, Merge and the frame ops: it changes what runs, or where.
     RW_LOOP_BACK = 1 << 5,    // Its output may close a cycle.
+    RW_RANDOM = 1 << 6, // Two alike may differ, so they are never merged.
     // How it ties channels, beside RW_ELEMENTWISE.
     RW_CHANNELWISE = 1 << 8,
     RW_POOLS = 1 << 9,
