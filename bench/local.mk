@@ -10,3 +10,4 @@ EXTRA_DIST += \
 	bench/network_parts/report.py \
 	bench/network_parts/vino.py
 EXTRA_DIST += bench/pruning.py bench/simplifiers.py
+EXTRA_DIST += bench/compiler.sh

@@ -68,6 +68,7 @@ bool compile_rules(GPtrArray *files, const compile_options *options, diagnostics
     lower_files(whole, files);
     if (report->error_count == 0)
         analyze(whole, options);
+    sort_messages(whole, files);
     if (report->error_count > 0)
         return false;
     emit(whole, options, code, header);

@@ -20,6 +20,7 @@ typedef struct lowering {
     binding *bound;  // The innermost first.
     bool in_prelude; // Whose names the text being checked can see.
     int size;
+    int earlier_complaints; // More since then may be the cause of what seems wrong later.
 
     bool only_looks;        // Inside `not` or `is`.
     constraint *repetition; // The innermost `...`, if `same` may be used.
@@ -31,6 +32,7 @@ typedef struct lowering {
 // ---- scope.c
 
 lowering lowering_of(program *whole, routine *into, bool in_prelude);
+bool has_complained(const lowering *context);
 variable *new_variable(lowering *context, type of);
 variable *bind_name(lowering *context, const ast_name *name, type of);
 variable *find_variable(const lowering *context, const char *name);

@@ -219,8 +219,11 @@ static void complain_of_callee(lowering *context, const ast_name *name, const sy
         return;
     }
     suggestion search = {.written = name->text};
-    suggest_symbols(context->whole, &search, 1 << SYMBOL_OP | 1 << SYMBOL_FUNCTION);
+
     bool looks_like_function = g_ascii_islower(name->text[0]) && !strchr(name->text, '.');
+    suggest_symbols(context->whole, &search, looks_like_function << SYMBOL_FUNCTION);
+    if (!search.best)
+        suggest_symbols(context->whole, &search, 1 << SYMBOL_OP);
     complain_unknown(context->whole, name->place, looks_like_function ? "function" : "op", &search);
 }
 

@@ -348,6 +348,7 @@ static constraint *lower_kind(lowering *context, const ast_pattern *syntax, type
 
 constraint *lower_pattern(lowering *context, const ast_pattern *syntax, type subject) {
     if (context->size > MAX_ROUTINE_SIZE || context->whole->nesting > MAX_CALL_NESTING) {
+        context->whole->complaints++;
         if (context->whole->report->error_count == 0)
             complain(
                 context->whole, syntax->place,

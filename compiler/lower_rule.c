@@ -64,7 +64,7 @@ static bool mark_root(constraint *top) {
 
 // Makes `pattern` bind `root` too, at whichever output it asks for.
 static constraint *as_root(lowering *context, constraint *pattern, variable *root, location place) {
-    if (!constraint_ops(context->whole, pattern) && context->whole->report->error_count == 0)
+    if (!constraint_ops(context->whole, pattern) && !has_complained(context))
         complain(context->whole, place, "a rule's pattern must have an op at its top");
     bool has_port = mark_root(pattern);
     constraint *bound = both(context, bind_to(context, root), pattern);
@@ -86,7 +86,7 @@ static void anchor(lowering *context, constraint *search, const binding *candida
             search->reach = distance;
         }
     }
-    if (!search->variable && context->whole->report->error_count == 0)
+    if (!search->variable && !has_complained(context))
         complain(context->whole, search->place, "%s", complaint);
 }
 

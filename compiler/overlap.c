@@ -117,24 +117,28 @@ static const rule *find_competitor(program *whole, sketch_index *earlier,
     return NULL;
 }
 
+static void report_overlap(diagnostics *report, const rule *earlier, const rule *later,
+                           bool is_shadowed) {
+    if (is_shadowed)
+        report_error(report, later->place, "`%s` can never fire: `%s` always matches first",
+                     later->name, earlier->name);
+    else
+        report_warning(report, later->place,
+                       "`%s` overlaps `%s`, and only their order decides; give one a `priority`",
+                       later->name, earlier->name);
+    report_note(report, earlier->place, "`%s` is here", earlier->name);
+}
+
 void check_overlaps(program *whole, const vector *rules) {
     sketch_index *earlier = sketch_index_new(whole);
     GHashTable *by_text = pool_table(whole->memory, g_str_hash, g_str_equal);
     EACH (const sketched_rule, each, rules) {
         const rule *later = each->rule, *other = find_copy(whole, by_text, later);
         other = other ? other : find_shadow(whole, earlier, each);
-        if (other) {
-            report_error(whole->report, later->place,
-                         "`%s` can never fire: `%s` always matches first", later->name,
-                         other->name);
-        } else if ((other = find_competitor(whole, earlier, each))) {
-            report_warning(
-                whole->report, later->place,
-                "`%s` overlaps `%s`, and only their order decides; give one a `priority`",
-                later->name, other->name);
-        }
-        if (other)
-            report_note(whole->report, other->place, "`%s` is here", other->name);
+        bool is_shadowed = other;
+        other = other ? other : find_competitor(whole, earlier, each);
+        if (other && is_first_report(whole, later->place))
+            report_overlap(whole->report, other, later, is_shadowed);
         EACH (const variant, added, &each->variants)
             if (added->is_exact)
                 sketch_index_add(earlier, added);

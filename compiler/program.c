@@ -1,6 +1,7 @@
 // Looking names up, and complaining of those that are wrong.
 #include "compiler/program.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static guint hash_set(const void *key) {
@@ -55,11 +56,48 @@ void suggest_symbols(const program *whole, suggestion *search, unsigned kinds) {
     }
 }
 
+typedef struct message {
+    location place;
+    gsize start, end;
+    guint file;
+} message;
+
 bool is_first_report(program *whole, location place) {
-    return !place.source || g_hash_table_add(whole->reported, place.source->text + place.offset);
+    if (place.source && !g_hash_table_add(whole->reported, place.source->text + place.offset))
+        return false;
+    vector_push(whole->memory, &whole->messages,
+                NEW(whole->memory, message, .place = place, .start = whole->report->text->len));
+    return true;
+}
+
+static int compare_messages(const void *left, const void *right) {
+    const message *a = *(const message *const *)left, *b = *(const message *const *)right;
+    return a->file != b->file ? (int)a->file - (int)b->file
+                              : (int)a->place.offset - (int)b->place.offset;
+}
+
+void sort_messages(program *whole, const GPtrArray *files) {
+    GString *text = whole->report->text;
+    vector *messages = &whole->messages;
+    // A report that was cut short ends with a line that says so, which must stay last.
+    if (messages->len < 2 || messages->len > MAX_SHOWN_DIAGNOSTICS)
+        return;
+    EACH (message, each, messages) {
+        each->end = each_index + 1 < messages->len
+                        ? ((message *)messages->pdata[each_index + 1])->start
+                        : text->len;
+        EACH (const ast_file, file, files)
+            each->file = file->source == each->place.source ? file_index : each->file;
+    }
+    g_autofree char *unsorted = g_strdup(text->str);
+    g_string_truncate(text, ((message *)messages->pdata[0])->start);
+    qsort(messages->pdata, messages->len, sizeof(void *), compare_messages);
+    EACH (const message, each, messages)
+        g_string_append_len(text, unsorted + each->start, (gssize)(each->end - each->start));
 }
 
 void complain(program *whole, location place, const char *format, ...) {
+    whole->complaints++;
     if (!is_first_report(whole, place))
         return;
     va_list arguments;
@@ -70,6 +108,7 @@ void complain(program *whole, location place, const char *format, ...) {
 }
 
 void complain_unknown(program *whole, location place, const char *kind, const suggestion *search) {
+    whole->complaints++;
     if (is_first_report(whole, place))
         report_unknown(whole->report, place, kind, search);
 }

@@ -97,6 +97,8 @@ struct program {
     vector functions;   // Of function.
     vector permissions; // Of permission: those of this rule set.
     vector rules;       // Of rule.
+    vector messages;    // Where each diagnostic points, and where its text starts.
+    int complaints;     // Repeated ones too.
     int nesting;        // Of the passes that follow calls and named patterns.
 };
 
@@ -118,6 +120,9 @@ bool is_first_report(program *whole, location place);
 G_GNUC_PRINTF(3, 4) void complain(program *whole, location place, const char *format, ...);
 void complain_unknown(program *whole, location place, const char *kind, const suggestion *search);
 void complain_duplicate(program *whole, const ast_name *name, location earlier);
+
+// Puts what was reported in the order of the files, since the passes keep to no such order.
+void sort_messages(program *whole, const GPtrArray *files);
 
 type resolve_type(program *whole, const ast_type *syntax);          // `any` if it is NULL or wrong.
 const target *resolve_target(program *whole, const ast_name *name); // Or NULL.

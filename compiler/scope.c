@@ -4,7 +4,12 @@
 #include <string.h>
 
 lowering lowering_of(program *whole, routine *into, bool in_prelude) {
-    return (lowering){whole, whole->memory, into, .in_prelude = in_prelude};
+    return (lowering){whole, whole->memory, into, .in_prelude = in_prelude,
+                      .earlier_complaints = whole->complaints};
+}
+
+bool has_complained(const lowering *context) {
+    return context->whole->complaints > context->earlier_complaints;
 }
 
 variable *new_variable(lowering *context, type of) {
@@ -56,8 +61,7 @@ vector bindings_since(const lowering *context, const binding *since) {
 
 void warn_of_unused(lowering *context, const binding *since) {
     program *whole = context->whole;
-    // An error often hides a use.
-    if (whole->report->error_count > 0 || !program_owns(whole, context->in_prelude))
+    if (has_complained(context) || !program_owns(whole, context->in_prelude))
         return;
     vector bindings = bindings_since(context, since);
     EACH (const binding, at, &bindings) {

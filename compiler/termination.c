@@ -164,7 +164,8 @@ static bool uses_up_an_op(program *whole, const rule *of) {
 
 void warn_of_unproven(program *whole, const vector *rules) {
     EACH (const sketched_rule, each, rules)
-        if (!shrinks(each) && !uses_up_an_op(whole, each->rule))
+        if (!shrinks(each) && !uses_up_an_op(whole, each->rule) &&
+            is_first_report(whole, each->rule->place))
             report_warning(whole->report, each->rule->place,
                            "`%s` is not proven to end: it may not shrink the graph, and some rule "
                            "may build the op at its root",
