@@ -35,6 +35,7 @@ void rw_start_matching(rw_rewriter *rewriter) {
 void rw_propose(rw_scope *scope, int rule) {
     rw_matcher *matcher = scope->driver;
     const rw_choice *choice = &matcher->set->choices[rule];
+    matcher->open_phases |= (unsigned)choice->enabled << choice->rule->phase;
     if (!choice->enabled || choice->rule->phase != matcher->phase)
         return;
     size_t place = matcher->proposed.count;
@@ -210,13 +211,19 @@ static bool try_set(rw_matcher *matcher, const rw_chosen_set *set, rw_node *node
 bool rw_try_rules(rw_rewriter *rewriter, rw_phase phase, rw_node *node) {
     const rw_selection *selection = rewriter->job->selection;
     rw_matcher *matcher = rewriter->matcher;
-    if (!node->output_count || node->invalid || !node->op->declaration)
+    if (!node->output_count || node->invalid || !node->op->declaration) {
+        rw_state_of(rewriter, node)->settled = UINT8_MAX;
         return false;
+    }
     matcher->phase = phase;
+    matcher->open_phases = 0;
     for (int i = 0; i < selection->set_count; i++)
-        if (selection->sets[i].depths[phase] && try_set(matcher, &selection->sets[i], node))
+        if (selection->sets[i].enabled && try_set(matcher, &selection->sets[i], node))
             return true;
-    return phase == RW_LOWER && node->op->declaration->rules && attempt(matcher, NULL, node);
+    if (phase == RW_LOWER && node->op->declaration->rules && attempt(matcher, NULL, node))
+        return true;
+    rw_state_of(rewriter, node)->settled |= (uint8_t)(~matcher->open_phases | 1U << phase);
+    return false;
 }
 
 // The decision tree is passed over, since a rule that it rules out may still come near.

@@ -22,6 +22,7 @@ typedef struct rw_matcher {
     rw_scope scope;
     rw_rewriter *rewriter;
     rw_phase phase;
+    unsigned open_phases; // Those of all the rules proposed at the node.
     bool rehearsing;
     const rw_chosen_set *set;
     RW_ARRAY(int) proposed;

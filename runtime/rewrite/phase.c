@@ -16,18 +16,21 @@ static void forget_touched(rw_rewriter *rewriter) {
     rewriter->touched.count = 0;
 }
 
-static void whole_wave(rw_rewriter *rewriter, rw_nodes *wave) {
+static void whole_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave) {
     forget_touched(rewriter);
-    rw_list_nodes(rewriter, wave);
+    rw_list_nodes(rewriter, 1U << phase, wave);
 }
 
 // Wide nodes wait in `late` until the narrow ones are done, however many waves reach them.
-static void next_wave(rw_rewriter *rewriter, int depth, rw_nodes *wave, rw_nodes *late) {
+static void next_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave, rw_nodes *late) {
     rw_nodes *reached = &rewriter->touched;
     if (reached->count > rewriter->graph->node_count / 4) {
-        whole_wave(rewriter, wave);
+        for (size_t id = 0; id < rewriter->state_capacity; id++)
+            rewriter->states[id].settled = 0;
+        whole_wave(rewriter, phase, wave);
         return;
     }
+    int depth = rewriter->job->selection->depth;
     uint32_t mark = ++rewriter->last_mark;
     for (size_t i = 0; i < reached->count; i++)
         rw_visit(rewriter, reached->items[i], mark);
@@ -40,6 +43,7 @@ static void next_wave(rw_rewriter *rewriter, int depth, rw_nodes *wave, rw_nodes
         if (!node->removed && !state->postponed)
             RW_PUSH(rewriter->arena, *(rw_is_wide(node) ? late : wave), node);
         state->postponed = rw_is_wide(node);
+        state->settled = 0;
     }
     forget_touched(rewriter);
     rw_sort_nodes(wave);
@@ -48,7 +52,8 @@ static void next_wave(rw_rewriter *rewriter, int depth, rw_nodes *wave, rw_nodes
 static void run_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave) {
     while (wave->count) {
         rw_node *node = wave->items[--wave->count];
-        rw_fetch_ahead(*wave, wave->count - RW_FETCH_DISTANCE);
+        if (wave->count >= RW_FETCH_DISTANCE)
+            rw_fetch_ahead(wave->items[wave->count - RW_FETCH_DISTANCE]);
         size_t touched = rewriter->touched.count;
         uint32_t first_new = rewriter->graph->id_limit;
         rw_state_of(rewriter, node)->postponed = false;
@@ -63,12 +68,11 @@ static void run_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave) {
 }
 
 void rw_run_phase(rw_rewriter *rewriter, rw_phase phase) {
-    int depth = rewriter->job->selection->depths[phase];
-    if (!depth && !(phase == RW_LOWER && rewriter->job->passes[RW_PASS_LOWER]))
+    if (!(rewriter->job->selection->phases & 1U << phase))
         return;
     rw_nodes wave = {0}, late = {0};
     rewriter->epoch++;
-    whole_wave(rewriter, &wave);
+    whole_wave(rewriter, phase, &wave);
     while (wave.count || late.count || rewriter->touched.count || rewriter->untidy_wide.count) {
         if (wave.count) {
             run_wave(rewriter, phase, &wave);
@@ -76,7 +80,7 @@ void rw_run_phase(rw_rewriter *rewriter, rw_phase phase) {
             rw_tidy(rewriter, true);
             run_wave(rewriter, phase, &late);
         }
-        next_wave(rewriter, depth, &wave, &late);
+        next_wave(rewriter, phase, &wave, &late);
     }
     rw_block_free((void *)wave.items);
     rw_block_free((void *)late.items);

@@ -49,6 +49,7 @@ typedef struct rw_state {
     uint16_t age;   // How many rewrites in a row led to the node.
     uint8_t epoch;
     uint8_t role;
+    uint8_t settled;      // Bit i: as things stand, no rule of phase i fires here.
     uint16_t frames;      // The loops around its outputs.
     bool bound : 1;       // It is, or follows, control flow or an effect: waiting for it matters.
     bool conditional : 1; // It follows control flow, so it may not run.
@@ -58,10 +59,12 @@ typedef struct rw_state {
     bool postponed : 1;   // It is wide, and waits for the rules.
 } rw_state;
 
-typedef struct rw_placement {
+// Lets a sweep pass over a node without loading it.
+typedef struct rw_entry {
     rw_node *node;
-    uint32_t order;
-} rw_placement;
+    uint32_t id, order;
+} rw_entry;
+typedef RW_ARRAY(rw_entry) rw_entries;
 
 // The rewriting of one graph.
 typedef struct rw_rewriter {
@@ -78,8 +81,8 @@ typedef struct rw_rewriter {
     size_t state_capacity;
     uint32_t last_mark;
     uint8_t epoch;
-    rw_nodes sequence;             // As the round began, so that a node's order is its index.
-    RW_ARRAY(rw_placement) placed; // The new nodes since.
+    rw_entries sequence; // As the round began, so that a node's order is its index.
+    rw_entries placed;   // The new nodes since.
     rw_nodes untidy, untidy_wide;
     rw_nodes touched;
     rw_nodes stack; // For any walk that calls no other.
@@ -171,15 +174,16 @@ bool rw_start_round(rw_rewriter *rewriter);
 
 void rw_note_placed(rw_rewriter *rewriter, rw_node *node);
 
-// Sets `nodes` to all that the round has had, removed ones too, in order.
-void rw_list_nodes(rw_rewriter *rewriter, rw_nodes *nodes);
+// Sets `nodes` to those of the round that lack one of the `settled` bits, in order. Some may have
+// been removed.
+void rw_list_nodes(rw_rewriter *rewriter, unsigned settled, rw_nodes *nodes);
 
 enum { RW_FETCH_DISTANCE = 12 };
 
-// Asks for a node, its first output and its first operands. The index may be out of range.
-static inline void rw_fetch_ahead(rw_nodes nodes, size_t index) {
-    for (size_t offset = 0; index < nodes.count && offset <= 256; offset += 64)
-        __builtin_prefetch((const char *)nodes.items[index] + offset);
+// Asks for a node, its first output and its first operands.
+static inline void rw_fetch_ahead(const rw_node *node) {
+    for (size_t offset = 0; offset <= 256; offset += 64)
+        __builtin_prefetch((const char *)node + offset);
 }
 
 // ---- edit.c

@@ -164,11 +164,11 @@ static void choose_rules(rw_job *job, const rw_rule_set *set) {
         chosen->choices[i] = (rw_choice){.rule = rule, .enabled = !disabled};
         if (job->observer && job->observer->rule == rule)
             job->observer->disabled = disabled;
-        int depth = !chosen->choices[i].enabled ? 0 : rule->depth > 1 ? rule->depth : 1;
-        if (depth > chosen->depths[rule->phase])
-            chosen->depths[rule->phase] = depth;
-        if (depth > selection->depths[rule->phase])
-            selection->depths[rule->phase] = depth;
+        if (disabled)
+            continue;
+        chosen->enabled = true;
+        selection->phases |= 1U << rule->phase;
+        selection->depth = rule->depth > selection->depth ? rule->depth : selection->depth;
     }
 }
 
@@ -189,6 +189,7 @@ bool rw_select(rw_job *job) {
     job->roles = RW_NEW(job->arena, uint8_t, context->ops.count);
     for (size_t id = 0; id < context->ops.count; id++)
         job->roles[id] = (uint8_t)rw_op_role(context->ops.items[id]);
+    job->selection->phases = (unsigned)job->passes[RW_PASS_LOWER] << RW_LOWER;
     index_permits(job);
     job->selection->sets = RW_NEW(job->arena, rw_chosen_set, set_count);
     for (size_t i = 0; i < set_count; i++)

@@ -20,7 +20,7 @@ typedef struct rw_choice {
 typedef struct rw_chosen_set {
     const rw_rule_set *set;
     rw_choice *choices;
-    int depths[RW_PHASE_COUNT]; // Of its deepest enabled rule, or 0 if it has none.
+    bool enabled; // Some rule of it is.
 } rw_chosen_set;
 
 typedef struct rw_permit {
@@ -33,7 +33,8 @@ enum { RW_MAX_TARGET_DEPTH = 16 };
 typedef struct rw_selection {
     rw_chosen_set *sets; // In the order in which to try them.
     int set_count;
-    int depths[RW_PHASE_COUNT];
+    int depth;                                    // Of the deepest rule.
+    unsigned phases;                              // Bit i: phase i has work to do.
     const char *targets[RW_MAX_TARGET_DEPTH + 1]; // The target and its ancestors, up to a NULL.
     const char *dialect;                          // Whose ops it runs unless told otherwise.
     const rw_permit **permits;                    // By op id.

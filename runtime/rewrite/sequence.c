@@ -4,32 +4,41 @@
 
 #include <string.h>
 
+// More bits than any node has.
+enum { ANY_NODE = 0x100 };
+
 void rw_note_placed(rw_rewriter *rewriter, rw_node *node) {
-    RW_PUSH(rewriter->arena, rewriter->placed, (rw_placement){node, node->order});
+    RW_PUSH(rewriter->arena, rewriter->placed, (rw_entry){node, node->id, node->order});
+}
+
+static bool is_wanted(const rw_rewriter *rewriter, rw_entry entry, unsigned settled) {
+    return (rewriter->states[entry.id].settled & settled) != settled;
 }
 
 // A counting sort: each new node goes before the one whose order it took.
-void rw_list_nodes(rw_rewriter *rewriter, rw_nodes *nodes) {
-    size_t old = rewriter->sequence.count, total = old + rewriter->placed.count;
-    if (nodes->capacity < total) {
+void rw_list_nodes(rw_rewriter *rewriter, unsigned settled, rw_nodes *nodes) {
+    const rw_entries old = rewriter->sequence, placed = rewriter->placed;
+    if (nodes->capacity < old.count + placed.count) {
         rw_block_free((void *)nodes->items);
-        nodes->capacity = total + total / 4;
+        nodes->capacity = (old.count + placed.count) * 5 / 4;
         nodes->items =
             (rw_node **)rw_block_alloc(rewriter->arena, nodes->capacity, sizeof(rw_node *));
     }
-    uint32_t *starts = rw_block_alloc(rewriter->arena, old, sizeof *starts);
-    memset(starts, 0, old * sizeof *starts);
-    for (size_t i = 0; i < rewriter->placed.count; i++)
-        starts[rewriter->placed.items[i].order]++;
+    uint32_t *starts = rw_block_alloc(rewriter->arena, old.count, sizeof *starts);
+    memset(starts, 0, old.count * sizeof *starts);
+    for (size_t i = 0; i < placed.count; i++)
+        starts[placed.items[i].order] += is_wanted(rewriter, placed.items[i], settled);
     nodes->count = 0;
-    for (size_t i = 0; i < old; i++) {
-        uint32_t placed = starts[i];
+    for (size_t i = 0; i < old.count; i++) {
+        uint32_t before = starts[i];
         starts[i] = (uint32_t)nodes->count;
-        nodes->count += placed;
-        nodes->items[nodes->count++] = rewriter->sequence.items[i];
+        nodes->count += before;
+        if (is_wanted(rewriter, old.items[i], settled))
+            nodes->items[nodes->count++] = old.items[i].node;
     }
-    for (size_t i = 0; i < rewriter->placed.count; i++)
-        nodes->items[starts[rewriter->placed.items[i].order]++] = rewriter->placed.items[i].node;
+    for (size_t i = 0; i < placed.count; i++)
+        if (is_wanted(rewriter, placed.items[i], settled))
+            nodes->items[starts[placed.items[i].order]++] = placed.items[i].node;
     rw_block_free(starts);
 }
 
@@ -48,27 +57,29 @@ static bool gather(rw_rewriter *rewriter, rw_nodes guide) {
     size_t next = 0;
     rewriter->sequence.count = 0;
     RW_EACH_NODE (node, rewriter->graph) {
-        do
-            rw_fetch_ahead(guide, next + RW_FETCH_DISTANCE);
-        while (next < guide.count && guide.items[next++]->removed);
+        do {
+            if (next + RW_FETCH_DISTANCE < guide.count)
+                rw_fetch_ahead(guide.items[next + RW_FETCH_DISTANCE]);
+        } while (next < guide.count && guide.items[next++]->removed);
         node->order = (uint32_t)rewriter->sequence.count;
-        RW_PUSH(rewriter->arena, rewriter->sequence, node);
+        RW_PUSH(rewriter->arena, rewriter->sequence, (rw_entry){node, node->id, node->order});
         clean = clean && follows_its_inputs(rewriter, node, seen) && rw_is_needed(rewriter, node);
         rw_visit(rewriter, node, seen);
         rw_state_of(rewriter, node)->untidy = true;
+        rw_state_of(rewriter, node)->settled = 0;
     }
     return clean;
 }
 
 bool rw_start_round(rw_rewriter *rewriter) {
     rw_nodes guide = {0};
-    rw_list_nodes(rewriter, &guide);
+    rw_list_nodes(rewriter, ANY_NODE, &guide);
     rewriter->placed.count = rewriter->untidy.count = rewriter->untidy_wide.count = 0;
     bool sound = gather(rewriter, guide);
     if (!sound) {
         rw_prune(rewriter);
         sound = rw_graph_sort(rewriter->graph, rewriter->job->error);
-        rw_list_nodes(rewriter, &guide);
+        rw_list_nodes(rewriter, ANY_NODE, &guide);
         gather(rewriter, guide);
     }
     rw_block_free((void *)guide.items);

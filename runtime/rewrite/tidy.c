@@ -83,8 +83,9 @@ void rw_tidy(rw_rewriter *rewriter, bool wide_too) {
 void rw_tidy_all(rw_rewriter *rewriter) {
     rw_table_clear(&rewriter->expressions);
     for (size_t i = 0; i < rewriter->sequence.count; i++) {
-        rw_node *node = rewriter->sequence.items[i];
-        rw_fetch_ahead(rewriter->sequence, i + RW_FETCH_DISTANCE);
+        rw_node *node = rewriter->sequence.items[i].node;
+        if (i + RW_FETCH_DISTANCE < rewriter->sequence.count)
+            rw_fetch_ahead(rewriter->sequence.items[i + RW_FETCH_DISTANCE].node);
         if (node->removed)
             continue;
         rw_infer_node(node, NULL);
