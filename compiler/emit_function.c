@@ -50,7 +50,7 @@ static c_type c_type_of(const function *callee, type of) {
         [TYPE_DTYPE] = {"rw_dtype ", ".integer", "rw_dtype_term"},
         [TYPE_TENSOR] = {"const rw_tensor *", ".tensor", "rw_tensor_term"},
     };
-    bool is_plain = !callee->in_prelude && of.list_depth == 0 && plain[of.base].name;
+    bool is_plain = !callee->home->is_prelude && of.list_depth == 0 && plain[of.base].name;
     return is_plain ? plain[of.base] : (c_type){"rw_term ", "", ""};
 }
 
@@ -67,7 +67,7 @@ static void emit_conversion(writer *to, const function *callee, type wanted, gui
          base_types[wanted.base].term_kind, wanted.list_depth);
     line(to, "if (a%u.kind == RW_TERM_UNDECIDED)", index);
     line(to, "    return a%u;", index);
-    if (!callee->in_prelude && type_is(wanted, TYPE_INT)) {
+    if (!callee->home->is_prelude && type_is(wanted, TYPE_INT)) {
         line(to, "if (!rw_term_is_known(a%u))", index);
         line(to, "    return rw_undecided(\"a size is unknown\");");
     }
@@ -86,9 +86,9 @@ static void emit_wrapper(emitter *out, function *callee) {
         append(arguments, "%sa%u%s", comma, parameter_index, given.field);
     }
     c_type result = c_type_of(callee, callee->result);
-    const char *name = pool_format(out->memory, "%s%s", callee->in_prelude ? "rw_fn_" : "",
+    const char *name = pool_format(out->memory, "%s%s", callee->home->is_prelude ? "rw_fn_" : "",
                                    callee->syntax->name->text);
-    append(callee->in_prelude ? out->support : out->externs, "%s%s(%s);\n", result.name, name,
+    append(callee->home->is_prelude ? out->support : out->externs, "%s%s(%s);\n", result.name, name,
            parameters->len ? parameters->str : "void");
     point_at(&to, callee->syntax->name->place);
     line(&to, "return %s(%s(%s));", result.maker, name, arguments->str);

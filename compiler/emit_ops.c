@@ -137,7 +137,7 @@ void emit_ops(emitter *out, GString *fields) {
     g_autoptr(GString) entries = g_string_new(NULL);
     guint count = 0;
     EACH (const op, each, &out->whole->ops)
-        if (program_owns(out->whole, each->in_prelude))
+        if (program_owns(out->whole, each->home))
             EACH (const op_version, version, &each->versions)
                 append_op(out, entries, version, count++);
     emit_table(out, fields, "rw_op_declaration", "op", entries, count);
@@ -166,7 +166,7 @@ void emit_targets(emitter *out, GString *fields) {
     g_autoptr(GString) entries = g_string_new(NULL);
     guint count = 0;
     EACH (const target, each, &out->whole->targets)
-        if (program_owns(out->whole, each->in_prelude)) {
+        if (program_owns(out->whole, each->home)) {
             append(entries, "    {\"%s\", %s},\n", each->item->name->text,
                    c_string(out->memory, each->parent ? each->parent->item->name->text : NULL));
             count++;

@@ -61,7 +61,7 @@ const char *op_set_list(emitter *out, const op_set *of) {
 }
 
 const char *function_name(emitter *out, function *of) {
-    const char *name = pool_format(out->memory, "%s_%s_", of->in_prelude ? "builtin" : "fn",
+    const char *name = pool_format(out->memory, "fn%d_%s", of->id,
                                    of->syntax->name->text);
     if (is_new(out, name)) {
         append(out->support, "static rw_term %s(rw_scope *", name);

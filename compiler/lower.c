@@ -18,10 +18,10 @@ static void define(node_scope *scope, const ast_name *name, expr *value) {
     vector_push(scope->context.memory, &scope->clauses, made);
 }
 
-static node_scope open_node_scope(program *whole, const op_version *version, bool in_prelude) {
+static node_scope open_node_scope(program *whole, const op_version *version, const module *home) {
     pool *memory = whole->memory;
     node_scope scope = {.context =
-                            lowering_of(whole, pool_alloc(memory, sizeof(routine)), in_prelude)};
+                            lowering_of(whole, pool_alloc(memory, sizeof(routine)), home)};
     lowering *context = &scope.context;
     scope.self =
         bind_name(context, &(ast_name){.text = g_intern_string("self")}, SCALAR(TYPE_VALUE));
@@ -67,17 +67,17 @@ static void lower_meaning(program *whole, op_version *version) {
     const ast_op *syntax = version->syntax;
     if (!syntax->meaning && !(syntax->twin && version->op->original))
         return;
-    node_scope scope = open_node_scope(whole, version, version->op->in_prelude);
+    node_scope scope = open_node_scope(whole, version, version->home);
     version->meaning = close_node_scope(
         &scope, syntax->meaning ? lower_values(&scope.context, syntax->meaning, "a meaning")
                                 : twin_meaning(&scope, version->op->original));
 }
 
 static void lower_permission(program *whole, const ast_permission *syntax,
-                             const op_version *version, bool in_prelude) {
+                             const op_version *version, const module *home) {
     routine *condition = NULL;
     if (syntax->condition) {
-        node_scope scope = open_node_scope(whole, version, in_prelude);
+        node_scope scope = open_node_scope(whole, version, home);
         condition = close_node_scope(&scope, lower_condition(&scope.context, syntax->condition));
     }
     EACH (const ast_name, name, syntax->targets)
@@ -102,27 +102,25 @@ static expr *lower_fallback(lowering *context, const ast_attr_declaration *attr)
 
 static void lower_op(program *whole, op_version *version) {
     check_op(whole, version);
-    lowering context = lowering_of(whole, &(routine){0}, version->op->in_prelude);
+    lowering context = lowering_of(whole, &(routine){0}, version->home);
     EACH (const ast_attr_declaration, attr, version->syntax->attrs) {
         vector_push(whole->memory, &version->defaults, lower_fallback(&context, attr));
         if (attr->derivation)
-            lower_derivation(&context, version->op, attr);
+            lower_derivation(&context, version, attr);
     }
     lower_meaning(whole, version);
     EACH (const ast_permission, each, version->syntax->permissions)
-        lower_permission(whole, each, version, version->op->in_prelude);
+        lower_permission(whole, each, version, version->home);
 }
 
-static void lower_declaration(program *whole, const ast_item *item, bool in_prelude) {
-    const ast_name *name = item->kind == ITEM_PATTERN ? item->pattern->name
-                           : item->kind == ITEM_OP    ? item->op->name
-                                                      : item->name;
-    const symbol *found = name ? find_symbol(whole, name->text, in_prelude) : NULL;
+static void lower_declaration(program *whole, const ast_item *item, const module *home) {
+    const ast_name *name = defined_name(item);
+    const symbol *found = name ? find_symbol(home, name->text) : NULL;
     if (item->kind == ITEM_PERMISSION) {
-        const op_set *ops = resolve_ops(whole, item->permission->ops, in_prelude);
+        const op_set *ops = resolve_ops(whole, item->permission->ops, home);
         EACH (const op, member, &ops->members)
             EACH (const op_version, version, &member->versions)
-                lower_permission(whole, item->permission, version, in_prelude);
+                lower_permission(whole, item->permission, version, home);
     } else if (item->kind == ITEM_PATTERN && found && found->kind == SYMBOL_PATTERN) {
         check_named_pattern(whole, found->pattern);
     } else if (item->kind == ITEM_TRAIT && found && found->kind == SYMBOL_TRAIT) {
@@ -141,7 +139,7 @@ static void lower_rules(program *whole, const ast_file *file, GHashTable *names)
             current = resolve_phase(whole, item->name);
         if (item->kind != ITEM_RULE)
             continue;
-        rule *lowered = lower_rule(whole, item, current);
+        rule *lowered = lower_rule(whole, g_hash_table_lookup(whole->modules, file), item, current);
         const rule *earlier = g_hash_table_lookup(names, lowered->name);
         if (earlier && item->rule->name)
             complain_duplicate(whole, item->rule->name, earlier->place);
@@ -159,14 +157,14 @@ static int compare_priorities(const void *left, const void *right, void *unused)
 
 void lower_files(program *whole, GPtrArray *files) {
     EACH (function, each, &whole->functions)
-        if (program_owns(whole, each->in_prelude))
+        if (program_owns(whole, each->home))
             lower_function(whole, each);
     GHashTable *rule_names = pool_table(whole->memory, g_str_hash, g_str_equal);
     EACH (const ast_file, file, files) {
-        bool in_prelude = file->origin == ORIGIN_PRELUDE;
-        if (program_owns(whole, in_prelude))
+        const module *home = g_hash_table_lookup(whole->modules, file);
+        if (program_owns(whole, home))
             EACH (const ast_item, item, file->items)
-                lower_declaration(whole, item, in_prelude);
+                lower_declaration(whole, item, home);
         if (file->origin == ORIGIN_COMMAND_LINE)
             lower_rules(whole, file, rule_names);
     }

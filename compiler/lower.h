@@ -18,7 +18,7 @@ typedef struct lowering {
     pool *memory;
     routine *routine;
     binding *bound;  // The innermost first.
-    bool in_prelude; // Whose names the text being checked can see.
+    const module *home; // Whose names the text being checked can see.
     int size;
     int earlier_complaints; // More since then may be the cause of what seems wrong later.
 
@@ -31,7 +31,7 @@ typedef struct lowering {
 
 // ---- scope.c
 
-lowering lowering_of(program *whole, routine *into, bool in_prelude);
+lowering lowering_of(program *whole, routine *into, const module *home);
 bool has_complained(const lowering *context);
 variable *new_variable(lowering *context, type of);
 variable *bind_name(lowering *context, const ast_name *name, type of);
@@ -73,7 +73,7 @@ void lower_function(program *whole, function *lowered);
 // `Op { attrs }` as a replacement, whose operands are the variables that the pattern bound.
 expr *lower_bare_op(lowering *context, const op *built, const ast_expr *syntax);
 expr *build_expr(lowering *context, const op *built);
-expr *lower_derivation(lowering *context, const op *built, const ast_attr_declaration *attr);
+expr *lower_derivation(lowering *context, const op_version *built, const ast_attr_declaration *attr);
 
 // ---- lower_pattern.c
 
@@ -118,7 +118,7 @@ void check_named_pattern(program *whole, named_pattern *checked);
 
 extern const char *const phase_names[PHASE_COUNT + 1], *const numerics_names[];
 phase resolve_phase(program *whole, const ast_name *name);
-rule *lower_rule(program *whole, const ast_item *item, phase default_phase);
+rule *lower_rule(program *whole, const module *home, const ast_item *item, phase default_phase);
 
 // An expression that must give a value, a list of them, or data for a constant.
 expr *lower_values(lowering *context, const ast_expr *syntax, const char *role);

@@ -10,7 +10,7 @@ void lower_function(program *whole, function *lowered) {
         return;
     }
     const ast_function *syntax = lowered->syntax;
-    lowering context = lowering_of(whole, &lowered->routine, lowered->in_prelude);
+    lowering context = lowering_of(whole, &lowered->routine, lowered->home);
     lowered->progress = UNDER_WAY;
     lowered->result = resolve_type(whole, syntax->result);
     if (syntax->parameters)
@@ -221,15 +221,15 @@ static void complain_of_callee(lowering *context, const ast_name *name, const sy
     suggestion search = {.written = name->text};
 
     bool looks_like_function = g_ascii_islower(name->text[0]) && !strchr(name->text, '.');
-    suggest_symbols(context->whole, &search, looks_like_function << SYMBOL_FUNCTION);
+    suggest_symbols(context->whole, context->home, &search, looks_like_function << SYMBOL_FUNCTION);
     if (!search.best)
-        suggest_symbols(context->whole, &search, 1 << SYMBOL_OP);
+        suggest_symbols(context->whole, context->home, &search, 1 << SYMBOL_OP);
     complain_unknown(context->whole, name->place, looks_like_function ? "function" : "op", &search);
 }
 
 expr *lower_call(lowering *context, const ast_expr *syntax) {
     const ast_name *name = syntax->name;
-    const symbol *found = find_symbol(context->whole, name->text, context->in_prelude);
+    const symbol *found = find_symbol(context->home, name->text);
     bool is_callable = found && (found->kind == SYMBOL_OP || found->kind == SYMBOL_FUNCTION);
     // A variable called `shape` does not hide the function, but a label does.
     variable *model = find_variable(context, name->text);
@@ -273,8 +273,8 @@ static void take_variables(lowering *context, expr *build) {
     }
 }
 
-expr *lower_derivation(lowering *context, const op *built, const ast_attr_declaration *attr) {
-    lowering inner = lowering_of(context->whole, context->routine, built->in_prelude);
+expr *lower_derivation(lowering *context, const op_version *built, const ast_attr_declaration *attr) {
+    lowering inner = lowering_of(context->whole, context->routine, built->home);
     expr *value = lower_expr(&inner, attr->derivation);
     check_type(&inner, value, resolve_type(context->whole, attr->type), attr->derivation->place,
                pool_format(context->memory, "`%s`", attr->name->text));
@@ -290,8 +290,8 @@ expr *lower_bare_op(lowering *context, const op *built, const ast_expr *syntax) 
     const op_version *version = built->versions.pdata[built->versions.len - 1];
     EACH (const ast_attr_declaration, attr, version->syntax->attrs)
         if (attr->derivation && !find_setting(build, attr->name->text))
-            add_setting(context, build, attr->name->text, lower_derivation(context, built, attr));
-    const symbol *matched = find_symbol(context->whole, "matched", true);
+            add_setting(context, build, attr->name->text, lower_derivation(context, version, attr));
+    const symbol *matched = find_symbol(context->whole->prelude, "matched");
     add_setting(context, build, NULL,
                 call_function(context, matched->function, syntax->name, &(GPtrArray){0}));
     return build;

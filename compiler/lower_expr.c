@@ -112,7 +112,7 @@ static void complain_of_name(lowering *context, const ast_name *name) {
             suggestion_consider(&search, at->name);
     for (int i = 0; dtype_names[i]; i++)
         suggestion_consider(&search, dtype_names[i]);
-    suggest_symbols(context->whole, &search, looks_like_op ? 1 << SYMBOL_OP : 1 << SYMBOL_CONSTANT);
+    suggest_symbols(context->whole, context->home, &search, looks_like_op ? 1 << SYMBOL_OP : 1 << SYMBOL_CONSTANT);
     complain_unknown(context->whole, name->place, looks_like_op ? "op" : "variable", &search);
 }
 
@@ -125,7 +125,7 @@ expr *lower_name(lowering *context, const ast_name *name) {
     variable *bound = find_variable(context, name->text);
     if (bound)
         return read_variable(context, bound);
-    const symbol *found = find_symbol(context->whole, name->text, context->in_prelude);
+    const symbol *found = find_symbol(context->home, name->text);
     if (found && found->kind == SYMBOL_OP)
         return op_expr(context, found->op);
     if (found && found->kind == SYMBOL_CONSTANT)

@@ -7,7 +7,7 @@ static const type value_type = {TYPE_VALUE, 0};
 
 static const op_set *lower_heads(lowering *context, const GPtrArray *names) {
     return op_set_with_twins(context->whole,
-                             resolve_ops(context->whole, names, context->in_prelude));
+                             resolve_ops(context->whole, names, context->home));
 }
 
 constraint *lower_bare_ops(lowering *context, const GPtrArray *names, location place,
@@ -110,7 +110,7 @@ static constraint *lower_demand(lowering *context, variable *bound, const ast_pa
 static constraint *expand_body(lowering *context, named_pattern *used, type subject,
                                vector *parameters) {
     const ast_named_pattern *syntax = used->syntax;
-    lowering inner = lowering_of(context->whole, context->routine, used->in_prelude);
+    lowering inner = lowering_of(context->whole, context->routine, used->home);
     inner.only_looks = context->only_looks;
     inner.size = context->size;
     used->is_being_expanded = true;
@@ -134,7 +134,7 @@ static constraint *expand_body(lowering *context, named_pattern *used, type subj
 }
 
 void check_named_pattern(program *whole, named_pattern *checked) {
-    lowering context = lowering_of(whole, &(routine){0}, checked->in_prelude);
+    lowering context = lowering_of(whole, &(routine){0}, checked->home);
     expand_body(&context, checked, SCALAR(TYPE_ANY), &(vector){0});
 }
 
@@ -196,7 +196,7 @@ static ast_expr *as_expression(lowering *context, const ast_pattern *syntax) {
 
 static const symbol *sole_head(lowering *context, const ast_pattern *syntax) {
     const ast_name *head = syntax->heads->pdata[0];
-    return syntax->heads->len == 1 ? find_symbol(context->whole, head->text, context->in_prelude)
+    return syntax->heads->len == 1 ? find_symbol(context->home, head->text)
                                    : NULL;
 }
 

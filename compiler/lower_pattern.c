@@ -64,7 +64,7 @@ constraint *lower_label(lowering *context, const ast_name *name, type subject) {
 static constraint *lower_name_pattern(lowering *context, const ast_name *name, type subject) {
     if (strcmp(name->text, "_") == 0)
         return new_constraint(context, C_ALL, name->place);
-    const symbol *found = find_symbol(context->whole, name->text, context->in_prelude);
+    const symbol *found = find_symbol(context->home, name->text);
     if (find_variable(context, name->text) || is_builtin_name(context, name->text) ||
         (found ? found->kind == SYMBOL_CONSTANT : strchr(name->text, '.') != NULL))
         return lower_equal_to_name(context, name, subject);
@@ -281,7 +281,7 @@ static bool names_whole_list(lowering *context, const ast_pattern *inner) {
     const variable *bound = find_variable(context, inner->name->text);
     if (bound)
         return bound->type.list_depth > 0;
-    const symbol *found = find_symbol(context->whole, inner->name->text, context->in_prelude);
+    const symbol *found = find_symbol(context->home, inner->name->text);
     return found ? found->kind == SYMBOL_FUNCTION : !is_builtin_name(context, inner->name->text);
 }
 

@@ -124,7 +124,7 @@ static const op *bare_op(lowering *context, const ast_expr *syntax) {
     if ((syntax->kind != EXPR_NAME && syntax->kind != EXPR_BARE_OP) ||
         find_variable(context, syntax->name->text))
         return NULL;
-    const symbol *found = find_symbol(context->whole, syntax->name->text, context->in_prelude);
+    const symbol *found = find_symbol(context->home, syntax->name->text);
     return found && found->kind == SYMBOL_OP ? found->op : NULL;
 }
 
@@ -161,9 +161,9 @@ static expr *lower_results(lowering *context, rule *lowered, const ast_rule *syn
 
 // ---- Examples
 
-static routine *lower_side(program *whole, const ast_example *syntax, const ast_expr *side) {
+static routine *lower_side(program *whole, const module *home, const ast_example *syntax, const ast_expr *side) {
     routine *made = pool_alloc(whole->memory, sizeof *made);
-    lowering context = lowering_of(whole, made, false);
+    lowering context = lowering_of(whole, made, home);
     EACH (const ast_input, input, syntax->inputs)
         EACH (const ast_name, name, input->names) {
             const variable *earlier = find_variable(&context, name->text);
@@ -177,7 +177,7 @@ static routine *lower_side(program *whole, const ast_example *syntax, const ast_
     return made;
 }
 
-static routine *lower_input(program *whole, const ast_input *input) {
+static routine *lower_input(program *whole, const module *home, const ast_input *input) {
     enum { MAX_RANK = 12 }; // As RW_MAX_RANK.
     if (!dtype_constant(input->dtype->text)) {
         suggestion search = {.written = input->dtype->text};
@@ -189,19 +189,19 @@ static routine *lower_input(program *whole, const ast_input *input) {
     if (!input->data)
         return NULL;
     routine *made = pool_alloc(whole->memory, sizeof *made);
-    lowering context = lowering_of(whole, made, false);
+    lowering context = lowering_of(whole, made, home);
     made->body = lower_values(&context, input->data, "an input's data");
     return made;
 }
 
-static example *lower_example(program *whole, const ast_example *syntax) {
+static example *lower_example(program *whole, const module *home, const ast_example *syntax) {
     example *made = NEW(whole->memory, example, .syntax = syntax);
-    made->before = lower_side(whole, syntax, syntax->before);
-    made->after = syntax->after ? lower_side(whole, syntax, syntax->after) : NULL;
+    made->before = lower_side(whole, home, syntax, syntax->before);
+    made->after = syntax->after ? lower_side(whole, home, syntax, syntax->after) : NULL;
     if (syntax->target)
         resolve_target(whole, syntax->target);
     EACH (const ast_input, input, syntax->inputs)
-        vector_push(whole->memory, &made->data, lower_input(whole, input));
+        vector_push(whole->memory, &made->data, lower_input(whole, home, input));
     return made;
 }
 
@@ -217,13 +217,13 @@ static void name_rule(program *whole, rule *lowered, const ast_rule *syntax) {
                                                location_line(lowered->place));
 }
 
-rule *lower_rule(program *whole, const ast_item *item, phase default_phase) {
+rule *lower_rule(program *whole, const module *home, const ast_item *item, phase default_phase) {
     const ast_rule *syntax = item->rule;
     rule *lowered = NEW(whole->memory, rule, .item = item, .phase = default_phase,
                         .numerics = NUMERICS_ROUNDING);
     name_rule(whole, lowered, syntax);
     lower_modifiers(whole, lowered, syntax);
-    lowering context = lowering_of(whole, &lowered->routine, false);
+    lowering context = lowering_of(whole, &lowered->routine, home);
     lowered->pattern = new_constraint(&context, C_ALL, item->place);
     vector roots = {0};
     EACH (const ast_pattern, root, syntax->roots) {
@@ -236,6 +236,6 @@ rule *lower_rule(program *whole, const ast_item *item, phase default_phase) {
     lowered->results = lower_results(&context, lowered, syntax);
     warn_of_unused(&context, NULL);
     EACH (const ast_example, each, syntax->examples)
-        vector_push(whole->memory, &lowered->examples, lower_example(whole, each));
+        vector_push(whole->memory, &lowered->examples, lower_example(whole, home, each));
     return lowered;
 }

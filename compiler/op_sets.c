@@ -76,13 +76,13 @@ const char *op_set_text(pool *memory, const op_set *of) {
     return text;
 }
 
-const op_set *resolve_ops(program *whole, const GPtrArray *names, bool in_prelude) {
+const op_set *resolve_ops(program *whole, const GPtrArray *names, const module *home) {
     vector members = {0};
     EACH (const ast_name, name, names) {
-        const symbol *found = find_symbol(whole, name->text, in_prelude);
+        const symbol *found = find_symbol(home, name->text);
         if (!found) {
             suggestion search = {.written = name->text};
-            suggest_symbols(whole, &search,
+            suggest_symbols(whole, home, &search,
                             1 << SYMBOL_OP | 1 << SYMBOL_TRAIT | 1 << SYMBOL_PATTERN);
             complain_unknown(whole, name->place, "op", &search);
         } else if (found->kind == SYMBOL_OP) {
@@ -106,7 +106,7 @@ const op_set *trait_members(program *whole, trait *of) {
         of->members = op_set_of(whole, of->listed);
         if (of->item && of->item->names) {
             whole->nesting++;
-            const op_set *named = resolve_ops(whole, of->item->names, of->in_prelude);
+            const op_set *named = resolve_ops(whole, of->item->names, of->home);
             whole->nesting--;
             of->members = op_set_union(whole, of->members, named);
         }
@@ -116,7 +116,7 @@ const op_set *trait_members(program *whole, trait *of) {
 }
 
 bool op_has_trait(program *whole, const op *of, const char *name) {
-    const symbol *found = find_symbol(whole, name, true);
+    const symbol *found = find_symbol(whole->prelude, name);
     if (!found || found->kind != SYMBOL_TRAIT)
         return false;
     const op_set *members = trait_members(whole, found->trait);

@@ -20,11 +20,11 @@ static const char *c_name(pool *memory, const char *name) {
     return pool_take(memory, g_string_free(text, false));
 }
 
-static op *new_op(program *whole, const char *full_name, bool in_prelude) {
+static op *new_op(program *whole, const char *full_name, const module *home) {
     const char *dot = strrchr(full_name, '.');
     op *made = NEW(whole->memory, op, .full_name = full_name, .name = dot ? dot + 1 : full_name,
                    .dialect = "tf", .c_name = c_name(whole->memory, full_name),
-                   .id = (int)whole->ops.len, .in_prelude = in_prelude);
+                   .id = (int)whole->ops.len, .home = home);
     if (dot)
         made->dialect = pool_format(whole->memory, "%.*s", (int)(dot - full_name), full_name);
     made->key = op_key(made->dialect, made->name);
@@ -36,20 +36,16 @@ static bool versions_overlap(const ast_op *a, const ast_op *b) {
     return (!a->until || b->since <= a->until) && (!b->until || a->since <= b->until);
 }
 
-void declare_op(program *whole, const ast_op *syntax, bool in_prelude) {
+void declare_op(program *whole, const ast_op *syntax, const module *home) {
     const ast_name *name = syntax->name;
-    const symbol *found = find_symbol(whole, name->text, in_prelude);
-    bool hides = found && found->kind != SYMBOL_OP && !in_prelude &&
-                 !g_hash_table_contains(whole->user_symbols, name->text);
-    if (!found || hides) {
-        found = NEW(whole->memory, symbol, SYMBOL_OP, name->place,
-                    .op = new_op(whole, name->text, in_prelude));
-        g_hash_table_insert(in_prelude ? whole->prelude_symbols : whole->user_symbols,
-                            (char *)name->text, (symbol *)found);
-    }
-    if (found->kind != SYMBOL_OP || found->op->in_prelude != in_prelude) {
-        complain_duplicate(whole, name, found->place);
-        return;
+    GHashTable *ops = home->is_prelude ? home->names[OWN_NAMES] : whole->users_ops;
+    const symbol *found = g_hash_table_lookup(ops, name->text);
+    if (!found || found->kind != SYMBOL_OP) {
+        symbol entry = {SYMBOL_OP, .op = new_op(whole, name->text, home)};
+        if (!declare_symbol(whole, home, name, entry))
+            return;
+        found = find_symbol(home, name->text);
+        g_hash_table_insert(ops, (char *)name->text, (symbol *)found);
     }
     EACH (const op_version, earlier, &found->op->versions)
         if (versions_overlap(earlier->syntax, syntax)) {
@@ -57,7 +53,7 @@ void declare_op(program *whole, const ast_op *syntax, bool in_prelude) {
             return;
         }
     vector_push(whole->memory, &found->op->versions,
-                NEW(whole->memory, op_version, .op = found->op, .syntax = syntax));
+                NEW(whole->memory, op_version, .op = found->op, .syntax = syntax, .home = home));
     EACH (const ast_attr_declaration, attr, syntax->attrs)
         g_hash_table_add(whole->attr_names, (char *)attr->name->text);
 }

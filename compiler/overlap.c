@@ -79,12 +79,13 @@ static const rule *find_shadow(program *whole, sketch_index *earlier, const sket
     return later->is_complete && found ? found->rule : NULL;
 }
 
-// Guards and all: the same text does the same thing.
+// Guards and all: in one file, the same text does the same thing.
 static const rule *find_copy(program *whole, GHashTable *by_text, const rule *later) {
     const ast_rule *syntax = later->item->rule;
     const ast_pattern *first = syntax->roots->pdata[0];
     const ast_expr *last = syntax->results->pdata[syntax->results->len - 1];
-    char *text = pool_take(whole->memory, location_text(location_join(first->place, last->place)));
+    g_autofree char *words = location_text(location_join(first->place, last->place));
+    char *text = pool_format(whole->memory, "%s\n%s", first->place.source->path, words);
     const rule *earlier = g_hash_table_lookup(by_text, text);
     if (earlier && always_goes_first(earlier, later))
         return earlier;

@@ -18,21 +18,23 @@ static gboolean sets_equal(const void *left, const void *right) {
 
 program *program_new(pool *memory, diagnostics *report, bool is_prelude) {
     return NEW(memory, program, .memory = memory, .report = report, .is_prelude = is_prelude,
-               .prelude_symbols = pool_table(memory, g_str_hash, g_str_equal),
-               .user_symbols = pool_table(memory, g_str_hash, g_str_equal),
+               .modules = pool_table(memory, g_direct_hash, g_direct_equal),
+.users_ops = pool_table(memory, g_str_hash, g_str_equal), .users_names = pool_table(memory, g_str_hash, g_str_equal),
                .targets_by_name = pool_table(memory, g_str_hash, g_str_equal),
                .op_sets = pool_table(memory, hash_set, sets_equal),
                .attr_names = pool_table(memory, g_str_hash, g_str_equal),
                .reported = pool_table(memory, g_direct_hash, g_direct_equal));
 }
 
-bool program_owns(const program *whole, bool in_prelude) {
-    return whole->is_prelude || !in_prelude;
+bool program_owns(const program *whole, const module *home) {
+    return whole->is_prelude || !home->is_prelude;
 }
 
-const symbol *find_symbol(const program *whole, const char *name, bool in_prelude) {
-    const symbol *found = in_prelude ? NULL : g_hash_table_lookup(whole->user_symbols, name);
-    return found ? found : g_hash_table_lookup(whole->prelude_symbols, name);
+const symbol *find_symbol(const module *home, const char *name) {
+    const symbol *found = NULL;
+    for (int i = 0; !found && i < NAME_TABLE_COUNT && home->names[i]; i++)
+        found = g_hash_table_lookup(home->names[i], name);
+    return found;
 }
 
 const char *symbol_kind_text(symbol_kind kind) {
@@ -41,15 +43,14 @@ const char *symbol_kind_text(symbol_kind kind) {
     return texts[kind];
 }
 
-void suggest_symbols(const program *whole, suggestion *search, unsigned kinds) {
+void suggest_symbols(const program *whole, const module *home, suggestion *search, unsigned kinds) {
     // Past this point nothing is shown, and a search for each of many errors would be slow.
     if (whole->report->error_count >= MAX_SHOWN_DIAGNOSTICS)
         return;
-    GHashTable *tables[] = {whole->prelude_symbols, whole->user_symbols};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+    for (int i = 0; i < NAME_TABLE_COUNT && home->names[i]; i++) {
         GHashTableIter walk;
         void *name, *entry;
-        g_hash_table_iter_init(&walk, tables[i]);
+        g_hash_table_iter_init(&walk, home->names[i]);
         while (g_hash_table_iter_next(&walk, &name, &entry))
             if (kinds & 1U << ((symbol *)entry)->kind)
                 suggestion_consider(search, name);
@@ -109,8 +110,12 @@ void complain(program *whole, location place, const char *format, ...) {
 
 void complain_unknown(program *whole, location place, const char *kind, const suggestion *search) {
     whole->complaints++;
-    if (is_first_report(whole, place))
-        report_unknown(whole->report, place, kind, search);
+    if (!is_first_report(whole, place))
+        return;
+    report_unknown(whole->report, place, kind, search);
+    const symbol *elsewhere = g_hash_table_lookup(whole->users_names, search->written);
+    if (elsewhere && elsewhere->place.source != place.source)
+        report_note(whole->report, elsewhere->place, "to use this `%s`, import its file", search->written);
 }
 
 void complain_duplicate(program *whole, const ast_name *name, location earlier) {

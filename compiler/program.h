@@ -4,6 +4,14 @@
 #include "compiler/form.h"
 #include "dsl/diagnostics.h"
 
+// The names that one file sees, or the whole prelude. A name in an earlier table hides one in a later
+// table, so neither the prelude nor an imported file can break a file by gaining a helper.
+enum { OWN_NAMES, IMPORTED_NAMES, USERS_OPS, PRELUDE_NAMES, NAME_TABLE_COUNT };
+typedef struct module {
+    GHashTable *names[NAME_TABLE_COUNT]; // Names to symbols.
+    bool is_prelude;
+} module;
+
 // One name in one dialect, over all its versions.
 struct op {
     const char *full_name, *dialect, *name;
@@ -13,13 +21,14 @@ struct op {
     vector versions; // Of op_version.
     vector twins;    // Of op: those that are declared `like` this one.
     const op *original;
-    bool in_prelude;
+    const module *home;
     bool is_built; // Some expression names it, or builds a matched node of it again.
 };
 
 typedef struct op_version {
     op *op;
     const ast_op *syntax;
+    const module *home;
     vector defaults;  // Of expr or NULL, for each attribute.
     routine *meaning; // May be NULL.
 } op_version;
@@ -37,12 +46,14 @@ typedef struct trait {
     const ast_item *item;  // May be NULL.
     const op_set *members; // Without twins.
     progress progress;
-    bool in_prelude;
+    const module *home;
 } trait;
 
 struct function {
     const ast_function *syntax;
-    bool in_prelude, is_constant, is_recursive;
+    int id;
+    const module *home;
+    bool is_constant, is_recursive;
     progress progress;
     routine routine;
     type result;
@@ -50,13 +61,14 @@ struct function {
 
 typedef struct named_pattern {
     const ast_named_pattern *syntax;
-    bool in_prelude, is_being_expanded;
+    const module *home;
+    bool is_being_expanded;
 } named_pattern;
 
 typedef struct target {
     const ast_item *item;
     const struct target *parent;
-    bool in_prelude;
+    const module *home;
 } target;
 
 typedef struct permission {
@@ -89,8 +101,9 @@ struct program {
     pool *memory;
     diagnostics *report;
     bool is_prelude;
-    // A user's function, pattern or trait hides the prelude's from users' code only.
-    GHashTable *prelude_symbols, *user_symbols;
+    module *prelude;
+    GHashTable *modules; // Of each ast_file.
+    GHashTable *users_ops, *users_names; // The second is for hints.
     GHashTable *targets_by_name, *op_sets, *attr_names, *reported;
     vector ops;         // Of op, by id.
     vector targets;     // Of target.
@@ -107,13 +120,13 @@ struct program {
 program *program_new(pool *memory, diagnostics *report, bool is_prelude);
 
 // Whether the rule set that is being written holds what was declared there.
-bool program_owns(const program *whole, bool in_prelude);
+bool program_owns(const program *whole, const module *home);
 
-const symbol *find_symbol(const program *whole, const char *name, bool in_prelude);
+const symbol *find_symbol(const module *home, const char *name);
 const char *symbol_kind_text(symbol_kind kind); // Such as "an op".
 
 // Offers the names of the symbols whose kind has its bit in `kinds`.
-void suggest_symbols(const program *whole, suggestion *search, unsigned kinds);
+void suggest_symbols(const program *whole, const module *home, suggestion *search, unsigned kinds);
 
 // A named pattern is checked at each use, so these say each thing about a place once.
 bool is_first_report(program *whole, location place);
@@ -133,11 +146,14 @@ bool rules_share_target(const program *whole, const rule *a, const rule *b);
 
 // ---- declare.c
 
+// Fails if the file has the name already, or an op does.
+bool declare_symbol(program *whole, const module *home, const ast_name *name, symbol entry);
+const ast_name *defined_name(const ast_item *item); // Of its symbol, or NULL.
 void declare_files(program *whole, GPtrArray *files);
 
 // ---- ops.c
 
-void declare_op(program *whole, const ast_op *syntax, bool in_prelude);
+void declare_op(program *whole, const ast_op *syntax, const module *home);
 void check_op(program *whole, op_version *version);
 
 const ast_attr_declaration *version_attr(const op_version *version, const char *name);
@@ -168,7 +184,7 @@ guint op_set_common(const op_set *a, const op_set *b); // How many are in both.
 const char *op_set_text(pool *memory, const op_set *of);
 
 // The ops and traits that `names` lists, without twins. Complains of other names.
-const op_set *resolve_ops(program *whole, const GPtrArray *names, bool in_prelude);
+const op_set *resolve_ops(program *whole, const GPtrArray *names, const module *home);
 const op_set *trait_members(program *whole, trait *of);
 
 // Of the prelude's trait. A twin has those of its original.

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-lowering lowering_of(program *whole, routine *into, bool in_prelude) {
-    return (lowering){whole, whole->memory, into, .in_prelude = in_prelude,
+lowering lowering_of(program *whole, routine *into, const module *home) {
+    return (lowering){whole, whole->memory, into, .home = home,
                       .earlier_complaints = whole->complaints};
 }
 
@@ -61,7 +61,7 @@ vector bindings_since(const lowering *context, const binding *since) {
 
 void warn_of_unused(lowering *context, const binding *since) {
     program *whole = context->whole;
-    if (has_complained(context) || !program_owns(whole, context->in_prelude))
+    if (has_complained(context) || !program_owns(whole, context->home))
         return;
     vector bindings = bindings_since(context, since);
     EACH (const binding, at, &bindings) {

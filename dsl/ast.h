@@ -263,6 +263,7 @@ typedef struct ast_item {
     ast_name *name;
     GPtrArray *names; // Of ast_name.
     union {
+        const struct ast_file *imported; // Set by the loader.
         ast_permission *permission;
         ast_function *function;
         ast_named_pattern *pattern;

@@ -48,11 +48,11 @@ static ast_file *load_file(loader *state, const char *path, location wanted_at, 
     file->origin = ORIGIN_IMPORT;
     g_hash_table_insert(state->by_identity, g_steal_pointer(&identity), file);
     for (guint i = 0; i < file->items->len; i++) {
-        const ast_item *item = file->items->pdata[i];
+        ast_item *item = file->items->pdata[i];
         if (item->kind != ITEM_IMPORT)
             continue;
         g_autofree char *imported = imported_path(file, item->name->text);
-        load_file(state, imported, item->name->place, depth + 1);
+        item->imported = load_file(state, imported, item->name->place, depth + 1);
     }
     g_ptr_array_add(state->files, file);
     return file;

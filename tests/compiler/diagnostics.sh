@@ -1,6 +1,6 @@
 #!/bin/sh
 # For each NAME.rw in diagnostics/, rwc must say just what NAME.txt holds, and fail if that has an
-# error. A first line of `# rwc OPTION` adds an option.
+# error. A first line of `# rwc WORD` adds an argument.
 set -u
 cd "$RWC_SOURCE/tests/compiler/diagnostics" || exit 1
 status=0
