@@ -12,3 +12,4 @@ include tests/ops/local.mk
 include tests/rewrite/local.mk
 include tests/compiler/local.mk
 include tests/channels/local.mk
+include tests/exec/local.mk

@@ -1,4 +1,4 @@
-EXTRA_PROGRAMS += rwgraph
+bin_PROGRAMS += rwgraph
 rwgraph_SOURCES = \
 	runtime/cli/main.c \
 	runtime/cli/command.h runtime/cli/command.c \

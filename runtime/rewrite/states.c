@@ -18,7 +18,9 @@ void rw_grow_states(rw_rewriter *rewriter) {
 
 void rw_survey(rw_rewriter *rewriter, const rw_node *node) {
     rw_role role = node->op->id ? rewriter->job->roles[node->op->id] : rw_op_role(node->op);
-    if (node->capture_count && rw_role_is_pure(role))
+    // A fused node's body is pure, but one of ONNX's subgraphs can hold anything.
+    if (node->capture_count && rw_role_is_pure(role) &&
+        strcmp(node->op->dialect, RW_TF_DIALECT) != 0)
         role = RW_ROLE_EFFECT;
     for (int i = 0; i < node->attr_count; i++) {
         const char *name = node->attrs[i].name;

@@ -91,12 +91,15 @@ START_TEST(a_scoped_allocation_copies_nothing) {
     rw_value *scope = add_op("_ScopedAllocator", 0, NULL,
                              ATTRS(name, id, shape, shapes, rw_type_attr("T", RW_F32),
                                    rw_int_attr("expected_call_count", 2)));
+    rw_node_set_attr(a->node, rw_ints_attr("_scoped_allocator", (int64_t[]){0, 2}, 2));
+    rw_node_set_attr(b->node, rw_ints_attr("_scoped_allocator", (int64_t[]){0, 3}, 2));
     rw_value *joined =
         add_op("_ScopedAllocatorConcat", OPERANDS(scope, a, b), ATTRS(name, id, shape));
     rw_value *parts = add_op("_ScopedAllocatorSplit", OPERANDS(OP("Tanh", joined), a, b),
                              ATTRS(name, id, shapes));
     fetch(OP("Softmax", parts));
-    expect_steps(OP("Softmax", &parts->node->outputs[1]), "Softmax Softmax _Map Softmax Softmax");
+    expect_steps(OP("Softmax", &parts->node->outputs[1]),
+                 "Softmax Softmax _Map _Map Softmax Softmax");
 }
 END_TEST
 
