@@ -1,4 +1,4 @@
-EXTRA_DIST += bench/grappler.py bench/rewritten.py
+EXTRA_DIST += bench/grappler.py bench/rewritten.py bench/rewriting.py
 EXTRA_DIST += \
 	bench/networks.py \
 	bench/network_parts/__init__.py \

@@ -83,7 +83,8 @@ typedef struct rw_module {
     bool has_opaque_functions; // What we only carry along may call any function: remove none.
     const char *initializer; // A node that a loader runs once, and that stays whatever is fetched.
     rw_table undeclared_ops;
-    RW_ARRAY(struct rw_storage) storage;
+    RW_ARRAY(struct rw_storage) storage, spares;
+    size_t spare_bytes;
     size_t stored_bytes; // In `storage`; a driver can collect when this has grown.
     const void *origin;
 } rw_module;
@@ -232,3 +233,6 @@ void rw_module_adopt(rw_module *module, void *data, size_t size,
 // Frees the large data that no attribute or fact of a listed node points into. Takes time in
 // proportion to the module's nodes.
 void rw_module_collect(rw_module *module);
+
+// As that, but keeps some for rw_graph_tensor, since fresh pages cost more than filling them does.
+void rw_module_recycle(rw_module *module);

@@ -3,8 +3,9 @@
 #include "graph/graph.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-enum { SMALLEST_COLLECTED = 16 << 10 };
+enum { SMALLEST_COLLECTED = 16 << 10, MOST_SPARES = 32, MOST_SPARE_BYTES = 32 << 20 };
 
 typedef struct rw_storage {
     char *data;
@@ -24,6 +25,26 @@ void rw_module_adopt(rw_module *module, void *data, size_t size,
     module->stored_bytes += size;
 }
 
+static void *take_spare(rw_module *module, size_t size) {
+    for (size_t i = 0; i < module->spares.count; i++) {
+        void *data = module->spares.items[i].data;
+        if (module->spares.items[i].size != size)
+            continue;
+        module->spares.count--;
+        memmove(&module->spares.items[i], &module->spares.items[i + 1],
+                (module->spares.count - i) * sizeof(storage));
+        module->spare_bytes -= size;
+        return data;
+    }
+    return NULL;
+}
+
+// The oldest go first.
+static void trim_spares(rw_module *module, size_t most_bytes) {
+    while (module->spares.count > MOST_SPARES || module->spare_bytes > most_bytes)
+        rw_block_free(take_spare(module, module->spares.items[0].size));
+}
+
 rw_tensor *rw_graph_tensor(rw_graph *graph, rw_dtype dtype, int rank, const int64_t *sizes) {
     rw_module *module = graph->module;
     size_t count = (size_t)rw_count_sizes(rank, sizes), size = rw_dtype_size(dtype);
@@ -32,7 +53,8 @@ rw_tensor *rw_graph_tensor(rw_graph *graph, rw_dtype dtype, int rank, const int6
         return rw_tensor_new(graph->arena, dtype, rank, sizes);
     rw_tensor *tensor = RW_NEW(graph->arena, rw_tensor, 1);
     *tensor = rw_tensor_header(dtype, rank, sizes);
-    tensor->data = rw_block_alloc(module->arena, count, size);
+    void *spare = take_spare(module, count * size);
+    tensor->data = spare ? spare : rw_block_alloc(module->arena, count, size);
     rw_module_adopt(module, tensor->data, count * size, release_block);
     return tensor;
 }
@@ -77,7 +99,7 @@ static void mark_attr(rw_module *module, const rw_attr *attr) {
 }
 
 static void mark_graph(rw_module *module, const rw_graph *graph) {
-    RW_EACH_NODE(node, graph) {
+    RW_EACH_NODE (node, graph) {
         for (int i = 0; i < node->attr_count; i++)
             mark_attr(module, &node->attrs[i]);
         for (int port = 0; port < node->output_count; port++)
@@ -85,7 +107,18 @@ static void mark_graph(rw_module *module, const rw_graph *graph) {
     }
 }
 
-void rw_module_collect(rw_module *module) {
+static void give_up(rw_module *module, storage entry) {
+    module->stored_bytes -= entry.size;
+    if (entry.release != release_block) {
+        entry.release(entry.data, entry.size);
+        return;
+    }
+    RW_PUSH(module->arena, module->spares, entry);
+    module->spare_bytes += entry.size;
+    trim_spares(module, MOST_SPARE_BYTES);
+}
+
+void rw_module_recycle(rw_module *module) {
     if (!module->storage.count)
         return;
     qsort(module->storage.items, module->storage.count, sizeof(storage), compare_addresses);
@@ -99,9 +132,13 @@ void rw_module_collect(rw_module *module) {
             entry.in_use = false;
             module->storage.items[kept++] = entry;
         } else {
-            entry.release(entry.data, entry.size);
-            module->stored_bytes -= entry.size;
+            give_up(module, entry);
         }
     }
     module->storage.count = kept;
+}
+
+void rw_module_collect(rw_module *module) {
+    rw_module_recycle(module);
+    trim_spares(module, 0);
 }

@@ -26,7 +26,7 @@ static void collect_if_grown(rw_rewriter *rewriter) {
     size_t nodes = job->module->main->node_count + rewriter->graph->node_count;
     if (job->module->stored_bytes < job->stored_bytes + (4 << 20) + 256 * nodes)
         return;
-    rw_module_collect(job->module);
+    rw_module_recycle(job->module);
     job->stored_bytes = job->module->stored_bytes;
 }
 
