@@ -3,6 +3,7 @@
 
 #include "ops/evaluate.h"
 #include "ops/infer.h"
+#include "ops/schedule.h"
 #include "rewrite/inline.h"
 
 #include <string.h>
@@ -78,21 +79,22 @@ static bool transform(const rw_model *model, rw_graph *graph, const rw_model_opt
     return rw_graph_rewrite(graph, &first, error);
 }
 
-static void mark_operands(const rw_node *node, bool *needed) {
-    for (int i = 0; i < node->input_count; i++)
-        if (node->inputs[i].value && !node->inputs[i].value->fed)
-            needed[node->inputs[i].value->node->id] = true;
-    for (int i = 0; i < node->control_count; i++)
-        if (!rw_node_is_fed(node->controls[i].value->node))
-            needed[node->controls[i].value->node->id] = true;
-}
-
+// A loop's back edge leads to a later node, so one pass against the order would miss some.
 static const bool *needed_nodes(rw_model *model, const rw_graph *graph) {
     bool *needed = RW_NEW(model->arena, bool, graph->id_limit);
-    mark_operands(graph->results, needed);
-    for (const rw_node *node = graph->last; node; node = node->previous)
-        if (needed[node->id])
-            mark_operands(node, needed);
+    RW_ARRAY(const rw_node *) stack = {0};
+    RW_PUSH(model->arena, stack, graph->results);
+    while (stack.count) {
+        const rw_node *node = stack.items[--stack.count];
+        for (int edge = 0; edge < node->input_count + node->control_count; edge++) {
+            const rw_node *earlier = rw_needed_for(node, edge);
+            if (earlier && !needed[earlier->id]) {
+                needed[earlier->id] = true;
+                RW_PUSH(model->arena, stack, earlier);
+            }
+        }
+    }
+    rw_block_free((void *)stack.items);
     return needed;
 }
 

@@ -117,6 +117,8 @@ static rw_dim modulo_dims(rw_shapes *shapes, const rw_dim *operands) {
 static bool infer_sum(rw_inference *call) {
     if (!call->input_count)
         return RW_REJECT(call, "it has no operands");
+    if (call->outputs->dtype == RW_BOOL)
+        return rw_reject_dtype(call, RW_BOOL);
     const rw_shape *shape = call->inputs[0]->shape;
     for (int i = 1; i < call->input_count; i++) {
         const rw_shape *both = rw_shape_merge(call->shapes, shape, call->inputs[i]->shape);

@@ -36,6 +36,11 @@ static bool infer_merge(rw_inference *call) {
     return rw_set_shape(call, 1, 0, NULL);
 }
 
+// Nothing is known of it, so that a loop's facts never depend on the order of inference.
+static bool infer_next_iteration(rw_inference *call) {
+    return !call->running || rw_infer_same_shape(call);
+}
+
 // Which values are dead is for whoever runs the whole graph to follow.
 static bool evaluate_branch(rw_evaluation *call) {
     return rw_fail(call->error, RW_UNSUPPORTED, "it cannot run apart from its graph");
@@ -103,7 +108,7 @@ static bool take_turn(rw_evaluation *turn, bool *goes_on) {
     for (int i = 0; i < count; i++) {
         if (next[i].dtype != turn->outputs[i].dtype)
             return RW_REJECT(turn, "its body changes the dtype of value %d", i);
-        next[i].data = rw_duplicate(turn->scratch, next[i].data, rw_tensor_bytes(&next[i]), 1);
+        next[i].data = rw_keep_data(turn->scratch, &next[i]);
     }
     for (int i = 0; i < count; i++)
         turn->outputs[i] = next[i];
@@ -131,16 +136,18 @@ static bool evaluate_while(rw_evaluation *call) {
     }
 }
 
+#define STEERS(name, inference)                                                                    \
+    { name, inference, evaluate_branch, .takes_any_dtype = true }
 #define RUNS(name, evaluation)                                                                     \
     { name, .evaluate = (evaluation), .makes_outputs = true }
 
 const rw_semantics rw_control_ops[] = {
-    {"Switch", infer_switch, evaluate_branch, .takes_any_dtype = true},
-    {"Merge", infer_merge, evaluate_branch, .takes_any_dtype = true},
-    // Nothing is known of NextIteration, so a loop's facts never depend on the order of inference.
-    {"Enter", .infer = rw_infer_same_shape},
-    {"Exit", .infer = rw_infer_same_shape},
-    {"LoopCond", .infer = rw_infer_same_shape},
+    STEERS("Switch", infer_switch),
+    STEERS("Merge", infer_merge),
+    STEERS("Enter", rw_infer_same_shape),
+    STEERS("Exit", rw_infer_same_shape),
+    STEERS("LoopCond", rw_infer_same_shape),
+    STEERS("NextIteration", infer_next_iteration),
     RUNS("PartitionedCall", evaluate_call),
     RUNS("StatefulPartitionedCall", evaluate_call),
     RUNS("If", evaluate_if),

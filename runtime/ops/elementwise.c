@@ -19,15 +19,6 @@ typedef struct stream {
     run converted;
 } stream;
 
-bool rw_infer_elementwise(rw_inference *call) {
-    const rw_elementwise *op = call->node->op->semantics->detail;
-    if (!rw_infer_broadcast(call))
-        return false;
-    if (op->symbolic)
-        rw_map_elements(call, op->symbolic);
-    return true;
-}
-
 static rw_row_function *row_for(const rw_elementwise *op, rw_dtype wide) {
     switch (wide) {
     case RW_F32: return op->f32;
@@ -36,6 +27,18 @@ static rw_row_function *row_for(const rw_elementwise *op, rw_dtype wide) {
     case RW_U64: return op->u64;
     default: return NULL;
     }
+}
+
+bool rw_infer_elementwise(rw_inference *call) {
+    const rw_elementwise *op = call->node->op->semantics->detail;
+    rw_dtype dtype = call->inputs[0]->dtype, wide = rw_wide_dtype(dtype);
+    if ((wide && !row_for(op, wide)) || (dtype == RW_BOOL && !op->is_predicate))
+        return rw_reject_dtype(call, dtype);
+    if (!rw_infer_broadcast(call))
+        return false;
+    if (op->symbolic)
+        rw_map_elements(call, op->symbolic);
+    return true;
 }
 
 static const void *read_run(stream *source, rw_dtype wide, int64_t offset, int64_t step,

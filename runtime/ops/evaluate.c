@@ -150,7 +150,7 @@ static bool deliver(const rw_tensor *made, rw_tensor *output, bool types_only, r
 // Types the node in an arena of its own, which for an op that makes its outputs is to run it.
 static bool evaluate_apart(rw_evaluation call, bool types_only) {
     rw_tensor *outputs = call.outputs;
-    call.scratch = rw_arena_child(call.scratch);
+    call.scratch = call.lasting = rw_arena_child(call.scratch);
     call.outputs = RW_NEW(call.scratch, rw_tensor, call.output_count);
     bool done = rw_type_call(&call, rw_shapes_create(call.scratch));
     for (int i = 0; done && i < call.output_count; i++)

@@ -38,7 +38,7 @@ bool rw_evaluate_call(rw_evaluation *call);
 // ---- interpreter.c
 
 // Computes the graph's results from its parameters, by position; one that the results do not need
-// may be NULL. Follows Switch and Merge. The results' data is in `arena`, the arguments or the
+// may be NULL. Follows branches and loops. The results' data is in `arena`, the arguments or the
 // graph's constants. RW_UNSUPPORTED names every op and dtype that is lacking.
 bool rw_evaluate_graph(const rw_graph *graph, const rw_tensor *const *arguments, rw_tensor *results,
                        rw_arena *arena, rw_error *error);

@@ -29,6 +29,7 @@
     X(rw_convolution_ops)                                                                          \
     X(rw_pool_ops)                                                                                 \
     X(rw_normalize_ops)                                                                            \
+    X(rw_list_ops)                                                                                 \
     X(rw_basic_ops)                                                                                \
     X(rw_control_ops)
 

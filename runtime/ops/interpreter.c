@@ -3,40 +3,33 @@
 
 #include "ops/infer.h"
 #include "ops/operands.h"
+#include "ops/schedule.h"
 
 #include <string.h>
 
-enum { DEEPEST_CALL = 100 };
-
 // Data that several values may share.
 typedef struct buffer {
-    void *block;
-    size_t readers; // The reads of those values that are still to come.
+    size_t holders;
+    _Alignas(64) char data[];
 } buffer;
 
 typedef struct slot {
     rw_tensor tensor;
-    buffer *owner; // NULL if the data is borrowed.
-    size_t readers;
-    bool given, alive;
+    buffer *owner;          // NULL if the data is borrowed.
+    size_t readers, unread; // A reader inside a further loop never counts as done.
+    bool alive;
 } slot;
-
-typedef enum progress { UNSEEN, OPEN, SCHEDULED } progress;
 
 typedef struct node_state {
     slot *slots; // One for each output.
-    int next_edge;
-    uint8_t progress;
-    bool dead; // In a branch that was not taken.
+    bool dead;   // In a branch that was not taken.
 } node_state;
 
-typedef RW_ARRAY(const rw_node *) node_list;
-
 typedef struct interpreter {
-    rw_arena *tensors, *work, *scratch;
+    rw_arena *work, *scratch, *lasting;
     rw_shapes *shapes;
+    rw_schedule schedule;
     node_state *states;
-    node_list schedule;
     int depth;
     rw_error *error;
 } interpreter;
@@ -48,89 +41,40 @@ static slot *slot_of(interpreter *run, const rw_value *value) {
     return &state->slots[value->port];
 }
 
-static bool is_given(interpreter *run, const rw_node *node) {
-    for (int i = 0; i < node->output_count; i++)
-        if (!slot_of(run, &node->outputs[i])->given)
-            return false;
-    return node->output_count > 0;
+// NULL if the operand is absent.
+static slot *input_slot(interpreter *run, const rw_node *node, int index) {
+    return node->inputs[index].value ? slot_of(run, node->inputs[index].value) : NULL;
 }
 
-// Counts the node's next read, and returns the node that must run first for it, if any.
-static const rw_node *follow_edge(interpreter *run, const rw_node *node, int edge) {
-    if (edge >= node->input_count) {
-        const rw_node *earlier = node->controls[edge - node->input_count].value->node;
-        return is_given(run, earlier) ? NULL : earlier;
-    }
-    const rw_value *value = node->inputs[edge].value;
-    if (!value)
-        return NULL;
-    slot *read = slot_of(run, value);
-    read->readers++;
-    return read->given ? NULL : value->node;
+// The caller holds it.
+static buffer *allocate(interpreter *run, rw_tensor *tensor) {
+    buffer *owner = rw_block_alloc(run->work, sizeof(buffer) + rw_tensor_bytes(tensor), 1);
+    owner->holders = 1;
+    tensor->data = owner->data;
+    return owner;
 }
 
-// A loop's nodes come out in no useful order, but its ops are then found lacking.
-static bool schedule_nodes(interpreter *run, const rw_node *results) {
-    node_list stack = {0};
-    rw_lacks lacks = {""};
-    const rw_node *cyclic = NULL;
-    RW_PUSH(run->work, stack, results);
-    while (stack.count) {
-        const rw_node *node = stack.items[stack.count - 1];
-        node_state *state = &run->states[node->id];
-        if (state->next_edge == node->input_count + node->control_count) {
-            state->progress = SCHEDULED;
-            stack.count--;
-            if (node != results) {
-                rw_note_lacks(&lacks, node);
-                RW_PUSH(run->work, run->schedule, node);
-            }
-            continue;
-        }
-        const rw_node *needed = follow_edge(run, node, state->next_edge++);
-        if (needed && run->states[needed->id].progress == OPEN)
-            cyclic = needed;
-        if (needed && run->states[needed->id].progress == UNSEEN) {
-            run->states[needed->id].progress = OPEN;
-            RW_PUSH(run->work, stack, needed);
-        }
-    }
-    if (!rw_lacks_nothing(&lacks, run->error))
-        return false;
-    return !cyclic ||
-           rw_fail(run->error, RW_INVALID, "`%s` depends on itself", rw_node_text(cyclic).text);
+static void let_go(buffer *owner) {
+    if (owner && !--owner->holders)
+        rw_block_free(owner);
 }
 
-static void release(buffer *owner, size_t reads) {
-    if (!owner)
-        return;
-    owner->readers -= reads;
-    if (!owner->readers)
-        rw_block_free(owner->block);
+static void vacate(slot *held) {
+    let_go(held->owner);
+    held->owner = NULL;
+    held->alive = false;
 }
 
 // Leaves an output that the caller feeds as it was given.
 static void publish(interpreter *run, const rw_value *value, const rw_tensor *tensor,
                     buffer *owner) {
     slot *output = slot_of(run, value);
-    if (output->given)
+    if (value->fed || !output->readers)
         return;
-    output->tensor = *tensor;
-    output->owner = owner;
-    output->alive = true;
     if (owner)
-        owner->readers += output->readers;
-}
-
-static buffer *allocate(interpreter *run, rw_tensor *tensor) {
-    buffer *owner = RW_NEW(run->work, buffer, 1);
-    tensor->data = rw_block_alloc(run->tensors, rw_tensor_bytes(tensor), 1);
-    owner->block = tensor->data;
-    return owner;
-}
-
-static slot *input_slot(interpreter *run, const rw_node *node, int index) {
-    return slot_of(run, node->inputs[index].value);
+        owner->holders++;
+    vacate(output);
+    *output = (slot){*tensor, owner, output->readers, output->readers, true};
 }
 
 static void share(interpreter *run, const rw_value *output, rw_tensor type, const slot *source) {
@@ -138,12 +82,19 @@ static void share(interpreter *run, const rw_value *output, rw_tensor type, cons
     publish(run, output, &type, source->owner);
 }
 
+static void mark_dead(interpreter *run, const rw_node *node) {
+    run->states[node->id].dead = true;
+    for (int i = 0; i < node->output_count; i++)
+        if (!node->outputs[i].fed)
+            vacate(slot_of(run, &node->outputs[i]));
+}
+
 static bool compute(interpreter *run, rw_evaluation *call, bool is_made) {
     buffer **owners = RW_NEW(call->scratch, buffer *, call->output_count);
     for (int i = 0; i < call->output_count; i++) {
         rw_tensor *output = &call->outputs[i];
         const void *made = output->data;
-        owners[i] = allocate(run, output);
+        owners[i] = rw_dtype_size(output->dtype) ? allocate(run, output) : NULL;
         if (is_made && rw_tensor_bytes(output))
             memcpy(output->data, made, rw_tensor_bytes(output));
     }
@@ -151,7 +102,7 @@ static bool compute(interpreter *run, rw_evaluation *call, bool is_made) {
         return false;
     for (int i = 0; i < call->output_count; i++) {
         publish(run, &call->node->outputs[i], &call->outputs[i], owners[i]);
-        release(owners[i], 0);
+        let_go(owners[i]);
     }
     return true;
 }
@@ -167,7 +118,7 @@ static bool produce(interpreter *run, rw_evaluation *call, const rw_semantics *s
     } else if (rw_op_is(node->op, "Switch")) {
         bool port = rw_tensor_integer(call->inputs[1], 0);
         share(run, &node->outputs[port], call->outputs[port], input_slot(run, node, 0));
-    } else if (semantics->evaluate == rw_evaluate_copy) {
+    } else if (semantics->evaluate == rw_evaluate_copy || (node->op->traits & RW_CONTROL_FLOW)) {
         for (int i = 0; i < node->output_count; i++)
             share(run, &node->outputs[i], call->outputs[i], input_slot(run, node, i));
     } else {
@@ -185,6 +136,7 @@ static bool execute(interpreter *run, const rw_node *node) {
         inputs[i] = node->inputs[i].value ? &input_slot(run, node, i)->tensor : NULL;
     rw_evaluation call = {.node = node,
                           .scratch = scratch,
+                          .lasting = run->lasting,
                           .inputs = inputs,
                           .outputs = RW_NEW(scratch, rw_tensor, node->output_count),
                           .input_count = node->input_count,
@@ -201,13 +153,15 @@ static bool execute(interpreter *run, const rw_node *node) {
 // Forwards the first input that is alive, with its index. False if none is.
 static bool merge(interpreter *run, const rw_node *node) {
     for (int i = 0; i < node->input_count; i++) {
-        const slot *source = node->inputs[i].value ? input_slot(run, node, i) : NULL;
+        const slot *source = input_slot(run, node, i);
         if (!source || !source->alive)
             continue;
-        rw_tensor *index = rw_tensor_new(run->tensors, RW_I32, 0, NULL);
-        rw_tensor_set_integer(index, 0, i);
         share(run, &node->outputs[0], source->tensor, source);
-        publish(run, &node->outputs[1], index, NULL);
+        rw_tensor index = {.dtype = RW_I32};
+        buffer *owner = allocate(run, &index);
+        rw_tensor_set_integer(&index, 0, i);
+        publish(run, &node->outputs[1], &index, owner);
+        let_go(owner);
         return true;
     }
     return false;
@@ -224,20 +178,66 @@ static bool has_dead_edge(interpreter *run, const rw_node *node) {
 }
 
 static bool step(interpreter *run, const rw_node *node) {
-    bool *dead = &run->states[node->id].dead;
-    if (rw_op_is(node->op, "Merge") && node->output_count == 2)
-        *dead = !merge(run, node);
-    else if (has_dead_edge(run, node))
-        *dead = true;
-    else if (!execute(run, node))
-        return false;
-    for (int i = 0; i < node->input_count; i++)
-        if (node->inputs[i].value)
-            release(input_slot(run, node, i)->owner, 1);
+    mark_dead(run, node);
+    if (rw_op_is(node->op, "Merge") && node->output_count == 2) {
+        run->states[node->id].dead = !merge(run, node);
+    } else if (!has_dead_edge(run, node)) {
+        run->states[node->id].dead = false;
+        if (!execute(run, node))
+            return false;
+    }
+    for (int i = 0; i < node->input_count; i++) {
+        const rw_value *value = node->inputs[i].value;
+        slot *read = value && !value->fed ? slot_of(run, value) : NULL;
+        if (read && read->alive &&
+            rw_home_frame(&run->schedule, value->node) == run->schedule.frames[node->id] &&
+            !--read->unread)
+            vacate(read);
+    }
     return true;
 }
 
-static bool take_result(interpreter *run, const rw_value *value, rw_tensor *result) {
+static bool any_alive(const interpreter *run, const rw_node_sequence *nodes) {
+    for (size_t i = 0; i < nodes->count; i++)
+        if (!run->states[nodes->items[i]->id].dead)
+            return true;
+    return false;
+}
+
+// The graph itself is a frame with no way to go round again.
+static bool run_frame(interpreter *run, const rw_frame *frame) {
+    for (size_t i = 0; i < frame->advances.count; i++)
+        mark_dead(run, frame->advances.items[i]);
+    do {
+        for (size_t i = 0; i < frame->tasks.count; i++) {
+            rw_frame_task task = frame->tasks.items[i];
+            if (!(task.node ? step(run, task.node) : run_frame(run, task.loop)))
+                return false;
+        }
+        for (size_t i = 0; i < frame->advances.count; i++)
+            if (!step(run, frame->advances.items[i]))
+                return false;
+        for (size_t i = 0; i < frame->enters.count; i++)
+            if (!rw_node_int(frame->enters.items[i], "is_constant"))
+                mark_dead(run, frame->enters.items[i]);
+    } while (any_alive(run, &frame->advances) && !any_alive(run, &frame->exits));
+    return true;
+}
+
+static bool count_reads(interpreter *run, const rw_node *node) {
+    for (int i = 0; i < node->input_count; i++) {
+        slot *read = input_slot(run, node, i);
+        if (read)
+            read->readers++;
+        if (read && node->inputs[i].value->fed && !read->alive)
+            return rw_fail(run->error, RW_INVALID, "`%s` must be fed",
+                           rw_value_text(node->inputs[i].value).text);
+    }
+    return true;
+}
+
+static bool take_result(interpreter *run, const rw_value *value, rw_tensor *result,
+                        rw_arena *arena) {
     const slot *source = slot_of(run, value);
     if (!source->alive)
         return rw_fail(run->error, RW_INVALID, "`%s` is in a branch that was not taken",
@@ -246,56 +246,58 @@ static bool take_result(interpreter *run, const rw_value *value, rw_tensor *resu
         return rw_fail(run->error, RW_UNSUPPORTED, "cannot compute `%s`, of type %s",
                        rw_value_text(value).text, rw_dtype_name(source->tensor.dtype));
     *result = source->tensor;
+    if (source->owner)
+        result->data = rw_keep_data(arena, result);
     return true;
 }
 
-static bool interpret(interpreter *run, const rw_graph *graph, const rw_tensor *const *arguments,
-                      rw_tensor *results) {
+static bool interpret(interpreter *run, const rw_graph *graph, const rw_tensor *const *arguments) {
     for (size_t i = 0; i < graph->parameters.count; i++)
         if (arguments[i])
             *slot_of(run, graph->parameters.items[i]) =
-                (slot){.tensor = *arguments[i], .given = true, .alive = true};
-    if (!schedule_nodes(run, graph->results))
+                (slot){.tensor = *arguments[i], .alive = true};
+    if (!rw_schedule_graph(graph, run->work, &run->schedule, run->error))
         return false;
-    for (size_t i = 0; i < run->schedule.count; i++)
-        if (!step(run, run->schedule.items[i]))
+    for (size_t i = 0; i < run->schedule.nodes.count; i++)
+        if (!count_reads(run, run->schedule.nodes.items[i]))
             return false;
-    for (int i = 0; i < graph->results->input_count; i++)
-        if (!take_result(run, graph->results->inputs[i].value, &results[i]))
-            return false;
-    return true;
+    return count_reads(run, graph->results) && run_frame(run, run->schedule.top);
 }
 
-static bool evaluate_at_depth(const rw_graph *graph, const rw_tensor *const *arguments,
-                              rw_tensor *results, rw_arena *arena, int depth, rw_error *error) {
-    rw_arena *work = rw_arena_child(arena);
-    interpreter run = {.tensors = arena,
-                       .work = work,
+// Of `call`, this needs only the arenas, the depth and the error.
+static bool evaluate_for(const rw_evaluation *call, int depth, const rw_graph *graph,
+                         const rw_tensor *const *arguments, rw_tensor *results) {
+    rw_arena *work = rw_arena_child(call->scratch);
+    interpreter run = {.work = work,
                        .scratch = rw_arena_child(work),
+                       .lasting = call->lasting ? call->lasting : work,
                        .shapes = rw_shapes_create(work),
                        .states = RW_NEW(work, node_state, graph->id_limit),
                        .depth = depth,
-                       .error = error};
-    bool done = interpret(&run, graph, arguments, results);
+                       .error = call->error};
+    bool done = interpret(&run, graph, arguments);
+    for (int i = 0; done && i < graph->results->input_count; i++)
+        done = take_result(&run, graph->results->inputs[i].value, &results[i], call->scratch);
     rw_arena_free(work);
     return done;
 }
 
 bool rw_evaluate_graph(const rw_graph *graph, const rw_tensor *const *arguments, rw_tensor *results,
                        rw_arena *arena, rw_error *error) {
-    return evaluate_at_depth(graph, arguments, results, arena, 0, error);
+    return evaluate_for(&(rw_evaluation){.scratch = arena, .error = error}, 0, graph, arguments,
+                        results);
 }
 
 bool rw_evaluate_nested(const rw_evaluation *call, const rw_graph *graph,
                         const rw_tensor *const *arguments, int argument_count, rw_tensor *results,
                         int result_count) {
-    if (call->depth == DEEPEST_CALL)
-        return rw_fail(call->error, RW_UNSUPPORTED, "calls nest more than %d deep", DEEPEST_CALL);
+    if (call->depth == RW_DEEPEST_NESTING)
+        return rw_fail(call->error, RW_UNSUPPORTED, "calls nest more than %d deep",
+                       RW_DEEPEST_NESTING);
     if (graph->parameters.count != (size_t)argument_count ||
         graph->results->input_count != result_count)
         return RW_REJECT(call, "its graph takes %zu values and gives %d, not %d and %d",
                          graph->parameters.count, graph->results->input_count, argument_count,
                          result_count);
-    return evaluate_at_depth(graph, arguments, results, call->scratch, call->depth + 1,
-                             call->error);
+    return evaluate_for(call, call->depth + 1, graph, arguments, results);
 }

@@ -6,7 +6,8 @@ librwc_la_SOURCES += \
 	runtime/ops/infer.h runtime/ops/infer.c \
 	runtime/ops/signature.h runtime/ops/signature.c \
 	runtime/ops/elements.h runtime/ops/elements.c \
-	runtime/ops/evaluate.h runtime/ops/evaluate.c runtime/ops/interpreter.c \
+	runtime/ops/evaluate.h runtime/ops/evaluate.c \
+	runtime/ops/schedule.h runtime/ops/schedule.c runtime/ops/interpreter.c \
 	runtime/ops/composite.c runtime/ops/build.c \
 	runtime/ops/context.h runtime/ops/context.c
 
@@ -20,7 +21,7 @@ librwc_la_SOURCES += \
 
 # The families.
 librwc_la_SOURCES += \
-	runtime/ops/basic.c runtime/ops/control.c runtime/ops/scoped.c \
+	runtime/ops/basic.c runtime/ops/control.c runtime/ops/scoped.c runtime/ops/lists.c \
 	runtime/ops/unary.c runtime/ops/arithmetic.c runtime/ops/logic.c runtime/ops/cast.c \
 	runtime/ops/reduce.c runtime/ops/ranking.c runtime/ops/softmax.c runtime/ops/segment.c
 

@@ -3,6 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+bool rw_reject_dtype(rw_inference *call, rw_dtype dtype) {
+    return RW_REJECT(call, "it is not defined for %s", rw_dtype_name(dtype));
+}
+
 bool rw_resolve_axis(int64_t axis, int rank, int *result, rw_error *error) {
     if (axis < -rank || axis >= rank)
         return rw_fail(error, RW_INVALID, "axis %" PRId64 " is out of range for rank %d", axis,
@@ -116,6 +120,12 @@ bool rw_infer_broadcast(rw_inference *call) {
     }
     call->outputs[0].shape = shape;
     return true;
+}
+
+void *rw_keep_data(rw_arena *arena, const rw_tensor *tensor) {
+    if (!rw_dtype_size(tensor->dtype))
+        return tensor->data;
+    return rw_duplicate(arena, tensor->data, rw_tensor_bytes(tensor), 1);
 }
 
 bool rw_evaluate_copy(rw_evaluation *call) {

@@ -6,6 +6,9 @@
 
 #define RW_REJECT(call, ...) rw_fail((call)->error, RW_INVALID, __VA_ARGS__)
 
+// For a dtype on which the op has no meaning.
+bool rw_reject_dtype(rw_inference *call, rw_dtype dtype);
+
 // Turns an axis in [-rank, rank) into one in [0, rank).
 bool rw_resolve_axis(int64_t axis, int rank, int *result, rw_error *error);
 
@@ -42,6 +45,9 @@ bool rw_infer_same_shape(rw_inference *call);
 
 // The output has the shape that all inputs broadcast to.
 bool rw_infer_broadcast(rw_inference *call);
+
+// A copy of the data in the arena; but a handle stays as it is.
+void *rw_keep_data(rw_arena *arena, const rw_tensor *tensor);
 
 // Output i gets the bytes of input i.
 bool rw_evaluate_copy(rw_evaluation *call);

@@ -58,6 +58,9 @@ static bool infer_reduction(rw_inference *call) {
     const rw_shape *shape = call->inputs[0]->shape;
     const rw_facts *axes = call->inputs[1];
     bool keeps = rw_node_int(call->node, "keep_dims");
+    rw_reducer reducer = reduction_of(call->node)->reducer;
+    if (call->outputs->dtype == RW_BOOL && reducer != RW_MAXIMUM && reducer != RW_MINIMUM)
+        return rw_reject_dtype(call, RW_BOOL);
     if (axes->shape->count == 0)
         return rw_infer_same_shape(call);
     if (!axes->constant || shape->rank < 0)

@@ -22,7 +22,8 @@ typedef struct rw_inference {
 // not called if there are outputs and all are empty.
 typedef struct rw_evaluation {
     const rw_node *node;
-    rw_arena *scratch;              // Rewound after the call; use rw_alloc, not blocks.
+    rw_arena *scratch; // Rewound after the call; use rw_alloc, not blocks.
+    rw_arena *lasting; // For ops that make their outputs: lasts until the outermost graph ends.
     const rw_tensor *const *inputs; // NULL where absent.
     rw_tensor *outputs;
     int input_count, output_count;
@@ -45,7 +46,8 @@ typedef struct rw_semantics {
     // The driver lets strings, complex numbers and foreign types through to it. Only the complex
     // ones have data.
     bool takes_any_dtype;
-    // For ops that run graphs: `evaluate` itself makes the outputs, with their data in `scratch`.
+    // For ops whose shapes show only by running: `evaluate` itself makes the outputs, with their
+    // data in `scratch`. The data of a foreign dtype is a handle to something in `lasting`.
     bool makes_outputs;
 } rw_semantics;
 

@@ -102,6 +102,11 @@ static bool evaluate_composition(rw_evaluation *call) {
     return names->count || RW_REJECT(call, "it names no ops");
 }
 
+static bool infer_conjugate(rw_inference *call) {
+    rw_dtype dtype = call->outputs->dtype;
+    return rw_wide_dtype(dtype) ? rw_reject_dtype(call, dtype) : rw_infer_same_shape(call);
+}
+
 static bool evaluate_conjugate(rw_evaluation *call) {
     if (!rw_dtype_size(call->outputs->dtype))
         return rw_lacks_dtype(call, call->outputs->dtype);
@@ -156,6 +161,6 @@ const rw_semantics rw_unary_ops[] = {
     RW_ELEMENTWISE_OP("IsFinite", RW_REALS(is_finite), .is_predicate = true),
     RW_ELEMENTWISE_OP("LogicalNot", RW_BITS(not ), .is_predicate = true, .symbolic = not_dim),
     {"_UnaryOpsComposition", rw_infer_same_shape, .evaluate = evaluate_composition},
-    {"Conj", rw_infer_same_shape, evaluate_conjugate, .takes_any_dtype = true},
+    {"Conj", infer_conjugate, evaluate_conjugate, .takes_any_dtype = true},
     {0},
 };

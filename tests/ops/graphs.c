@@ -95,6 +95,36 @@ START_TEST(a_control_edge_carries_deadness) {
 }
 END_TEST
 
+static rw_value *enter(const char *frame, rw_value *value, bool is_constant) {
+    rw_attr attrs[] = {rw_string_attr("frame_name", frame),
+                       rw_bool_attr("is_constant", is_constant)};
+    return rw_graph_add_node(graph, NULL, "Enter", &value, 1, attrs, 2, NULL)->outputs;
+}
+
+// Gives the Switch of a variable that goes round while it is below the limit.
+static rw_node *open_loop(const char *frame, rw_value *start, rw_value *limit) {
+    rw_value *entered = enter(frame, start, false), *merged = apply("Merge", entered, entered);
+    rw_value *goes_on = apply("Less", merged, enter(frame, limit, true));
+    return apply("Switch", merged, apply("LoopCond", goes_on, NULL))->node;
+}
+
+static rw_value *close_loop(rw_node *branch, rw_value *next) {
+    rw_use_set(&branch->inputs[0].value->node->inputs[1], apply("NextIteration", next, NULL));
+    return apply("Exit", &branch->outputs[0], NULL);
+}
+
+// while (x < 1000) { y = x; while (x < y * y) x += x; }
+START_TEST(loops_nest) {
+    rw_node *outer = open_loop("outer", input("f32[]"), constant("f32[]:1000"));
+    rw_node *inner =
+        open_loop("inner", &outer->outputs[1], apply("Square", &outer->outputs[1], NULL));
+    rw_value *doubled = apply("AddV2", &inner->outputs[1], &inner->outputs[1]);
+    rw_graph_add_result(graph, close_loop(outer, close_loop(inner, doubled)));
+    expect("f32[]:3", 49152);
+    expect("f32[]:2000", 2000);
+}
+END_TEST
+
 START_TEST(a_fed_value_owes_nothing_to_its_node) {
     rw_value *sum = apply("AddV2", constant("i32[]:1"), constant("i32[]:2"));
     rw_value *negation = apply("Neg", sum, NULL);
@@ -159,6 +189,7 @@ TCase *graph_tests(void) {
     tcase_add_loop_test(tests, functions_run, 0, RW_COUNT(calls));
     tcase_add_test(tests, endless_recursion_is_refused);
     tcase_add_test(tests, a_control_edge_carries_deadness);
+    tcase_add_test(tests, loops_nest);
     tcase_add_test(tests, a_fed_value_owes_nothing_to_its_node);
     tcase_add_test(tests, a_reader_states_the_dtype_of_an_unknown_op);
     tcase_add_test(tests, a_body_gives_shapes_and_values);
