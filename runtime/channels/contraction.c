@@ -1,6 +1,7 @@
 // Convolutions and products, which read channels through weights.
 #include "channels/analysis.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,22 +13,38 @@ typedef struct contraction {
     int input_axis_of_weights, output_axis_of_weights;
 } contraction;
 
-// The sum of squares of the weights at each position of an axis. Only true zeros give zero.
+// Only a true zero gives zero: a float32's square cannot underflow a double, and others are raised.
+static inline double energy_at(const rw_tensor *weights, int64_t index) {
+    if (weights->dtype == RW_F32)
+        return (double)((const float *)weights->data)[index] *
+               ((const float *)weights->data)[index];
+    double weight = rw_tensor_real(weights, index);
+    return weight * weight + (weight != 0) * DBL_MIN;
+}
+
+static int64_t stride_of(const rw_tensor *tensor, int axis) {
+    return rw_count_sizes(tensor->rank - axis - 1, tensor->sizes + axis + 1);
+}
+
+// The sum of squares of the weights at each position of an axis.
 static const double *energies_along(rw_arena *arena, const rw_tensor *weights, int axis) {
     int64_t width = weights->sizes[axis], count = rw_tensor_count(weights);
-    int64_t inner = rw_count_sizes(weights->rank - axis - 1, weights->sizes + axis + 1);
+    int64_t inner = stride_of(weights, axis);
     double *energies = RW_NEW(arena, double, (size_t)width);
-    const float *floats = weights->dtype == RW_F32 ? weights->data : NULL;
-    for (int64_t at = 0; at < count;)
-        for (int64_t position = 0; position < width; position++) {
-            double sum = 0;
-            for (int64_t end = at + inner; at < end; at++) {
-                double weight = floats ? floats[at] : rw_tensor_real(weights, at);
-                sum += weight * weight + (weight != 0) * 0x1p-1000;
-            }
-            energies[position] += sum;
-        }
+    for (int64_t block = 0; block < count; block += width * inner)
+        for (int64_t i = 0; i < inner; i++)
+            for (int64_t position = 0; position < width; position++)
+                energies[position] += energy_at(weights, block + position * inner + i);
     return energies;
+}
+
+static bool all_zero_at(const rw_tensor *weights, int axis, int64_t position) {
+    int64_t inner = stride_of(weights, axis), count = rw_tensor_count(weights);
+    for (int64_t row = position * inner; row < count; row += weights->sizes[axis] * inner)
+        for (int64_t i = 0; i < inner; i++)
+            if (energy_at(weights, row + i) != 0)
+                return false;
+    return true;
 }
 
 static bool describe(const rw_node *node, const rw_tensor *weights, contraction *found) {
@@ -88,13 +105,17 @@ static void follow_epilogue(rw_analysis *analysis, const rw_layout *output, int 
     }
 }
 
-static void read_channels(rw_analysis *analysis, const rw_layout *input, const double *energies) {
-    for (int i = 0; i < input->width; i++) {
-        const rw_lane *lane = &input->lanes[i];
+static void read_channels(rw_analysis *analysis, const rw_layout *output, const rw_tensor *weights,
+                          int axis) {
+    // Zero times an infinity is not zero, whichever side it is on.
+    bool finite_weights = true;
+    for (int i = 0; i < output->width; i++)
+        finite_weights &= isfinite(output->lanes[i].norm) != 0;
+    for (int i = 0; i < output->summed->width; i++) {
+        const rw_lane *lane = &output->summed->lanes[i];
         rw_strengthen(analysis, lane->channel, lane->norm);
-        // Zero times an infinity is not zero, whichever side it is on.
-        bool silent = (rw_lane_is_zero(lane) && isfinite(energies[i])) ||
-                      (energies[i] == 0 && lane->knowledge != RW_MAY_BE_ANYTHING);
+        bool silent = (rw_lane_is_zero(lane) && finite_weights) ||
+                      (lane->knowledge != RW_MAY_BE_ANYTHING && all_zero_at(weights, axis, i));
         rw_channel_of(analysis, lane->channel)->needed |= !silent;
     }
 }
@@ -127,8 +148,7 @@ bool rw_follow_contraction(rw_analysis *analysis, rw_node *node) {
     const rw_layout *input = rw_operand_layout(analysis, node, found.data_input);
     if (input && input->axis == found.data_axis && !is_grouped) {
         output->summed = input;
-        read_channels(analysis, input,
-                      energies_along(analysis->arena, weights, found.input_axis_of_weights));
+        read_channels(analysis, output, weights, found.input_axis_of_weights);
         rw_add_cut(analysis, (rw_cut){node, WEIGHTS, found.input_axis_of_weights, input, false});
     } else {
         rw_pin(analysis, input, node);
