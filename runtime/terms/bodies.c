@@ -157,14 +157,18 @@ rw_graph *rw_closure_graph(rw_scope *scope, const rw_closure *closure, rw_term c
 RW_FUNCTION(apply, rw_term nested, rw_term arguments) {
     if (nested.kind == RW_TERM_NONE && arguments.count)
         return arguments.items[0];
-    if (nested.kind != RW_TERM_GRAPH || nested.closure->formals.count != arguments.count)
+    if (nested.kind != RW_TERM_GRAPH || arguments.count < nested.closure->formals.count ||
+        arguments.count > nested.closure->formals.count + nested.closure->captured.count)
         return rw_undecided("`apply` needs a graph, and an argument for each of its formals");
     const rw_closure *closure = nested.closure;
     rw_map copies = {.arena = scope->scratch};
     for (int i = 0; i < closure->captured.count; i++)
         rw_map_put(&copies, closure->captured.items[i].value, closure->captures.items[i].value);
-    for (int i = 0; i < arguments.count; i++)
-        rw_map_put(&copies, closure->formals.items[i].value, arguments.items[i].value);
+    for (int i = 0, formals = closure->formals.count; i < arguments.count; i++)
+        rw_map_put(
+            &copies,
+            (i < formals ? closure->formals.items[i] : closure->captured.items[i - formals]).value,
+            arguments.items[i].value);
     for (int i = 0; i < closure->nodes.count; i++) {
         rw_node *copy = copy_node(scope->graph, closure->nodes.items[i].value->node, &copies);
         rw_term outcome = rw_finish_node(scope, copy);
