@@ -57,5 +57,6 @@ rw_session *expect_agreement(const rw_tensor *inputs, rw_model_options options);
 const char *steps_of(const rw_session *session);
 
 void add_random_graph_tests(TCase *cases);
+void add_contraction_tests(TCase *cases);
 void add_plan_tests(TCase *cases);
 void add_session_tests(TCase *cases);

@@ -7,7 +7,7 @@
 #include "exec/contract/planners.h"
 #include "exec/planning.h"
 
-enum { INPUT, FILTER, EXPAND, PROJECT };
+enum { INPUT, FILTER, EXPAND };
 enum { RING_BYTES = 24 << 10, SLICE = 64 };
 
 typedef struct block {
@@ -236,10 +236,6 @@ static void choose_rounds(rw_planner *planner, block *step) {
     rw_plan_scratch(planner, (band_size(step) + rings * ring_size(step)) * sizeof(float));
 }
 
-static bool has_input(const rw_node *node, int index) {
-    return index < node->input_count && node->inputs[index].value;
-}
-
 static double block_flops(const block *step, size_t images) {
     const rw_windows *windows = &step->windows;
     size_t expanding = step->expands ? step->expand.layout.depth : 0;
@@ -267,8 +263,8 @@ static void plan_operands(rw_planner *planner, block *step, const rw_shape *expa
         step->after_filter = rw_plan_epilogue(planner, "after", output, RW_SINK_BIASES);
         return;
     }
-    step->project =
-        rw_plan_right_side(planner, PROJECT, (rw_matrices){.columns = rw_last_size(output)});
+    step->project = rw_plan_right_side(planner, EXPAND + step->expands,
+                                       (rw_matrices){.columns = rw_last_size(output)});
     step->after_filter = rw_plan_epilogue(planner, "after_filter", filtered, RW_SINK_BIASES);
     step->after_project = rw_plan_epilogue(planner, "after", output, RW_SINK_ADDS);
 }
@@ -276,8 +272,8 @@ static void plan_operands(rw_planner *planner, block *step, const rw_shape *expa
 bool rw_plan_depthwise(rw_planner *planner) {
     const rw_node *node = planner->node;
     block *step = RW_NEW(planner->arena, block, 1);
-    step->expands = has_input(node, EXPAND);
-    step->projects = has_input(node, PROJECT);
+    step->expands = rw_node_int(node, "expands");
+    step->projects = rw_node_int(node, "projects");
     step->multiplier = rw_last_size(rw_plan_input_shape(planner, FILTER));
     const rw_shape *expanded = rw_plan_input_shape(planner, INPUT);
     if (step->expands)

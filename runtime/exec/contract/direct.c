@@ -95,7 +95,8 @@ static double part_cycles(const void *context, size_t rows, size_t columns) {
     size_t groups = of->groups > 1 ? columns : 1,
            width = of->groups > 1 ? layout->columns : columns;
     double multiplying = rw_product_cycles(with->planner, rows, layout->depth, width);
-    double fetching = 0.5 * (double)layout->depth * (double)width;
+    bool may_be_cached = layout->size * sizeof(float) <= rw_cache_size() / 4;
+    double fetching = (may_be_cached ? 0.15 : 0.5) * (double)layout->depth * (double)width;
     double left = (double)rows * (double)(of->has_windows ? of->windows.channels : layout->depth);
     bool is_whole = groups * width == of->groups * layout->columns;
     double left_rate = (is_whole ? 0.1 : 0.45) + (of->prologue ? 0.15 : 0);
