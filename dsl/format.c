@@ -8,16 +8,18 @@
 
 #include <string.h>
 
-enum { MAX_WIDTH = 100, STEP = 2 };
+enum { MAX_WIDTH = 100, MAX_ALIGNMENT = 60, STEP = 2 };
 
 typedef struct piece {
     const token *word;
     int width;
     int depth;   // Brackets around it; a bracket is outside itself.
     int opener;  // The index of the innermost of them, or of its partner if it closes; or -1.
+    int closer;  // Its partner, if it opens.
     int column;  // Where it was put.
     int indent;  // Of the line where it was put.
     bool spaced; // From the one before, if they share a line.
+    bool in_example;
     bool breaks; // A line starts with it.
 } piece;
 
@@ -26,6 +28,7 @@ typedef struct printer {
     piece *pieces;
     GString *text;
     int item; // The index of the current item's first piece.
+    bool has_broken;
 } printer;
 
 static bool opens(const token *word) {
@@ -44,6 +47,8 @@ static bool needs_space(const token *left, const token *right) {
     // Without it, `1 . 2` would become a float and `a . b` one name.
     if (right->kind == TOKEN_DOT && !closes(left))
         return left->kind == TOKEN_INT || right[1].kind == TOKEN_NAME;
+    if (left->kind == TOKEN_JOIN && left->indent >= 0)
+        return true;
     if (left->tight_after || right->tight_before || left->kind == TOKEN_DOT)
         return false;
     switch (right->kind) {
@@ -76,6 +81,10 @@ static piece *make_pieces(const GArray *tokens) {
                             .opener = opener,
                             .spaced = i > 0 && needs_space(word - 1, word),
                             .breaks = word->indent >= 0};
+        pieces[i].in_example = word->kind == TOKEN_EXAMPLE ||
+                               (i > 0 && !word->starts_item && pieces[i - 1].in_example);
+        if (closes(word))
+            pieces[opener].closer = i;
         depth += opens(word);
         opener = opens(word) ? i : closes(word) ? pieces[opener].opener : opener;
     }
@@ -84,80 +93,69 @@ static piece *make_pieces(const GArray *tokens) {
 
 // ---- Indentation
 
-// Whether a line that starts here goes on with an expression of the line before.
-static bool continues_expression(const token *word) {
-    int before = word[-1].kind, kind = word->kind;
-    if (before == TOKEN_ELSE || before == TOKEN_THEN || before == TOKEN_BECOMES ||
-        (before >= TOKEN_OR && before <= TOKEN_PERCENT && !word[-1].tight_after))
-        return true;
-    return (kind >= TOKEN_OR && kind <= TOKEN_PERCENT && !word->tight_after) ||
-           kind == TOKEN_THEN || kind == TOKEN_JOIN ||
-           (kind >= TOKEN_BECOMES && kind <= TOKEN_STAYS) || kind == TOKEN_WITH;
+static const piece *anchor_of(const printer *out, const token *word) {
+    const piece *anchor = &out->pieces[token_at(out->tokens, word->anchor) - out->pieces->word];
+    // The branches of `else if` line up with the first.
+    if (anchor->word->kind == TOKEN_IF && anchor->word[-1].kind == TOKEN_ELSE && !anchor->breaks)
+        return anchor_of(out, anchor->word - 1);
+    return anchor;
 }
 
-// The first piece of the clause, statement or example that goes on at `index`.
-static int clause_start(const printer *out, int index) {
-    while (--index > out->item) {
-        const piece *here = &out->pieces[index];
-        int kind = here->word->kind;
-        if (here->depth == 0 &&
-            (kind == TOKEN_LET || kind == TOKEN_EXAMPLE || kind == TOKEN_ARROW ||
-             kind == TOKEN_ON || here->word[-1].kind == TOKEN_SEMICOLON))
-            break;
-        if (here->depth == 0 && here->breaks && here->indent <= STEP)
-            break;
-    }
-    return index;
+static int hanging_indent(const printer *out, const token *word) {
+    const piece *anchor = anchor_of(out, word);
+    bool leads = anchor->breaks || opens(anchor->word - 1);
+    if (word->hang == HANG_NESTED || (word->hang == HANG_CONTINUED && !leads) ||
+        anchor->column > MAX_ALIGNMENT)
+        return anchor->indent + STEP;
+    return anchor->column + (word->hang == HANG_UNDER ? STEP : 0);
 }
 
-static int outer_indent(const printer *out, int index) {
-    const token *word = out->pieces[index].word;
-    const piece *start = &out->pieces[clause_start(out, index)];
-    int before = word[-1].kind;
-    bool nested = continues_expression(word) ||
-                  (start->word->kind == TOKEN_LET && !start->word->starts_item &&
-                   (before == TOKEN_ASSIGN || word->kind == TOKEN_ELSE)) ||
-                  (start->word->kind == TOKEN_REQUIRE && word->kind == TOKEN_ELSE) ||
-                  (start->word->kind == TOKEN_EXAMPLE && word->kind != TOKEN_EXAMPLE);
-    if (nested)
-        return start->indent + STEP;
-    // The alternatives of a named pattern line up after their bars, with their guards beneath.
-    if (out->pieces[out->item].word->kind == TOKEN_PATTERN && word->kind != TOKEN_BAR) {
-        if (before != TOKEN_ASSIGN)
-            return start->word->kind == TOKEN_BAR || start->indent > STEP ? 2 * STEP : STEP;
-        for (const piece *next = &out->pieces[index + 1];
-             !next->word->starts_item && next->word->kind != TOKEN_END_OF_FILE; next++)
-            if (next->depth == 0 && next->word->kind == TOKEN_BAR && next->breaks)
-                return 2 * STEP;
-    }
-    return STEP;
+// The alternatives of a named pattern line up, whether or not the first has a bar.
+static bool lacks_leading_bar(const printer *out, const piece *first) {
+    if (out->pieces[out->item].word->kind != TOKEN_PATTERN ||
+        first->word[-1].kind != TOKEN_ASSIGN || first->word->kind == TOKEN_BAR)
+        return false;
+    for (; !first->word->starts_item && first->word->kind != TOKEN_END_OF_FILE; first++)
+        if (first->depth == 0 && first->word->kind == TOKEN_BAR && first->breaks)
+            return true;
+    return false;
 }
 
 static int indent_at(const printer *out, int index) {
     const piece *here = &out->pieces[index];
-    if (here->word->starts_item || here->word->kind == TOKEN_END_OF_FILE)
+    const token *word = here->word;
+    if (word->starts_item || word->kind == TOKEN_END_OF_FILE)
         return 0;
+    if (word->hang)
+        return MAX(STEP, hanging_indent(out, word));
     if (here->opener < 0)
-        return outer_indent(out, index);
+        return (here->in_example && word->kind != TOKEN_EXAMPLE) || lacks_leading_bar(out, here)
+                   ? 2 * STEP
+                   : STEP;
     const piece *opener = &out->pieces[here->opener];
-    if (closes(here->word))
+    if (closes(word))
         return opener->indent;
-    int indent = opener[1].breaks ? opener->indent + STEP : opener[1].column;
-    return continues_expression(here->word) ? indent + STEP : indent;
+    if (opener[1].breaks)
+        return opener->indent + STEP;
+    return opener[1].column <= MAX_ALIGNMENT ? opener[1].column : opener->indent + 2 * STEP;
 }
 
 // ---- Long lines
+
+enum { BRACKET_COST = 16 };
 
 // The higher, the better a place to break; 0 where none is allowed.
 static int break_quality(const token *word) {
     switch (word->kind) {
     case TOKEN_EXAMPLE: return 12;
-    case TOKEN_ARROW: return word[1].kind == TOKEN_OPEN ? 5 : 9;
+    case TOKEN_ARROW: return word[1].kind == TOKEN_OPEN ? 1 : 9;
     case TOKEN_WITH:
     case TOKEN_BECOMES: return 9;
-    case TOKEN_BAR: return word[-1].kind == TOKEN_ASSIGN ? 0 : 9;
+    case TOKEN_BAR: return word[-1].kind == TOKEN_ASSIGN ? 0 : word[-1].kind == TOKEN_NAME ? 3 : 9;
     default: break;
     }
+    if (word[-1].kind == TOKEN_OPEN_ATTRS && !closes(word))
+        return BRACKET_COST + 2;
     if (word[-1].kind == TOKEN_SEMICOLON)
         return 10;
     bool after_operand = ends_operand(word - 1) || word[-1].kind == TOKEN_ELLIPSIS;
@@ -169,9 +167,8 @@ static int break_quality(const token *word) {
         return word->kind == TOKEN_OR ? 5 : 4;
     if (word->kind == TOKEN_ON || (word[-1].kind == TOKEN_COLON && !word[-1].tight_after))
         return 2;
-    return word->kind == TOKEN_JOIN || word[-1].kind == TOKEN_ASSIGN ||
-           (after_operand && word->kind >= TOKEN_EQUAL && word->kind <= TOKEN_PERCENT &&
-            !word->tight_before);
+    return word[-1].kind == TOKEN_ASSIGN || (after_operand && word->kind >= TOKEN_EQUAL &&
+                                             word->kind <= TOKEN_PERCENT && !word->tight_before);
 }
 
 // Whether the item's heading, such as `rule name:` or `fn f(x) =`, ends just before `index`.
@@ -187,12 +184,18 @@ static bool follows_heading(const printer *out, int index) {
     return true;
 }
 
-// Of the places up to `overflow`, the last of the best kind in the outermost brackets; or 0.
-static int choose_break(const printer *out, int first, int overflow) {
+// Of the places from `from` to `overflow`, the last of the best kind in the outermost brackets; or
+// 0.
+static int choose_break(const printer *out, int from, int overflow) {
     int best = 0, best_score = INT_MIN;
-    for (int i = first + 1; i <= overflow; i++) {
+    for (int i = from; i <= overflow; i++) {
         int quality = follows_heading(out, i) ? 11 : break_quality(out->pieces[i].word);
-        int score = quality - 16 * out->pieces[i].depth;
+        // Brackets that close in time are left whole.
+        int opener = out->pieces[i].opener;
+        if (opener >= 0 && out->pieces[opener].closer < overflow &&
+            out->pieces[i - 1].word->kind == TOKEN_OPEN_ATTRS)
+            quality = 1;
+        int score = quality - BRACKET_COST * out->pieces[i].depth;
         if (quality > 0 && score >= best_score) {
             best = i;
             best_score = score;
@@ -201,20 +204,34 @@ static int choose_break(const printer *out, int first, int overflow) {
     return best;
 }
 
+// Attributes that do not fit on a line get lines of their own, and so does what is too far right.
+static int break_line(printer *out, int first, int chosen) {
+    int opener = out->pieces[chosen].opener;
+    if (opener >= first && (out->pieces[opener].word->kind == TOKEN_OPEN_ATTRS ||
+                            out->pieces[opener].column >= MAX_ALIGNMENT)) {
+        chosen = opener + 1;
+        out->pieces[out->pieces[opener].closer].breaks |=
+            out->pieces[opener].word->kind == TOKEN_OPEN_ATTRS;
+    }
+    out->pieces[chosen].breaks = out->has_broken = true;
+    return chosen;
+}
+
 // Gives columns to the line that starts at `first`, and returns the index after it.
 static int place_line(printer *out, int first) {
     piece *pieces = out->pieces;
-    int indent = indent_at(out, first), column = indent, end = first;
+    int indent = indent_at(out, first), column = indent, end = first, untried = first + 2;
     do {
         column += end > first && pieces[end].spaced;
         pieces[end].indent = indent;
         pieces[end].column = column;
         column += pieces[end].width;
-        int chosen = column > MAX_WIDTH ? choose_break(out, first, end) : 0;
-        if (chosen) {
-            pieces[chosen].breaks = true;
-            return chosen;
-        }
+        if (column <= MAX_WIDTH)
+            continue;
+        int chosen = choose_break(out, untried, end);
+        untried = MAX(untried, end + 1);
+        if (chosen)
+            return break_line(out, first, chosen);
     } while (!pieces[++end].breaks);
     return end;
 }
@@ -258,19 +275,29 @@ static void print_line(printer *out, int first, int end) {
     }
 }
 
+static void print_all(printer *out) {
+    for (int first = 0;;) {
+        if (out->pieces[first].word->starts_item)
+            out->item = first;
+        print_gap(out, first);
+        if (out->pieces[first].word->kind == TOKEN_END_OF_FILE)
+            return;
+        int end = place_line(out, first);
+        print_line(out, first, end);
+        first = end;
+    }
+}
+
+// A new break can move earlier lines, so only a pass that makes none is final.
 static GString *print_tokens(GArray *tokens) {
     g_autofree piece *pieces = make_pieces(tokens);
     printer out = {.tokens = tokens, .pieces = pieces, .text = g_string_new(NULL)};
-    for (int first = 0;;) {
-        if (pieces[first].word->starts_item)
-            out.item = first;
-        print_gap(&out, first);
-        if (pieces[first].word->kind == TOKEN_END_OF_FILE)
-            return out.text;
-        int end = place_line(&out, first);
-        print_line(&out, first, end);
-        first = end;
-    }
+    do {
+        out.has_broken = false;
+        g_string_truncate(out.text, 0);
+        print_all(&out);
+    } while (out.has_broken);
+    return out.text;
 }
 
 GString *format_source(const source *file, diagnostics *report) {

@@ -25,6 +25,20 @@
 static void tighten(token *sign) {
     sign->tight_before = sign->tight_after = true;
 }
+
+static void hang(token *word, hanging how, location anchor) {
+    word->hang = how;
+    word->anchor = anchor.offset;
+}
+
+// For a keyword that a line can start with, or end with.
+static void hang_both(token *word, hanging how, hanging next, location anchor) {
+    hang(word, how, anchor);
+    hang(word + 1, next, anchor);
+}
+
+#define BINARY(left, sign, operation, right) \
+    (hang_both(sign, HANG_CONTINUED, HANG_CONTINUED, (left)->place), tree_binary(tree, left, operation, right))
 }
 
 // Enough for MAX_NESTING levels of the longest productions.
@@ -117,7 +131,7 @@ members(A) ::= . { A = tree_list(tree); }
 members(A) ::= ASSIGN op_set(L). { A = L; }
 
 op_set(A) ::= name(N). { A = tree_list_of(tree, N); }
-op_set(A) ::= op_set(A) BAR(B) name(N). { tree_append(A, N); tighten(B); }
+op_set(A) ::= op_set(A) BAR name(N). { tree_append(A, N); }
 
 %type condition {ast_expr *}
 condition(A) ::= . { A = NULL; }
@@ -160,6 +174,8 @@ op(A) ::= op(A) SINCE(K) INT(I). { tree_once(tree, K, A->since); A->since = tree
 op(A) ::= op(A) UNTIL(K) INT(I). { tree_once(tree, K, A->until); A->until = tree_version(tree, I); }
 op(A) ::= op(A) LIKE(K) name(N). { tree_once(tree, K, A->twin); A->twin = N; }
 op(A) ::= op(A) ON(K) names(T) condition(C). {
+    if (C)
+        hang(token_at(tree->tokens, C->place.offset) - 1, HANG_NESTED, K->place);
     location place = location_join(K->place, C ? C->place : LAST(ast_name, T)->place);
     tree_append(A->permissions, NEW(ast_permission, place, T, tree_list(tree), C));
 }
@@ -246,7 +262,13 @@ clauses(A) ::= clauses(A) clause(C). { tree_append(A, C); }
 
 %type clause {ast_clause *}
 clause(A) ::= if_clause(A).
-clause(A) ::= LET(K) binder(B) ASSIGN expr(E). { A = NEW(ast_clause, CLAUSE_LET, location_join(K->place, E->place), B, E); }
+clause(A) ::= binding(A).
+
+%type binding {ast_clause *}
+binding(A) ::= LET(K) binder(B) ASSIGN(S) expr(E). {
+    A = NEW(ast_clause, CLAUSE_LET, location_join(K->place, E->place), B, E);
+    hang_both(S, HANG_UNDER, HANG_UNDER, K->place);
+}
 
 %type if_clause {ast_clause *}
 if_clause(A) ::= IF(K) expr(E). { A = NEW(ast_clause, CLAUSE_IF, location_join(K->place, E->place), NULL, E); }
@@ -325,7 +347,11 @@ alternatives(A) ::= alternatives(A) BAR guarded(P). { tree_append(A, P); }
 
 %type guarded {ast_pattern *}
 guarded(A) ::= simple(A).
-guarded(A) ::= simple(P) clauses(L). { A = PATTERN(P, LAST(ast_clause, L), PATTERN_GUARDED, .inner = P, .clauses = L); }
+guarded(A) ::= simple(P) clauses(L). {
+    A = PATTERN(P, LAST(ast_clause, L), PATTERN_GUARDED, .inner = P, .clauses = L);
+    for (guint i = 0; i < L->len; i++)
+        hang(token_at(tree->tokens, ((ast_clause *)L->pdata[i])->place.offset), HANG_CONTINUED, P->place);
+}
 
 %type simple {ast_pattern *}
 simple(A) ::= variable(A).
@@ -403,21 +429,32 @@ literal(A) ::= INT|FLOAT|STRING|TRUE|FALSE|NONE(W). { A = tree_literal(tree, W);
 
 %type expr {ast_expr *}
 expr(A) ::= disjunction(A).
-expr(A) ::= LET(K) binder(B) ASSIGN expr(V) SEMICOLON expr(E). { A = EXPR(K, E, EXPR_LET, .binder = B, .first = V, .second = E); }
-expr(A) ::= REQUIRE(K) expr(C) reason(R) SEMICOLON expr(E). { A = EXPR(K, E, EXPR_REQUIRE, .first = C, .text = R, .second = E); }
-expr(A) ::= IF(K) expr(C) THEN expr(T) ELSE expr(E). { A = EXPR(K, E, EXPR_IF, .first = C, .second = T, .third = E); }
-
-%type reason {const char *}
-reason(A) ::= . { A = NULL; }
-reason(A) ::= ELSE STRING(S). { A = tree_string(tree, S); }
+expr(A) ::= binding(C) SEMICOLON(S) expr(E). {
+    A = EXPR(C, E, EXPR_LET, .binder = C->binder, .first = C->value, .second = E);
+    hang(S + 1, HANG_ALIGNED, C->place);
+}
+expr(A) ::= REQUIRE(K) expr(C) SEMICOLON(S) expr(E). {
+    A = EXPR(K, E, EXPR_REQUIRE, .first = C, .second = E);
+    hang(S + 1, HANG_ALIGNED, K->place);
+}
+expr(A) ::= REQUIRE(K) expr(C) ELSE(O) STRING(R) SEMICOLON(S) expr(E). {
+    A = EXPR(K, E, EXPR_REQUIRE, .first = C, .text = tree_string(tree, R), .second = E);
+    hang_both(O, HANG_UNDER, HANG_UNDER, K->place);
+    hang(S + 1, HANG_ALIGNED, K->place);
+}
+expr(A) ::= IF(K) expr(C) THEN(H) expr(T) ELSE(O) expr(E). {
+    A = EXPR(K, E, EXPR_IF, .first = C, .second = T, .third = E);
+    hang_both(H, HANG_ALIGNED, HANG_UNDER, K->place);
+    hang_both(O, HANG_ALIGNED, HANG_UNDER, K->place);
+}
 
 %type disjunction {ast_expr *}
 disjunction(A) ::= conjunction(A).
-disjunction(A) ::= disjunction(L) OR conjunction(R). { A = tree_binary(tree, L, OPERATOR_OR, R); }
+disjunction(A) ::= disjunction(L) OR(S) conjunction(R). { A = BINARY(L, S, OPERATOR_OR, R); }
 
 %type conjunction {ast_expr *}
 conjunction(A) ::= negation(A).
-conjunction(A) ::= conjunction(L) AND negation(R). { A = tree_binary(tree, L, OPERATOR_AND, R); }
+conjunction(A) ::= conjunction(L) AND(S) negation(R). { A = BINARY(L, S, OPERATOR_AND, R); }
 
 %type negation {ast_expr *}
 negation(A) ::= comparison(A).
@@ -425,30 +462,37 @@ negation(A) ::= NOT(K) negation(E). { A = EXPR(K, E, EXPR_NOT, .first = E); }
 
 %type comparison {ast_expr *}
 comparison(A) ::= sum(A).
-comparison(A) ::= sum(L) comparing(O) sum(R). { A = tree_binary(tree, L, O, R); }
+comparison(A) ::= sum(L) comparing(O) sum(R). { A = BINARY(L, O.sign, O.operation, R); }
 comparison(A) ::= sum(E) IS simple(P). { A = EXPR(E, P, EXPR_IS, .first = E, .pattern = P); }
 
-%type comparing {ast_operator}
-comparing(A) ::= EQUAL. { A = OPERATOR_EQUAL; }
-comparing(A) ::= NOT_EQUAL. { A = OPERATOR_NOT_EQUAL; }
-comparing(A) ::= LESS. { A = OPERATOR_LESS; }
-comparing(A) ::= LESS_EQUAL. { A = OPERATOR_LESS_EQUAL; }
-comparing(A) ::= GREATER. { A = OPERATOR_GREATER; }
-comparing(A) ::= GREATER_EQUAL. { A = OPERATOR_GREATER_EQUAL; }
-comparing(A) ::= IN. { A = OPERATOR_IN; }
-comparing(A) ::= NOT IN. { A = OPERATOR_NOT_IN; }
+%include {
+typedef struct comparator {
+    token *sign;
+    ast_operator operation;
+} comparator;
+}
+
+%type comparing {comparator}
+comparing(A) ::= EQUAL(S). { A = (comparator){S, OPERATOR_EQUAL}; }
+comparing(A) ::= NOT_EQUAL(S). { A = (comparator){S, OPERATOR_NOT_EQUAL}; }
+comparing(A) ::= LESS(S). { A = (comparator){S, OPERATOR_LESS}; }
+comparing(A) ::= LESS_EQUAL(S). { A = (comparator){S, OPERATOR_LESS_EQUAL}; }
+comparing(A) ::= GREATER(S). { A = (comparator){S, OPERATOR_GREATER}; }
+comparing(A) ::= GREATER_EQUAL(S). { A = (comparator){S, OPERATOR_GREATER_EQUAL}; }
+comparing(A) ::= IN(S). { A = (comparator){S, OPERATOR_IN}; }
+comparing(A) ::= NOT(S) IN. { A = (comparator){S, OPERATOR_NOT_IN}; }
 
 %type sum {ast_expr *}
 sum(A) ::= product(A).
-sum(A) ::= sum(L) PLUS product(R). { A = tree_binary(tree, L, OPERATOR_ADD, R); }
-sum(A) ::= sum(L) MINUS product(R). { A = tree_binary(tree, L, OPERATOR_SUBTRACT, R); }
+sum(A) ::= sum(L) PLUS(S) product(R). { A = BINARY(L, S, OPERATOR_ADD, R); }
+sum(A) ::= sum(L) MINUS(S) product(R). { A = BINARY(L, S, OPERATOR_SUBTRACT, R); }
 
 %type product {ast_expr *}
 product(A) ::= signed(A).
-product(A) ::= product(L) STAR signed(R). { A = tree_binary(tree, L, OPERATOR_MULTIPLY, R); }
-product(A) ::= product(L) SLASH signed(R). { A = tree_binary(tree, L, OPERATOR_DIVIDE, R); }
-product(A) ::= product(L) TWO_SLASHES signed(R). { A = tree_binary(tree, L, OPERATOR_FLOOR_DIVIDE, R); }
-product(A) ::= product(L) PERCENT signed(R). { A = tree_binary(tree, L, OPERATOR_MODULO, R); }
+product(A) ::= product(L) STAR(S) signed(R). { A = BINARY(L, S, OPERATOR_MULTIPLY, R); }
+product(A) ::= product(L) SLASH(S) signed(R). { A = BINARY(L, S, OPERATOR_DIVIDE, R); }
+product(A) ::= product(L) TWO_SLASHES(S) signed(R). { A = BINARY(L, S, OPERATOR_FLOOR_DIVIDE, R); }
+product(A) ::= product(L) PERCENT(S) signed(R). { A = BINARY(L, S, OPERATOR_MODULO, R); }
 
 %type signed {ast_expr *}
 signed(A) ::= postfix(A).

@@ -2,6 +2,7 @@
 
 #include "dsl/grammar.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { TAB_WIDTH = 8 };
@@ -110,6 +111,15 @@ GArray *lex(const source *file) {
         g_array_append_val(tokens, next);
     }
     return tokens;
+}
+
+static int compare_offsets(const void *offset, const void *word) {
+    uint32_t wanted = *(const uint32_t *)offset, found = ((const token *)word)->place.offset;
+    return (wanted > found) - (wanted < found);
+}
+
+token *token_at(const GArray *tokens, uint32_t offset) {
+    return bsearch(&offset, tokens->data, tokens->len, sizeof(token), compare_offsets);
 }
 
 uint32_t token_gap_start(const GArray *tokens, const token *word) {

@@ -10,7 +10,6 @@
 
 typedef struct reader {
     tree_builder tree;
-    GArray *tokens;
     token *next;
     int indent; // Of the item being read.
 } reader;
@@ -31,7 +30,9 @@ static bool may_start_item(const reader *input, const token *word) {
         return true;
     if (word->indent < 0 || word->indent > input->indent)
         return false;
-    return (word->kind >= TOKEN_IMPORT && word->kind <= TOKEN_NOT) || word->kind == TOKEN_LET ||
+    // A slash there is a comment in the style of C, not a division.
+    return word->kind == TOKEN_SLASH || word->kind == TOKEN_TWO_SLASHES ||
+           (word->kind >= TOKEN_IMPORT && word->kind <= TOKEN_NOT) || word->kind == TOKEN_LET ||
            word->kind == TOKEN_ON || word->kind == TOKEN_OPEN || word->kind == TOKEN_OPEN_LIST;
 }
 
@@ -79,7 +80,7 @@ static int advance(reader *input, void *parser, const token *first) {
 // The `##` lines that lie just above the token.
 static const char *read_doc(reader *input, const token *first) {
     const char *text = first->place.source->text;
-    uint32_t start = token_gap_start(input->tokens, first);
+    uint32_t start = token_gap_start(input->tree.tokens, first);
     g_autofree char *gap = g_strndup(text + start, first->place.offset - start);
     g_auto(GStrv) lines = g_strsplit(gap, "\n", -1);
     g_autoptr(GString) doc = g_string_new(NULL);
@@ -123,8 +124,7 @@ static ast_file *parse_tokens(GArray *tokens, diagnostics *report) {
     ast_file *file = g_new0(ast_file, 1);
     file->blocks = g_ptr_array_new_with_free_func(g_free);
     file->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    reader input = {.tree = {.file = file, .report = report},
-                    .tokens = tokens,
+    reader input = {.tree = {.file = file, .tokens = tokens, .report = report},
                     .next = &g_array_index(tokens, token, 0)};
     file->items = tree_list(&input.tree);
     while (input.next->kind != TOKEN_END_OF_FILE)

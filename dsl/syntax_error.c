@@ -113,7 +113,8 @@ static void note_open_bracket(diagnostics *report, const token *first, const tok
 
 static const char *advice(const void *parser, const token *found) {
     const char *spelling = token_spelling(found->kind);
-    if (found->kind == TOKEN_TWO_SLASHES)
+    if (found->kind == TOKEN_TWO_SLASHES ||
+        (found->kind == TOKEN_SLASH && found[1].kind == TOKEN_STAR))
         return "; a comment starts with `#`";
     if (found->kind == TOKEN_BECOMES && automaton_accepts(parser, TOKEN_ARROW))
         return "; `=>` belongs in examples";

@@ -7,6 +7,7 @@
 
 typedef struct tree_builder {
     ast_file *file;
+    GArray *tokens;
     diagnostics *report;
     ast_item *item; // The one being read.
     bool too_deep;  // Of that item.

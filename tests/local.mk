@@ -13,3 +13,6 @@ include tests/rewrite/local.mk
 include tests/compiler/local.mk
 include tests/channels/local.mk
 include tests/exec/local.mk
+include tests/dsl/local.mk
+include tests/terms/local.mk
+include tests/testing/local.mk

@@ -59,6 +59,7 @@ typedef struct build {
     char *cache, *folder; // The folder is this build's alone.
     char *source;         // What rwc wrote, or NULL.
     char **paths;
+    const char *level;
 } build;
 
 // The tool's own messages go to our standard error. `output` may be NULL.
@@ -107,7 +108,7 @@ static GStrvBuilder *compiler_command(const build *job) {
         fail_input("CC is not a command: %s", compiler);
     GStrvBuilder *words = g_strv_builder_new();
     g_strv_builder_addv(words, (const char **)prefix);
-    g_strv_builder_add_many(words, "-O2", "-fPIC", "-I", job->tools.headers, "-I", job->folder,
+    g_strv_builder_add_many(words, job->level, "-fPIC", "-I", job->tools.headers, "-I", job->folder,
                             NULL);
     return words;
 }
@@ -125,6 +126,7 @@ static char *library_name(const build *job) {
     add_paths(words, job->paths, true);
     run_tool(job, words, &text);
     hash_text(hash, text);
+    hash_text(hash, job->level);
     hash_text(hash, g_getenv("CC") ? g_getenv("CC") : "");
     return g_strconcat(g_checksum_get_string(hash), ".so", NULL);
 }
@@ -143,8 +145,8 @@ static void compile(const build *job, const char *library) {
     fail_input("cannot write %s: %s", library, reason);
 }
 
-static void *build_and_load(char **paths) {
-    build job = {.tools = find_tools(), .cache = find_cache(), .paths = paths};
+static void *build_and_load(char **paths, const char *level) {
+    build job = {.tools = find_tools(), .cache = find_cache(), .paths = paths, .level = level};
     job.folder = g_build_filename(job.cache ? job.cache : g_get_tmp_dir(), "rwc-XXXXXX", NULL);
     if (!g_mkdtemp(job.folder))
         fail_input("cannot make %s: %s", job.folder, g_strerror(errno));
@@ -168,8 +170,8 @@ static void *build_and_load(char **paths) {
     fail_input("--rules: %s", reason);
 }
 
-const rw_rule_set *add_rule_files(rw_context *context, char **paths) {
-    void *library = build_and_load(paths);
+const rw_rule_set *add_rule_files(rw_context *context, char **paths, bool optimizes) {
+    void *library = build_and_load(paths, optimizes ? "-O2" : "-O0");
     const rw_rule_set *rules = dlsym(library, SET_NAME);
     bool (*register_kernels)(rw_context *, rw_error *) =
         (bool (*)(rw_context *, rw_error *))dlsym(library, "rw_register_kernels");

@@ -5,4 +5,4 @@
 
 // Compiles the .rw and .c files into one library, loads it, and adds its rules and kernels to the
 // context. Exits on failure.
-const rw_rule_set *add_rule_files(rw_context *context, char **paths);
+const rw_rule_set *add_rule_files(rw_context *context, char **paths, bool optimizes);

@@ -10,7 +10,7 @@ rw_context *open_context(const graph_source *source) {
     if (!context)
         fail(&error);
     if (source->rules)
-        add_rule_files(context, source->rules);
+        add_rule_files(context, source->rules, true);
     return context;
 }
 

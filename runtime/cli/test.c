@@ -150,7 +150,7 @@ static int test(char **arguments) {
     if (instances < 0)
         fail_usage("--instances must be positive");
     rw_context *context = open_context(&(graph_source){0});
-    const rw_rule_set *set = add_rule_files(context, paths);
+    const rw_rule_set *set = add_rule_files(context, paths, false);
     if (!set)
         fail_usage("no .rw file was given");
 

@@ -121,6 +121,7 @@ void rw_compare_results(const rw_instance *instance, rw_graph *rewritten, rw_num
         conclude(trial, RW_NOT_COMPARED, "the pattern cannot run: ", error.message);
         return;
     }
+    trial->pattern_ran = true;
     if (!evaluate(rewritten, instance->arguments, &after, &error)) {
         conclude(trial, error.status == RW_INVALID ? RW_DIFFERED : RW_NOT_COMPARED,
                  "the replacement cannot run: ", error.message);

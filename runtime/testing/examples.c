@@ -110,7 +110,7 @@ static const char *check_result(rw_tester *tester, const setup *given, rw_instan
     rw_rewrite_instance(tester, wanted.graph, given->target, NULL);
     if (rw_graphs_alike(made->graph, wanted.graph))
         return NULL;
-    return rw_format(tester->arena, "the example gives another result\n  wanted: %s\n  got:    %s",
+    return rw_format(tester->arena, "the example gives another result\nwanted: %s\ngot:    %s",
                      rw_instance_text(tester->arena, &wanted, NULL),
                      rw_instance_text(tester->arena, made, NULL));
 }
@@ -134,7 +134,7 @@ const char *rw_run_example(rw_tester *tester, const rw_example *example, rw_spec
     if (trial.outcome == RW_DIFFERED)
         return rw_format(tester->arena, "the example cannot be rewritten: %s", trial.reason);
     if (fired && example->stays)
-        return rw_format(tester->arena, "the example should stay, but becomes\n  %s",
+        return rw_format(tester->arena, "the example should stay, but becomes\n%s",
                          rw_instance_text(tester->arena, &instance, NULL));
     if (!fired && !example->stays)
         return rw_format(tester->arena, "the rule does not fire on the example: %s",

@@ -31,6 +31,8 @@ rw_tensor rw_random_type(rw_tester *tester) {
     int square = rw_chance(tester, 40) ? rw_random_between(tester, 2, 3) : 0;
     for (int axis = 0; axis < type.rank; axis++)
         type.sizes[axis] = square ? square : rw_random_between(tester, 1, 4);
+    if (type.rank && rw_chance(tester, 6))
+        type.sizes[rw_random(tester, type.rank)] = 0;
     return type;
 }
 

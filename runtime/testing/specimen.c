@@ -17,7 +17,7 @@ bool rw_complete_node(rw_node *node, rw_error *error) {
     return rw_infer_node(node, error);
 }
 
-static void give_name(rw_node *node, const char *stem) {
+void rw_give_name(rw_node *node, const char *stem) {
     rw_graph *graph = node->graph;
     rw_node_set_name(node, rw_graph_fresh_name(graph, stem, strlen(stem)));
     for (int port = 0; graph->module->flavor == RW_ONNX && port < node->output_count; port++)
@@ -40,7 +40,7 @@ rw_value *rw_add_input(rw_instance *instance, const rw_input *given) {
         value = rw_parameter_new(graph, input->tensor.dtype, stated);
         rw_infer_node(value->node, NULL);
     }
-    give_name(value->node, input->name ? input->name : input->constant ? "c" : "x");
+    rw_give_name(value->node, input->name ? input->name : input->constant ? "c" : "x");
     instance->inputs.arena = graph->arena;
     rw_map_put(&instance->inputs, value, input);
     return value;
@@ -174,6 +174,15 @@ static void choose_inputs(assembly *work, rw_part *part, const bool *is_own, boo
             rw_choose_attr(tester, part, attr, known[0].rank);
 }
 
+// The evaluator would do it, but no framework has arithmetic on truth values.
+static bool is_arithmetic_on_bool(const rw_node *node) {
+    const rw_op_declaration *op = node->op->declaration;
+    return node->outputs->facts.dtype == RW_BOOL && (op->traits & (RW_ELEMENTWISE | RW_COSTLY)) &&
+           op->operand_count && op->operands->type_attr && op->outputs->type_attr &&
+           !strcmp(op->operands->type_attr, op->outputs->type_attr) &&
+           !strcmp(op->dialect, RW_TF_DIALECT);
+}
+
 static rw_node *add_node(assembly *work, const rw_part *part) {
     rw_node outline = {.op = part->op,
                        .attrs = part->attrs,
@@ -191,9 +200,9 @@ static rw_node *add_node(assembly *work, const rw_part *part) {
     rw_node *node = rw_node_clone_into(work->instance->graph, &outline);
     for (int i = 0; i < part->operand_count; i++)
         rw_use_set(&node->inputs[i], value_at(work, part->operands[i]));
-    if (node->output_count && rw_complete_node(node, NULL) &&
+    if (node->output_count && rw_complete_node(node, NULL) && !is_arithmetic_on_bool(node) &&
         node->outputs->facts.shape->count <= MAX_ELEMENTS) {
-        give_name(node, node->op->name);
+        rw_give_name(node, node->op->name);
         return node;
     }
     rw_node_remove(node);

@@ -63,7 +63,7 @@ static bool try_specimen(search *state, rw_specimen specimen, bool repairs) {
         keep(tester, &state->misses, specimen);
         return true;
     case RW_NOT_COMPARED:
-        if (state->result.instances)
+        if (state->result.instances || (state->obstacle && !trial.pattern_ran))
             return false;
         state->obstacle = rw_format(tester->arena, "%s", trial.reason);
         return true;

@@ -92,6 +92,7 @@ rw_tensor rw_random_type(rw_tester *tester);
 // An empty graph in an arena of its own.
 rw_graph *rw_test_graph(rw_tester *tester, rw_flavor flavor);
 rw_completer rw_complete_node;
+void rw_give_name(rw_node *node, const char *stem);
 rw_value *rw_add_input(rw_instance *instance, const rw_input *input);
 
 // With room for one more part and one more result.
@@ -145,6 +146,7 @@ typedef enum rw_outcome {
 
 typedef struct rw_trial {
     rw_outcome outcome;
+    bool pattern_ran;
     char reason[1024];
 } rw_trial;
 

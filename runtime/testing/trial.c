@@ -5,8 +5,23 @@
 #include <fenv.h>
 #include <stdio.h>
 
+// A fetched output of a node with several would have to keep its name, which few rules can grant.
+static void shield_results(rw_graph *graph) {
+    for (int i = 0; i < graph->results->input_count; i++) {
+        rw_use *result = &graph->results->inputs[i];
+        if (result->value->node->output_count == 1)
+            continue;
+        rw_node *shield = rw_node_new(graph, graph->module->context->identity, 1, 1);
+        rw_use_set(shield->inputs, result->value);
+        rw_complete_node(shield, NULL);
+        rw_give_name(shield, "result");
+        rw_use_set(result, shield->outputs);
+    }
+}
+
 // The passes that a replacement may count on.
 static rw_job job_for(const rw_tester *tester, rw_graph *graph, const char *target) {
+    shield_results(graph);
     return (rw_job){.module = graph->module,
                     .options = {.target = target, .numerics = RW_FAST, .only = "fold,cse,identity"},
                     .removed_guard = tester->options.removed_guard};

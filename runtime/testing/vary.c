@@ -76,7 +76,7 @@ static void replace_size(rw_tester *tester, rw_specimen *specimen, int64_t old, 
 
 static void vary_size(rw_tester *tester, rw_specimen *specimen) {
     const int64_t sizes[] = {
-        0, 1, 1, 2, 3, 5, pick_size(tester, specimen), pick_size(tester, specimen)};
+        0, 0, 1, 1, 2, 3, 5, pick_size(tester, specimen), pick_size(tester, specimen)};
     replace_size(tester, specimen, pick_size(tester, specimen), RW_PICK(tester, sizes));
 }
 

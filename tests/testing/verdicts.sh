@@ -1,0 +1,38 @@
+#!/bin/sh
+# What `rwgraph test` says of wrong, right and faulty rules.
+set -eu
+export XDG_CACHE_HOME="$RWC_BUILD/tests/cache"
+rwgraph=$RWC_BUILD/rwgraph
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+cd "$RWC_SOURCE/tests/testing"
+
+# fails OUTPUT ARGUMENT...
+fails() {
+    output=$folder/$1 status=0
+    shift
+    "$rwgraph" test "$@" >"$output" || status=$?
+    cat "$output"
+    [ "$status" = 1 ]
+}
+
+"$rwgraph" test right.rw
+
+rules=$(grep -c '^rule' wrong.rw)
+fails found wrong.rw
+[ "$(grep -c 'it is wrong' "$folder/found")" = "$rules" ]
+fails again wrong.rw
+cmp "$folder/found" "$folder/again"
+
+# Each counterexample, pasted under its rule, fails right there.
+grep '^  example' "$folder/found" >"$folder/examples"
+grep '^rule' wrong.rw | paste -d '\n' - "$folder/examples" >"$folder/pasted.rw"
+fails pasted "$folder/pasted.rw"
+[ "$(grep -c 'pasted.rw:[0-9]*[02468]: .*it is wrong' "$folder/pasted")" = "$rules" ]
+
+# Shrinking leaves scalars where the shape does not matter.
+grep -q -x '  example Square(Sqrt(x1)) with x1: f32\[\] = -1.0' "$folder/examples"
+
+fails faulty faulty.rw
+grep 'error:\|wanted:\|got:' "$folder/faulty" | diff faulty.txt -
+"$rwgraph" test --guards --verbose guards.rw | diff guards.txt -
