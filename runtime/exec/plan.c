@@ -188,6 +188,11 @@ void rw_plan_step(rw_planner *planner, rw_step step) {
     rw_planning *planning = rw_planning_of(planner);
     RW_PUSH(planner->arena, planning->plan->steps,
             (rw_planned_step){step, planner->node, planning->bytes});
+    // Nothing is known of what an application's kernel costs.
+    planning->plan->cycles +=
+        planner->node->op->kernel
+            ? INFINITY
+            : step.flops / 2 / (double)planner->kernels->lanes + planning->bytes / 32;
     planning->bytes = 0;
 }
 

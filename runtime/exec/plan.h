@@ -32,6 +32,7 @@ typedef struct rw_plan {
     RW_ARRAY(rw_buffer) buffers;
     RW_ARRAY(rw_planned_step) steps;
     size_t memory_size, scratch_size;
+    double cycles; // A guess at one core's work in a run.
     size_t users;
     struct rw_plan *next;
 } rw_plan;

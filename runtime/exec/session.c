@@ -6,6 +6,9 @@
 #include <string.h>
 #include <time.h>
 
+// In cycles. Waking the pool takes tens of microseconds.
+enum { WORTH_WAKING = 200000 };
+
 // Memory that grows to the most that any plan has needed.
 typedef struct store {
     void *data;
@@ -102,7 +105,6 @@ static frame *enter_stage(rw_session *session, rw_stage *stage, const rw_tensor 
     if (stage->depth < session->depth && rw_plan_fits(at->plan, inputs))
         return at;
     release_frames(session, stage->depth);
-    rw_crew_dismiss(&session->crew); // Planning packs weights on the same threads.
     at->plan = rw_acquire_plan(session->model, stage, inputs, error);
     if (!at->plan)
         return NULL;
@@ -167,9 +169,20 @@ static bool run_steps(rw_session *session, const frame *at, rw_error *error) {
     return true;
 }
 
+typedef struct errand {
+    rw_session *session;
+    const frame *at;
+    rw_error *error;
+} errand;
+
+static bool run_errand(void *context) {
+    const errand *work = context;
+    return RW_TRY(work->session->arena, work->error,
+                  run_steps(work->session, work->at, work->error));
+}
+
 static bool evaluate_stage(rw_session *session, const rw_stage *stage, const rw_tensor *inputs,
                            rw_error *error) {
-    rw_crew_dismiss(&session->crew);
     rw_arena *arena = session->evaluation;
     rw_arena_rewind(arena, (rw_arena_mark){0});
     const rw_tensor **arguments = RW_NEW(arena, const rw_tensor *, (size_t)stage->input_count);
@@ -196,7 +209,8 @@ static bool run_stages(rw_session *session, const rw_tensor *inputs, const rw_te
             return false;
         stage = at->plan->rest;
         bind_tensors(at, inputs, stage ? NULL : wanted);
-        if (!run_steps(session, at, error))
+        if (!rw_crew_lead(&session->crew, at->plan->cycles > WORTH_WAKING, run_errand,
+                          &(errand){session, at, error}))
             return false;
         inputs = at->outputs.data;
         if (!stage) {
@@ -244,7 +258,6 @@ bool rw_session_run(rw_session *session, const rw_tensor *inputs, const rw_tenso
     bool done = rw_model_check_inputs(session->model, inputs, true, error) &&
                 RW_TRY(session->arena, error,
                        run_stages(session, secure_inputs(session, inputs), outputs, error));
-    rw_crew_dismiss(&session->crew);
     return done && deliver(session, outputs, error);
 }
 

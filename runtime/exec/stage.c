@@ -2,6 +2,8 @@
 #include "exec/plan.h"
 #include "exec/threads.h"
 
+enum { HEAVY_WEIGHTS = 2 << 20 };
+
 static void free_graph(void *graph) {
     rw_graph_free(graph);
 }
@@ -70,29 +72,41 @@ static const rw_graph *specialize(const rw_model *model, rw_plan *plan, rw_error
     return done ? graph : NULL;
 }
 
-static bool fill_plan(rw_model *model, rw_plan *plan, const rw_tensor *inputs, const rw_run *run) {
-    note_inputs(plan, inputs);
-    const rw_graph *graph = specialize(model, plan, run->error);
+typedef struct draft {
+    rw_model *model;
+    rw_plan *plan;
     rw_cut cut;
-    if (!graph || !rw_cut_graph(plan, graph, &cut, run->error))
-        return false;
-    rw_plan_nodes(plan, model, &cut, run);
-    return true;
+    rw_run run;
+} draft;
+
+static bool add_steps(void *context) {
+    draft *work = context;
+    return RW_TRY(work->plan->arena, work->run.error,
+                  (rw_plan_nodes(work->plan, work->model, &work->cut, &work->run), true));
+}
+
+static rw_plan *fill_plan(rw_model *model, rw_plan start, const rw_tensor *inputs,
+                          rw_error *error) {
+    rw_plan *plan = rw_duplicate(start.arena, &start, 1, sizeof start);
+    note_inputs(plan, inputs);
+    const rw_graph *graph = specialize(model, plan, error);
+    rw_crew crew = {.threads = model->threads};
+    draft work = {model, plan, .run = {.kernels = model->kernels, .error = error, .crew = &crew}};
+    // The first plan packs the weights.
+    bool is_heavy = !plan->stage->plans && model->first.graph->module->stored_bytes > HEAVY_WEIGHTS;
+    bool done = graph && rw_cut_graph(plan, graph, &work.cut, error) &&
+                rw_crew_lead(&crew, is_heavy, add_steps, &work);
+    return done ? plan : NULL;
 }
 
 static rw_plan *make_plan(rw_model *model, const rw_stage *stage, const rw_tensor *inputs,
                           rw_error *error) {
-    // A later stage's plans go when the plan that left the stage does.
     rw_arena *arena = NULL;
+    rw_plan *plan = NULL;
     if (!RW_TRY(model->arena, error, arena = rw_arena_child(stage->arena)))
         return NULL;
-    rw_crew crew = {.threads = model->threads};
-    rw_run run = {.kernels = model->kernels, .error = error, .crew = &crew};
-    rw_plan *plan = NULL, start = {.arena = arena, .stage = stage};
-    bool done = RW_TRY(arena, error, plan = rw_duplicate(arena, &start, 1, sizeof start)) &&
-                RW_TRY(arena, error, fill_plan(model, plan, inputs, &run));
-    rw_crew_dismiss(&crew);
-    if (done)
+    if (RW_TRY(arena, error,
+               plan = fill_plan(model, (rw_plan){.arena = arena, .stage = stage}, inputs, error)))
         return plan;
     rw_arena_free(arena);
     return NULL;

@@ -7,10 +7,11 @@ typedef struct rw_crew {
     rw_threads *threads;
     char *scratch; // For each thread, `scratch_size` bytes.
     size_t scratch_size;
-    bool has_pool; // It took the pool at its first parallel step.
+    bool has_helpers;
 } rw_crew;
 
 size_t rw_threads_count(const rw_threads *threads);
 
-// Ends a run: puts the workers to sleep and lets another run have them.
-void rw_crew_dismiss(rw_crew *crew);
+// Runs `work` on the caller's thread. If `wants_help` and the pool is free, its threads stand by
+// for rw_parallel meanwhile, and sleep afterwards. `work` must not unwind.
+bool rw_crew_lead(rw_crew *crew, bool wants_help, bool (*work)(void *context), void *context);

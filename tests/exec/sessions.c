@@ -152,7 +152,7 @@ static void *serve(void *data) {
 }
 
 static client make_client(rw_model *model) {
-    rw_tensor input = random_tensor(SIZES(64, WIDTH));
+    rw_tensor input = random_tensor(SIZES(400, WIDTH));
     return (client){make_session(model), input, plain_result(&input), false};
 }
 
