@@ -11,8 +11,12 @@ static const char preamble[] =
     "#include <rwc/form.h>\n\n"
     "// In each function, `s` is the scope and `m` the frame that holds the variables.\n"
     "#define UNUSED __attribute__((unused))\n"
+    "#define NOINLINE __attribute__((noinline))\n"
+    "#define INT(number) ((rw_term){RW_TERM_INT, .integer = (number)})\n"
+    "#define FLOAT(number) ((rw_term){RW_TERM_FLOAT, .real = (number)})\n"
+    "#define OP(name) ((rw_term){RW_TERM_OP, .op = &(name)})\n"
     "#define FAILS(test, check, subject) \\\n"
-    "    (!(test) && rw_fails(s, &(check), subject, (const rw_term *)m))\n\n";
+    "    (!(test) && rw_fails(s, check, subject, (const rw_term *)m))\n\n";
 
 static void emit_header(const emitter *out, const char *name, GString *header) {
     append(header, "%s#ifndef RW_RULE_SET_%s_H\n#define RW_RULE_SET_%s_H\n\n", banner, name, name);

@@ -113,6 +113,10 @@ const char *hold(writer *to, const constraint *of, const char *value);
 // Fails unless `test` holds. `text` describes it, if the constraint's source does not.
 void emit_check(writer *to, const constraint *of, const char *kind, const char *text,
                 const char *test, const char *subject);
+
+// The same, by one of the runtime's steps.
+void emit_common_check(writer *to, const constraint *of, const char *kind, const char *text,
+                       const char *step, const char *arguments);
 int check_number(const unit *in, const constraint *of, const char *kind); // Or -1.
 
 // Opens a loop, each turn of which starts from the same trail. Close it with close_block.

@@ -87,7 +87,7 @@ void emit_binding(writer *to, const clause *of, const char *value) {
     line(to, "if (%s.kind == RW_TERM_LIST && %s.count != %u)", list, list, of->variables.len);
     line(to, "    %s = rw_undecided(\"it needs a list of %u items\");", list, of->variables.len);
     EACH (const variable, each, &of->variables)
-        line(to, "%s = rw_term_index(s, %s, rw_int_term(%u));", slot(to, each), list, each_index);
+        line(to, "%s = rw_term_index(s, %s, INT(%u));", slot(to, each), list, each_index);
 }
 
 static void open_clause(writer *to, const clause *of, const char *result) {
@@ -150,11 +150,11 @@ static const char *emit_kind(writer *to, const expr *of) {
     switch (of->kind) {
     case X_NONE: return "RW_NONE";
     case X_BOOL: return of->integer ? "rw_bool_term(true)" : "rw_bool_term(false)";
-    case X_INT: return pool_format(memory, "rw_int_term(%" PRId64 ")", of->integer);
-    case X_FLOAT: return pool_format(memory, "rw_float_term(%s)", c_real(memory, of->real));
+    case X_INT: return pool_format(memory, "INT(%" PRId64 ")", of->integer);
+    case X_FLOAT: return pool_format(memory, "FLOAT(%s)", c_real(memory, of->real));
     case X_STRING: return pool_format(memory, "rw_string_term(%s)", c_string(memory, of->text));
     case X_DTYPE: return pool_format(memory, "rw_dtype_term(%s)", of->text);
-    case X_OP: return pool_format(memory, "rw_op_term(&%s)", op_name_record(to->unit->out, of->op));
+    case X_OP: return pool_format(memory, "OP(%s)", op_name_record(to->unit->out, of->op));
     case X_VARIABLE: return slot(to, of->variable);
     case X_LIST: return pool_format(memory, "rw_list(s, %s)", emit_array(to, &of->items));
     case X_PRIMITIVE:

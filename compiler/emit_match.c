@@ -125,29 +125,40 @@ static int add_check(writer *to, const constraint *of, const char *kind, const c
     return in->check_count - 1;
 }
 
+// The address of the check, as C.
+static const char *check_address(writer *to, const constraint *of, const char *kind,
+                                 const char *text) {
+    if (!to->explains)
+        return "NULL";
+    int number = check_number(to->unit, of, kind);
+    return pool_format(to->memory, "&%s_checks[%d]", to->unit->name,
+                       number >= 0 ? number : add_check(to, of, kind, text));
+}
+
+void emit_common_check(writer *to, const constraint *of, const char *kind, const char *text,
+                       const char *step, const char *arguments) {
+    line(to, "if (!%s(s, %s, %s))", step, check_address(to, of, kind, text), arguments);
+    line(to, "    %s;", to->fail);
+}
+
 void emit_check(writer *to, const constraint *of, const char *kind, const char *text,
                 const char *test, const char *subject) {
-    if (to->explains) {
-        int number = check_number(to->unit, of, kind);
-        line(to, "if (FAILS(%s, %s_checks[%d], %s))", test, to->unit->name,
-             number >= 0 ? number : add_check(to, of, kind, text), subject);
-    } else {
+    if (to->explains)
+        line(to, "if (FAILS(%s, %s, %s))", test, check_address(to, of, kind, text), subject);
+    else
         line(to, "if (!(%s))", test);
-    }
     line(to, "    %s;", to->fail);
 }
 
 static void emit_equal(writer *to, const constraint *of, const char *subject, const char *other) {
-    emit_check(to, of, "EQUAL", NULL,
-               pool_format(to->memory, "rw_is_true(rw_term_equal(s, %s, %s))", subject, other),
-               subject);
+    emit_common_check(to, of, "EQUAL", NULL, "rw_match_equal",
+                      pool_format(to->memory, "%s, %s, m", subject, other));
 }
 
 static void emit_guard(writer *to, const constraint *of) {
     point_at(to, of->place);
-    const char *value = emit_expr(to, of->value), *result = new_local(to, "guard");
-    line(to, "rw_term %s = %s;", result, value);
-    emit_check(to, of, "GUARD", NULL, pool_format(to->memory, "rw_is_true(%s)", result), result);
+    emit_common_check(to, of, "GUARD", NULL, "rw_match_guard",
+                      pool_format(to->memory, "%s, m", emit_expr(to, of->value)));
 }
 
 // ---- Constraints
@@ -237,7 +248,7 @@ static void emit_elsewhere(writer *to, const goal *self) {
         emit_check(to, of, "EQUAL", NULL,
                    pool_format(to->memory, "%s.kind != RW_TERM_UNDECIDED", value), value);
     } else if (of->kind == C_PORT) {
-        value = pool_format(to->memory, "rw_int_term(rw_port_number(%s))", self->subject);
+        value = pool_format(to->memory, "INT(rw_port_number(%s))", self->subject);
     } else {
         value = hold(to, of->inner,
                      pool_format(to->memory, "rw_attribute(s, %s, %s)", self->subject,
@@ -294,9 +305,11 @@ const goal *match_goal(writer *to, const constraint *of, const char *subject, co
 static void emit_replacement(writer *to, const goal *self) {
     const rule *of = self->detail;
     point_at(to, ((const ast_expr *)of->item->rule->results->pdata[0])->place);
-    const char *results = emit_expr(to, of->results);
-    emit_success(
-        to, pool_format(to->memory, "rw_replace(s, %s, %s)", emit_expr(to, of->roots), results));
+    const expr *root = of->roots->items.pdata[0];
+    bool is_one = of->roots->items.len == 1 && root->kind != X_SPREAD;
+    const char *results = emit_expr(to, is_one ? of->results->items.pdata[0] : of->results);
+    emit_success(to, pool_format(to->memory, "rw_replace%s(s, %s, %s)", is_one ? "_one" : "",
+                                 emit_expr(to, is_one ? root : of->roots), results));
 }
 
 void emit_matcher(unit *in, const rule *of) {

@@ -68,9 +68,9 @@ static const char *position(writer *to, const cursor *at) {
 }
 
 static writer open_count(writer *to, const char *counter, const char *start, const char *limit) {
-    return open_choice(to, pool_format(to->memory,
-                                       "for (%s = rw_int_term(%s); %s.integer %s; %s.integer++)",
-                                       counter, start, counter, limit, counter));
+    return open_choice(to,
+                       pool_format(to->memory, "for (%s = INT(%s); %s.integer %s; %s.integer++)",
+                                   counter, start, counter, limit, counter));
 }
 
 static void emit_part(writer *to, const constraint *part, const char *value, const goal *next) {
@@ -97,10 +97,10 @@ static void emit_in_order(writer *to, const goal *self) {
         inside = open_count(to, end, start, pool_format(to->memory, "<= %s", at.base));
         at.base = pool_format(to->memory, "%s.integer", end);
     }
-    emit_part(&inside, part,
-              pool_format(to->memory, "rw_term_slice(s, %s, rw_int_term(%s), rw_int_term(%s))",
-                          list, start, at.base),
-              then(to, self, at));
+    emit_part(
+        &inside, part,
+        pool_format(to->memory, "rw_term_slice(s, %s, INT(%s), INT(%s))", list, start, at.base),
+        then(to, self, at));
     if (at.spreads_left > 0)
         close_block(&inside);
 }
@@ -260,8 +260,13 @@ static void emit_operands(writer *to, const goal *self) {
 void emit_node(writer *to, const goal *self) {
     const constraint *of = self->constraint;
     const char *subject = hold(to, NULL, self->subject);
-    emit_op_check(to, of, subject);
-    if (!of->only_looks)
+    if (of->only_looks || of->any_port)
+        emit_op_check(to, of, subject);
+    else
+        emit_common_check(
+            to, of, "OP", op_set_text(to->memory, of->ops), "rw_match_op",
+            pool_format(to->memory, "%s, %s", subject, op_set_test(to->unit->out, of->ops)));
+    if (!of->only_looks && of->any_port)
         line(to, "rw_enter(s, %s);", subject);
     const goal *rest = self->next;
     emit_goals(to, of->kind == C_OPS ? rest : &(goal){emit_operands, of, subject, NULL, rest});
@@ -288,7 +293,7 @@ void emit_chain(writer *to, const goal *self) {
     writer inside =
         open_choice(to, pool_format(to->memory, "for (int %s = 0; %s %s %s.count; %s++)", start,
                                     start, of->minimum ? "<" : "<=", longest, start));
-    line(&inside, "%s = rw_term_slice(s, %s, rw_int_term(%s), RW_NONE);", links, longest, start);
+    line(&inside, "%s = rw_term_slice(s, %s, INT(%s), RW_NONE);", links, longest, start);
     emit_part(&inside, of->inner,
               pool_format(to->memory, "(%s.count ? rw_operand(%s.items[0], 0) : %s)", links, links,
                           subject),

@@ -34,8 +34,17 @@ const char *op_name_record(emitter *out, const op *of) {
     return name;
 }
 
+// After its first op, for the reader.
+static const char *set_name(emitter *out, const op_set *of) {
+    const op *first = of->members.len ? of->members.pdata[0] : NULL;
+    EACH (const op, member, &of->members)
+        if (first->original && !member->original)
+            first = member;
+    return pool_format(out->memory, "%s_%d", first ? first->name : "nothing", of->id);
+}
+
 const char *op_set_test(emitter *out, const op_set *of) {
-    const char *name = pool_format(out->memory, "is_in_set_%d", of->id);
+    const char *name = pool_format(out->memory, "is_%s", set_name(out, of));
     if (!is_new(out, name))
         return name;
     g_autoptr(GString) cases = g_string_new(NULL);
@@ -49,7 +58,7 @@ const char *op_set_test(emitter *out, const op_set *of) {
 }
 
 const char *op_set_list(emitter *out, const op_set *of) {
-    const char *name = pool_format(out->memory, "set_%d", of->id);
+    const char *name = pool_format(out->memory, "ops_%s", set_name(out, of));
     if (!is_new(out, name))
         return name;
     g_autoptr(GString) items = g_string_new(NULL);
@@ -61,10 +70,9 @@ const char *op_set_list(emitter *out, const op_set *of) {
 }
 
 const char *function_name(emitter *out, function *of) {
-    const char *name = pool_format(out->memory, "fn%d_%s", of->id,
-                                   of->syntax->name->text);
+    const char *name = pool_format(out->memory, "fn%d_%s", of->id, of->syntax->name->text);
     if (is_new(out, name)) {
-        append(out->support, "static rw_term %s(rw_scope *", name);
+        append(out->support, "static NOINLINE rw_term %s(rw_scope *", name);
         for (guint i = 0; i < of->routine.parameters.len; i++)
             g_string_append(out->support, ", rw_term");
         g_string_append(out->support, ");\n");

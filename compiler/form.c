@@ -7,6 +7,11 @@ variable *expr_variable(const expr *of) {
     return of->kind == X_VARIABLE ? representative(of->variable) : NULL;
 }
 
+bool expr_number(const expr *of, double *number) {
+    *number = of->kind == X_FLOAT ? of->real : (double)of->integer;
+    return of->kind == X_BOOL || of->kind == X_INT || of->kind == X_FLOAT;
+}
+
 bool expr_is_literal(const expr *of) {
     EACH (const expr, item, &of->items)
         if (!expr_is_literal(item) || item->kind == X_NONE)

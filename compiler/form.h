@@ -178,6 +178,7 @@ int constraint_distance(const constraint *of, const variable *wanted);
 // The variable that an expression merely reads, or NULL.
 variable *expr_variable(const expr *of);
 bool expr_is_literal(const expr *of);
+bool expr_number(const expr *of, double *number); // If it is a literal one.
 
 // ---- Rules
 

@@ -43,7 +43,7 @@ rwc_SOURCES = \
 	compiler/types.c \
 	compiler/types.h \
 	compiler/unify.c
-rwc_LDADD = dsl/libdsl.la
+rwc_LDADD = dsl/libdsl.la -lm
 
 # The prelude's ops, meanings and targets, as the rule set rw_prelude.
 nodist_librwc_la_SOURCES += runtime/ops/prelude.c

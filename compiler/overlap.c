@@ -93,14 +93,20 @@ static const rule *find_copy(program *whole, GHashTable *by_text, const rule *la
     return NULL;
 }
 
+// Any two rules that look at different operands of a commutative op overlap, which is no news.
+static bool patterns_meet(program *whole, sketch *a, sketch *b) {
+    return sketches_relate(whole, a, b, OVERLAPS, NULL, NULL) ||
+           sketches_relate(whole, a, b, COVERS, NULL, NULL) ||
+           sketches_relate(whole, b, a, COVERS, NULL, NULL);
+}
+
 static bool competes(const variant *earlier, void *user) {
     comparison *pair = user;
     const rule *a = earlier->rule, *b = pair->later->rule;
     pair->earlier = earlier;
     return a->phase == b->phase && a->item->rule->priority == b->item->rule->priority &&
            rules_share_target(pair->whole, a, b) &&
-           sketches_relate(pair->whole, earlier->pattern, pair->later->pattern, OVERLAPS, NULL,
-                           NULL) &&
+           patterns_meet(pair->whole, earlier->pattern, pair->later->pattern) &&
            !sketches_relate(pair->whole, earlier->pattern, pair->later->pattern, COVERS,
                             results_agree, pair);
 }

@@ -15,11 +15,6 @@ static sketch *new_sketch(sketcher *maker, sketch_kind kind) {
     return NEW(maker->whole->memory, sketch, .kind = kind);
 }
 
-static bool read_number(const expr *of, double *number) {
-    *number = of->kind == X_FLOAT ? of->real : (double)of->integer;
-    return of->kind == X_BOOL || of->kind == X_INT || of->kind == X_FLOAT;
-}
-
 static bool is_blank(const sketch *at) {
     return at->kind == SKETCH_ANY && !at->same;
 }
@@ -54,7 +49,7 @@ static bool describe_equal(sketcher *maker, const expr *value, sketch *at) {
         at->same = earlier && earlier->same ? earlier->same : earlier;
         return at->same;
     }
-    if (at->same || at->kind > SKETCH_CONSTANT || !read_number(value, &at->number))
+    if (at->same || at->kind > SKETCH_CONSTANT || !expr_number(value, &at->number))
         return false;
     at->kind = SKETCH_NUMBER;
     return true;
@@ -130,7 +125,7 @@ static sketch *sketch_result(sketcher *maker, const expr *of, bool is_bare) {
         return place;
     }
     sketch *made = NEW(maker->whole->memory, sketch, SKETCH_NUMBER, .is_built = true);
-    if (read_number(of, &made->number))
+    if (expr_number(of, &made->number))
         return made;
     made->kind = SKETCH_CONSTANT;
     return of->kind == X_LIST && expr_is_literal(of) ? made : NULL;

@@ -34,8 +34,8 @@ vector sketch_rule(program *whole, const rule *of, guint rank, bool *is_complete
 // ---- unify.c
 
 typedef enum relation {
-    COVERS,   // The first matches whatever the second stands for.
-    OVERLAPS, // Something matches both.
+    COVERS,   // The first matches whatever the second stands for, in some order of operands.
+    OVERLAPS, // Something matches both, with operands in the order written.
 } relation;
 
 // Calls `then`, if given, for each way in which the relation holds, until it returns true. During

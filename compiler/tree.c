@@ -3,15 +3,22 @@
 // order of priority; so the tree may leave any test out, and never has to backtrack.
 #include "compiler/emit.h"
 
+#include <math.h>
+
 // A rule gets a path through the tree for each of its operand orders and alternatives, up to a
 // limit past which further tests are left out.
 enum { MAX_PATHS = 8, MAX_LEVELS = 4, MAX_OPERANDS = 7, MAX_INLINE_BRANCHES = 12 };
 
+// A larger literal could match an infinity of half precision, so the tree does not test for it.
+enum { LARGEST_NUMBER = 60000 };
+
 // A position is a number in base 8: the root is 0, and operand i of p is 8 * p + i + 1. A test
-// with no ops asks for a constant.
+// with no ops asks for a constant, and perhaps for one near `number`.
 typedef struct test {
     int position;
     const op_set *ops;
+    bool has_number;
+    double number;
 } test;
 
 // A path is a vector of test. A pattern can match only if all tests of one of its paths hold.
@@ -63,7 +70,7 @@ static vector operand_paths(program *whole, const constraint *of, int position, 
 }
 
 static vector node_paths(program *whole, const constraint *of, int position, guint limit) {
-    vector top = one_path(whole->memory, &(test){position, of->ops});
+    vector top = one_path(whole->memory, &(test){position, .ops = of->ops});
     if (position >= 1 << 3 * (MAX_LEVELS - 2))
         return top;
     if (op_set_filter(whole, of->ops, "commutative")->members.len == 0 || of->parts.len == 1)
@@ -82,7 +89,7 @@ static vector node_paths(program *whole, const constraint *of, int position, gui
 
 static vector ops_path(program *whole, const constraint *of, int position) {
     const op_set *ops = constraint_ops(whole, of);
-    return one_path(whole->memory, ops ? &(test){position, ops} : NULL);
+    return one_path(whole->memory, ops ? &(test){position, .ops = ops} : NULL);
 }
 
 static vector either_paths(program *whole, const constraint *of, int position, guint limit) {
@@ -102,7 +109,13 @@ static vector paths_of(program *whole, const constraint *of, int position, guint
     switch (of->kind) {
     case C_NODE: return node_paths(whole, of, position, limit);
     case C_EITHER: return either_paths(whole, of, position, limit);
-    case C_CONSTANT: return one_path(whole->memory, &(test){position, NULL});
+    case C_CONSTANT: return one_path(whole->memory, &(test){.position = position});
+    case C_EQUAL: {
+        test near = {position, .has_number = true};
+        return expr_number(of->value, &near.number) && fabs(near.number) < LARGEST_NUMBER
+                   ? one_path(whole->memory, &near)
+                   : paths;
+    }
     case C_BIND: {
         const constraint *demand = representative(of->variable)->demand;
         return demand ? paths_of(whole, demand, position, limit) : paths;
@@ -132,13 +145,15 @@ typedef struct branch {
 
 static guint hash_branch(const void *key) {
     const branch *of = key;
-    return g_direct_hash(of->parent) * 31 + g_direct_hash(of->test.ops) * 7 + of->test.position;
+    return g_direct_hash(of->parent) * 31 + g_direct_hash(of->test.ops) * 7 + of->test.position +
+           (guint)(int)(of->test.number * 4096);
 }
 
 static gboolean branches_equal(const void *left, const void *right) {
     const branch *a = left, *b = right;
     return a->parent == b->parent && a->test.ops == b->test.ops &&
-           a->test.position == b->test.position;
+           a->test.position == b->test.position && a->test.has_number == b->test.has_number &&
+           a->test.number == b->test.number;
 }
 
 static void add_path(pool *memory, GHashTable *branches, branch *at, const vector *path,
@@ -166,11 +181,12 @@ static int compare_branches(const void *left, const void *right, void *unused) {
                                                 : a->layer - b->layer;
 }
 
-// Sorts the children into runs, each of which can be one `switch`. A constant is layer -1.
+// Sorts the children into runs, each of which can be one `switch`. Numbers are layer -1, and a
+// constant layer -2.
 static void arrange(branch *of) {
     g_autoptr(GHashTable) free_layers = g_hash_table_new(NULL, NULL);
     EACH (branch, child, &of->children) {
-        child->layer = child->test.ops ? 0 : -1;
+        child->layer = child->test.ops ? 0 : child->test.has_number ? -1 : -2;
         for (int claims = 0; child->test.ops && claims < 2; claims++)
             EACH (const op, member, &child->test.ops->members) {
                 void *key =
@@ -207,6 +223,34 @@ static void emit_child(writer *to, branch *child) {
     to->indent--;
 }
 
+static void open_run(writer *to, const test *first) {
+    const char *term = term_at(to->memory, first->position);
+    if (first->ops)
+        line(to, "switch (rw_op_key(%s)) {", term);
+    else if (first->has_number)
+        line(to, "{\n%*sdouble number = rw_first_number(%s);", 4 * to->indent + 4, "", term);
+    else
+        line(to, "if (rw_is_constant(%s)) {", term);
+}
+
+static void emit_case(writer *to, branch *child) {
+    if (child->test.ops)
+        EACH (const op, member, &child->test.ops->members)
+            line(to, "case %s:", op_key_name(to->unit->out, member));
+    if (!child->test.has_number) {
+        emit_child(to, child);
+        return;
+    }
+    // No dtype rounds further than this.
+    double number = child->test.number, slack = fabs(number) / 64 + 1e-6;
+    to->indent++;
+    line(to, "if (!(number < %s || number > %s)) {", c_real(to->memory, number - slack),
+         c_real(to->memory, number + slack));
+    emit_child(to, child);
+    line(to, "}");
+    to->indent--;
+}
+
 static void emit_branch(writer *to, branch *of) {
     EACH (const void, index, &of->rules)
         line(to, "rw_propose(s, %u);", GPOINTER_TO_UINT(index));
@@ -217,13 +261,9 @@ static void emit_branch(writer *to, branch *of) {
         if (!previous || compare_branches(&previous, &child, NULL) != 0) {
             if (previous)
                 line(to, "}");
-            line(to, child->test.ops ? "switch (rw_op_key(%s)) {" : "if (rw_is_constant(%s)) {",
-                 term_at(to->memory, child->test.position));
+            open_run(to, &child->test);
         }
-        if (child->test.ops)
-            EACH (const op, member, &child->test.ops->members)
-                line(to, "case %s:", op_key_name(to->unit->out, member));
-        emit_child(to, child);
+        emit_case(to, child);
         previous = child;
     }
     if (previous)

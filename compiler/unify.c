@@ -1,4 +1,4 @@
-// Matching one sketch against another, and unifying two, in every order of commutative operands.
+// Matching one sketch against another, and unifying two.
 #include "compiler/sketch.h"
 
 // A comparison that takes longer is given up.
@@ -67,7 +67,7 @@ static bool solve_nodes(solver *search, sketch *a, sketch *b, const task *rest) 
         (search->wanted == COVERS && common < b->ops->members.len))
         return false;
     for (int swaps = 0; swaps < 2; swaps++) {
-        if (swaps && !sketch_commutes(search->whole, b))
+        if (swaps && (search->wanted == OVERLAPS || !sketch_commutes(search->whole, b)))
             break;
         task operands = {a, b, true, swaps, 0, rest};
         if (search->wanted == COVERS ? solve_bound(search, a, b, &operands)

@@ -4,6 +4,7 @@ librwc_la_SOURCES += \
 	runtime/rewrite/captures.c \
 	runtime/rewrite/colocation.c \
 	runtime/rewrite/commit.c \
+	runtime/rewrite/steps.c \
 	runtime/rewrite/context.c \
 	runtime/rewrite/dependencies.c \
 	runtime/rewrite/driver.c \

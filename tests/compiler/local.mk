@@ -1,5 +1,6 @@
-TESTS += tests/compiler/diagnostics.sh tests/compiler/limits.sh
-EXTRA_DIST += tests/compiler/diagnostics.sh tests/compiler/diagnostics tests/compiler/limits.sh
+compiler_scripts = tests/compiler/diagnostics.sh tests/compiler/features.sh tests/compiler/limits.sh
+TESTS += $(compiler_scripts)
+EXTRA_DIST += $(compiler_scripts) tests/compiler/diagnostics tests/compiler/features
 
 # A program writes random rules, rwc compiles them, and the test holds their matchers against a
 # naive one. The test stands in for the driver, so the matchers' calls to it are renamed.
@@ -12,7 +13,7 @@ tests_matcher_test_SOURCES = $(random_patterns) \
 	tests/compiler/naive.h tests/compiler/naive.c tests/compiler/matcher_test.c
 nodist_tests_matcher_test_SOURCES = tests/compiler/random_rules.c
 tests_matcher_test_CPPFLAGS = $(AM_CPPFLAGS) \
-	-Drw_propose=test_propose -Drw_fails=test_fails -Drw_replace=test_replace
+	-Drw_propose=test_propose -Drw_replace_one=test_replace
 tests_matcher_test_LDADD = librwc.la $(test_libraries)
 tests_matcher_test_LDFLAGS = $(test_link_flags)
 

@@ -10,24 +10,19 @@ enum { GRAPH_COUNT = 150, NODE_COUNT = 20 };
 
 extern const rw_rule_set random_rules;
 
-typedef struct record {
+static struct record {
     bool proposed[RULE_COUNT];
     GHashTable *found;
-} record;
+} seen;
 
 void rw_propose(rw_scope *scope, int rule) {
-    ((record *)scope->driver)->proposed[rule] = true;
-}
-
-bool rw_fails(rw_scope *scope, const rw_check *check, rw_term subject, const rw_term *slots) {
-    (void)scope, (void)check, (void)subject, (void)slots;
-    return true;
+    (void)scope;
+    seen.proposed[rule] = true;
 }
 
 // Refusing each match makes the matcher go on to the next.
-bool rw_replace(rw_scope *scope, rw_term roots, rw_term results) {
-    (void)roots;
-    rw_term report = results.items[0];
+bool rw_replace_one(rw_scope *scope, rw_term root, rw_term report) {
+    (void)scope, (void)root;
     uint64_t folded = 0;
     for (int i = 0; i < report.items[0].count; i++)
         folded |= (uint64_t)1 << report.items[0].items[i].value->node->id;
@@ -37,7 +32,7 @@ bool rw_replace(rw_scope *scope, rw_term roots, rw_term results) {
             variable = fold_value(variable, report.items[v].items[i].value);
         folded = fold_variable(folded, variable);
     }
-    g_hash_table_add(((record *)scope->driver)->found, GSIZE_TO_POINTER(folded));
+    g_hash_table_add(seen.found, GSIZE_TO_POINTER(folded));
     return false;
 }
 
@@ -76,8 +71,7 @@ static void compare_at(rw_scope *scope, rw_value *root, const GPtrArray *pattern
                        bool *has_matched) {
     g_autoptr(GHashTable) expected = g_hash_table_new(NULL, NULL),
                           found = g_hash_table_new(NULL, NULL);
-    record seen = {.found = found};
-    scope->driver = &seen;
+    seen = (struct record){.found = found};
     random_rules.select(scope, rw_value_term(root));
     for (int i = 0; i < RULE_COUNT; i++) {
         match_naively(patterns->pdata[i], root, expected);

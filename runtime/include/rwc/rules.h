@@ -122,6 +122,24 @@ RW_API rw_term rw_readers(rw_scope *scope, rw_term value, int depth);
 // unused.
 RW_API bool rw_replace(rw_scope *scope, rw_term roots, rw_term results);
 
+// ---- The commonest steps of a match, as one call each, since a C compiler takes long over the
+// branches of thousands of rules. With a NULL `check`, a failure is not reported.
+
+// Whether `value` is output 0 of one of `ops`. If so, enters it.
+RW_API bool rw_match_op(rw_scope *scope, const rw_check *check, rw_term value, rw_op_set *ops);
+
+// `frame` holds the slots.
+RW_API bool rw_match_guard(rw_scope *scope, const rw_check *check, rw_term result,
+                           const void *frame);
+RW_API bool rw_match_equal(rw_scope *scope, const rw_check *check, rw_term subject, rw_term other,
+                           const void *frame);
+
+RW_API bool rw_replace_one(rw_scope *scope, rw_term root, rw_term result);
+
+// For the decision tree: a constant's first element. Infinity if the value equals no number, and
+// NaN if only a full comparison can tell.
+RW_API double rw_first_number(rw_term value);
+
 RW_END_DECLARATIONS
 
 #endif
