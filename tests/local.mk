@@ -1,7 +1,8 @@
 # Tests reach librwc's hidden symbols, so they link the static library. Each program's sources
 # define test_suite() (tests/support/main.h), and find their data under $RWC_SOURCE.
 check_LTLIBRARIES += tests/libsupport.la
-tests_libsupport_la_SOURCES = tests/support/main.h tests/support/main.c
+tests_libsupport_la_SOURCES = tests/support/main.h tests/support/main.c \
+	tests/support/files.h tests/support/files.c
 test_libraries = tests/libsupport.la $(CHECK_LIBS) $(GLIB_LIBS)
 test_link_flags = -static -no-install
 AM_TESTS_ENVIRONMENT = export RWC_SOURCE='$(abs_srcdir)' RWC_BUILD='$(abs_builddir)' CC='$(CC)';
@@ -16,3 +17,5 @@ include tests/exec/local.mk
 include tests/dsl/local.mk
 include tests/terms/local.mk
 include tests/testing/local.mk
+include tests/formats/local.mk
+include tests/fuzz/local.mk

@@ -33,21 +33,56 @@ static uint64_t take_number(rw_checkpoint *checkpoint, rw_bytes *rest) {
     return rw_take_number(checkpoint->source, rest, RW_VARINT);
 }
 
+static uint64_t take_fixed(rw_checkpoint *checkpoint, rw_bytes *rest, size_t size) {
+    uint64_t value = 0;
+    memcpy(&value, take(checkpoint, rest, size).data, size);
+    return value;
+}
+
+// Snappy, which some writers use on a block: its size, then runs that are spelled out or that
+// repeat earlier bytes. A run starts with two bits for its kind and six for its length.
+static rw_bytes decompress(rw_checkpoint *checkpoint, rw_bytes input) {
+    enum { LITERAL, NEAR_COPY, COPY, LONGEST_IN_TAG = 60 };
+    size_t size = take_number(checkpoint, &input), done = 0;
+    if (!rw_source_afford(checkpoint->source, size))
+        reject_index(checkpoint);
+    char *output = rw_block_alloc(checkpoint->source->arena, size, 1);
+    while (done < size) {
+        size_t tag = take_fixed(checkpoint, &input, 1), kind = tag & 3, length = (tag >> 2) + 1;
+        size_t distance = 0;
+        if (kind == NEAR_COPY) {
+            length = (tag >> 2 & 7) + 4;
+            distance = (tag >> 5) << 8 | take_fixed(checkpoint, &input, 1);
+        } else if (kind != LITERAL) {
+            distance = take_fixed(checkpoint, &input, kind == COPY ? 2 : 4);
+        } else if (length > LONGEST_IN_TAG) {
+            length = take_fixed(checkpoint, &input, length - LONGEST_IN_TAG) + 1;
+        }
+        if (length > size - done || (kind != LITERAL && (!distance || distance > done)))
+            reject_index(checkpoint);
+        const char *from =
+            distance ? output + done - distance : take(checkpoint, &input, length).data;
+        while (length--)
+            output[done++] = *from++;
+    }
+    return (rw_bytes){output, size};
+}
+
 // The entries of the block at a handle's offset and size. After them come the offsets of those
 // whose keys are whole, their count, a byte for the compression, and a checksum.
 static rw_bytes find_block(rw_checkpoint *checkpoint, rw_bytes handle) {
     rw_bytes rest = checkpoint->index;
     take(checkpoint, &rest, take_number(checkpoint, &handle));
     rw_bytes block = take(checkpoint, &rest, take_number(checkpoint, &handle));
-    bool is_compressed = *take(checkpoint, &rest, 1).data;
-    uint32_t checksum, restart_count;
-    memcpy(&checksum, take(checkpoint, &rest, sizeof checksum).data, sizeof checksum);
-    if (is_compressed || block.size < sizeof restart_count ||
-        !rw_source_afford(checkpoint->source, block.size) ||
+    bool is_compressed = take_fixed(checkpoint, &rest, 1);
+    uint32_t checksum = (uint32_t)take_fixed(checkpoint, &rest, sizeof checksum);
+    if (!rw_source_afford(checkpoint->source, block.size) ||
         !rw_checksum_matches((rw_bytes){block.data, block.size + 1}, checksum))
         reject_index(checkpoint);
-    memcpy(&restart_count, block.data + block.size - sizeof restart_count, sizeof restart_count);
-    return take(checkpoint, &block, block.size - (restart_count + 1ULL) * sizeof restart_count);
+    rest = block = is_compressed ? decompress(checkpoint, block) : block;
+    take(checkpoint, &rest, rest.size - sizeof(uint32_t));
+    uint64_t whole_keys = take_fixed(checkpoint, &rest, sizeof(uint32_t));
+    return take(checkpoint, &block, block.size - (whole_keys + 1) * sizeof(uint32_t));
 }
 
 // Each key starts with part of the one before.

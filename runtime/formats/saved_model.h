@@ -5,7 +5,7 @@
 
 #define RW_SAVED_MODEL_FILE "saved_model.pb"
 #define RW_DEFAULT_SIGNATURE "serving_default"
-#define RW_INITIALIZER_SIGNATURE "__saved_model_init_op"
+#define RW_INITIALIZER_COLLECTION "saved_model_main_op"
 #define RW_SERVING_TAG "serve"
 
 typedef struct rw_asset {

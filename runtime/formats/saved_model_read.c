@@ -85,8 +85,8 @@ static const RwTf__SignatureEntry *choose_signature(rw_source *source, const RwT
 }
 
 static const char *initializer_name(const RwTf__MetaGraph *meta) {
-    static const char *const collections[] = {"saved_model_main_op", "legacy_init_op"};
-    const RwTf__SignatureEntry *signature = find_signature(meta, RW_INITIALIZER_SIGNATURE);
+    static const char *const collections[] = {RW_INITIALIZER_COLLECTION, "legacy_init_op"};
+    const RwTf__SignatureEntry *signature = find_signature(meta, "__saved_model_init_op");
     if (signature && signature->value->n_outputs && signature->value->outputs[0]->value)
         return signature->value->outputs[0]->value->name;
     for (size_t i = 0; i < RW_COUNT(collections); i++) {

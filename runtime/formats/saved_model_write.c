@@ -86,18 +86,11 @@ static void put_signature(model_writer *writer, const RwTf__Signature *stated) {
                 *stated->method_name ? stated->method_name : "tensorflow/serving/predict");
 }
 
-static void put_initializer_signature(rw_sink *sink, const char *node) {
-    RwTf__TensorInfo info = RW_TF__TENSOR_INFO__INIT;
-    RwTf__TensorInfoEntry output = RW_TF__TENSOR_INFO_ENTRY__INIT, *outputs = &output;
-    RwTf__Signature signature = RW_TF__SIGNATURE__INIT;
-    RwTf__SignatureEntry entry = RW_TF__SIGNATURE_ENTRY__INIT;
-    info.name = (char *)node;
-    entry.key = output.key = RW_INITIALIZER_SIGNATURE;
-    output.value = &info;
-    signature.n_outputs = 1;
-    signature.outputs = &outputs;
-    entry.value = &signature;
-    rw_put_packed(sink, &entry.base);
+static void put_initializer(rw_sink *sink, const char *node) {
+    rw_put_text(sink, TF_COLLECTION_ENTRY_KEY, RW_INITIALIZER_COLLECTION);
+    RW_IN_FIELD (sink, TF_COLLECTION_ENTRY_VALUE)
+        RW_IN_FIELD (sink, TF_COLLECTION_NODE_LIST)
+            rw_put_text(sink, TF_STRINGS_VALUE, node);
 }
 
 static void put_meta_info(rw_sink *sink, const RwTf__MetaInfo *info) {
@@ -121,8 +114,8 @@ static void put_meta_graph(model_writer *writer) {
             put_signature(writer, stated ? stated->value : &no_signature);
     }
     if (writer->graph->module->initializer)
-        RW_IN_FIELD (sink, TF_META_GRAPH_SIGNATURE_DEF)
-            put_initializer_signature(sink, writer->graph->module->initializer);
+        RW_IN_FIELD (sink, TF_META_GRAPH_COLLECTION_DEF)
+            put_initializer(sink, writer->graph->module->initializer);
     for (size_t i = 0; i < writer->model->assets.count; i++)
         RW_IN_FIELD (sink, TF_META_GRAPH_ASSET_FILE_DEF) {
             RW_IN_FIELD (sink, TF_ASSET_TENSOR_INFO)

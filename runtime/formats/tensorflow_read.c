@@ -136,7 +136,6 @@ static int guess_port(node_reader *reader, rw_node *node, rw_bytes suffix) {
     RW_PUSH(reader->graph->arena, origin->outputs, guess.suffix);
     rw_table_add(&reader->guesses, reader->source->arena, hash,
                  rw_duplicate(reader->source->arena, &guess, 1, sizeof guess));
-    reader->graph->has_guessed_ports = true;
     return guess.port;
 }
 

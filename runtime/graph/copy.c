@@ -50,7 +50,6 @@ static void copy_contents(rw_graph *copy, const rw_graph *graph) {
     rw_node **copies = rw_block_alloc(copy->arena, graph->id_limit, sizeof(rw_node *));
     copy->name = graph->name;
     copy->origin = graph->origin;
-    copy->has_guessed_ports = graph->has_guessed_ports;
     RW_EACH_NODE (node, graph) {
         rw_node *made = copies[node->id] = rw_node_clone_into(copy, node);
         rw_node_set_name(made, copy_name(copy, node->name));

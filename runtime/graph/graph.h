@@ -105,9 +105,6 @@ struct rw_graph {
     // nodes that must run and stay although no value of theirs is fetched.
     rw_node *results;
     int result_capacity;
-    // A TensorFlow function names outputs where a graph numbers them, so the ports of its
-    // undeclared ops mean nothing outside it: it cannot be inlined.
-    bool has_guessed_ports;
     const void *origin;
 };
 

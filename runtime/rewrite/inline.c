@@ -35,9 +35,23 @@ static double size_when_inlined(const inliner *plan, const rw_node *node) {
     return 1 + rw_edge_count(node) + (callee ? callee->size : 0);
 }
 
+// A TensorFlow function names outputs where a graph numbers them, so the ports of an undeclared op
+// mean nothing outside the function, unless the op is known to have only one.
+static bool has_guessed_ports(const rw_graph *function) {
+    RW_EACH_NODE (node, function) {
+        if (node->op->declaration || function->module->flavor != RW_TENSORFLOW)
+            continue;
+        bool has_one = rw_node_list(node, "_output_shapes", RW_ATTR_SHAPE)->count == 1;
+        for (int port = has_one; port < node->output_count; port++)
+            if (node->outputs[port].use_count)
+                return true;
+    }
+    return false;
+}
+
 // A callee that is still open is part of a cycle, and counts as one that stays.
 static void close_function(const inliner *plan, rw_function *function, rw_graphs graphs) {
-    bool inlinable = !function->graph->has_guessed_ports;
+    bool inlinable = !has_guessed_ports(function->graph);
     double size = 1;
     for (size_t i = 0; i < graphs.count; i++) {
         inlinable &= !rw_is_polymorphic(graphs.items[i]);

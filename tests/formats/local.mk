@@ -1,0 +1,12 @@
+check_PROGRAMS += tests/formats_test
+TESTS += tests/formats_test
+tests_formats_test_SOURCES = \
+	tests/formats/suite.h tests/formats/suite.c \
+	tests/formats/graphdef.c \
+	tests/formats/npy.c \
+	tests/formats/onnx.c \
+	tests/formats/saved_model.c
+tests_formats_test_LDADD = librwc.la $(test_libraries)
+tests_formats_test_LDFLAGS = $(test_link_flags)
+EXTRA_DIST += tests/formats/graphs tests/formats/models tests/formats/saved_models \
+	tests/formats/refused.txt

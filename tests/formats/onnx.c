@@ -1,0 +1,148 @@
+#include "suite.h"
+
+#include "formats/formats.h"
+#include "formats/onnx.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static rw_graph *load_model(const char *name) {
+    return load(write_file("in.onnx", encode(read_file(data_path(name)).data, true)));
+}
+
+static rw_value *value_named(const rw_graph *graph, const char *name) {
+    rw_value *value = rw_onnx_value(graph, name);
+    ck_assert_msg(value, "there is no `%s`", name);
+    return value;
+}
+
+// Gives the name and the readers of a value to a new constant.
+static void make_constant(rw_graph *graph, const char *name) {
+    rw_value *old = value_named(graph, name);
+    rw_value *constant = rw_constant_new(graph, rw_graph_tensor(graph, RW_F32, 0, NULL));
+    rw_value_replace_uses(old, constant);
+    rw_value_set_name(constant, old->name);
+    rw_node_remove(old->node);
+}
+
+START_TEST(models_come_back_byte_for_byte) {
+    g_auto(GStrv) paths = data_files("models");
+    for (char **path = paths; *path; path++) {
+        rw_bytes binary = encode(read_file(*path).data, true);
+        assert_same_bytes(read_file(save(load(write_file("in.onnx", binary)), "out.onnx")), binary);
+        assert_survives_damage("damaged.onnx", binary, NULL);
+    }
+}
+END_TEST
+
+START_TEST(only_an_overridable_initializer_is_no_constant) {
+    const rw_graph *graph = load_model("models/everything.txtpb");
+    ck_assert(rw_tensor_real(constant_named(graph, "two"), 0) == 2);
+    ck_assert_str_eq(value_named(graph, "bias")->node->op->name, "PlaceholderWithDefault");
+    ck_assert_int_eq(rw_graph_input_count(graph), 1);
+    ck_assert_str_eq(rw_node_sizes(rw_graph_input(graph, 0)->node, "shape")->labels[0], "n");
+    ck_assert(rw_tensor_real(constant_named(load_model("models/old.txtpb"), "w"), 0) == 3);
+}
+END_TEST
+
+START_TEST(rewriting_makes_initializers_and_drops_stale_types) {
+    rw_graph *graph = load_model("models/everything.txtpb");
+    make_constant(graph, "clipped");
+    graph = load(save(graph, "out.onnx"));
+    const rw_onnx_graph_origin *origin = graph->origin;
+    ck_assert_uint_eq(origin->values.count, 1);
+    ck_assert_str_eq(origin->values.items[0].name, "two");
+    ck_assert_uint_eq(origin->inputs.count, 2);
+    ck_assert_ptr_null(((const rw_onnx_node_origin *)value_named(graph, "two")->node->origin)->op);
+    ck_assert_ptr_nonnull(constant_named(graph, "clipped")->data);
+    assert_same_bytes(read_file(save(graph, "again.onnx")), read_file(scratch_path("out.onnx")));
+}
+END_TEST
+
+START_TEST(an_old_model_lists_new_initializers_as_inputs) {
+    rw_graph *graph = load_model("models/old.txtpb");
+    make_constant(graph, "y");
+    const rw_onnx_graph_origin *origin = load(save(graph, "out.onnx"))->origin;
+    ck_assert_uint_eq(origin->inputs.count, 3);
+    ck_assert_str_eq(origin->inputs.items[2].name, "y");
+}
+END_TEST
+
+START_TEST(captures_follow_outer_names) {
+    rw_graph *graph = load_model("models/branches.txtpb");
+    rw_node *branch = rw_graph_find_node(graph, "if");
+    ck_assert_int_eq(branch->capture_count, 3);
+    ck_assert_uint_eq(rw_node_body(branch, "then_branch")->parameters.count, 3);
+    // The outer value takes a name that a branch has, and that branch returns a capture as it is.
+    rw_value_set_name(value_named(graph, "negated"), rw_graph_intern(graph, "nested", 6));
+    rw_graph *then = rw_node_body(branch, "then_branch");
+    rw_value *inner = value_named(then, "inner");
+    rw_value_replace_uses(inner, rw_node_input(inner->node, 0));
+    rw_node_remove(inner->node);
+    branch = rw_graph_find_node(load(save(graph, "out.onnx")), "if");
+    const rw_node *copy = rw_graph_output(rw_node_body(branch, "then_branch"), 0)->node;
+    ck_assert_str_eq(copy->op->name, "Identity");
+    ck_assert_str_eq(rw_value_text(rw_node_input(copy, 0)).text, "nested");
+    ck_assert_str_eq(rw_value_text(rw_graph_output(rw_node_body(branch, "else_branch"), 0)).text,
+                     "nested_1");
+}
+END_TEST
+
+static const char *write_external_model(const char *location, const char *length) {
+    g_autofree char *text = g_strdup_printf(
+        "ir_version: 8 opset_import { version: 17 } graph { initializer { name: 'w' dims: 2000 "
+        "data_type: 2 data_location: 1 external_data { key: 'location' value: '%s' } external_data "
+        "{ key: 'offset' value: '1' } external_data { key: 'length' value: '%s' } } }",
+        location, length);
+    return write_file("model/a.onnx", encode(text, true));
+}
+
+static void write_external_data(void) {
+    char data[2001];
+    for (size_t i = 0; i < sizeof data; i++)
+        data[i] = (char)(i % 100);
+    ck_assert(!mkdir(scratch_path("model"), ACCESSPERMS));
+    write_file("model/data", (rw_bytes){data, sizeof data});
+    write_file("model-secret", (rw_bytes){data, sizeof data});
+}
+
+START_TEST(external_data_is_read_only_inside_the_folder) {
+    write_external_data();
+    ck_assert(!symlink("data", scratch_path("model/near")));
+    ck_assert(!symlink("../model-secret", scratch_path("model/far")));
+    ck_assert(!symlink("..", scratch_path("model/up")));
+    const rw_tensor *weights = constant_named(load(write_external_model("near", "2000")), "w");
+    ck_assert_int_eq(rw_tensor_integer(weights, 1998), 99);
+    const char *outside[] = {"far", "up/model-secret", "../model-secret",
+                             scratch_path("model-secret")};
+    for (size_t i = 0; i < RW_COUNT(outside); i++)
+        ck_assert(g_str_has_suffix(load_error(write_external_model(outside[i], "2000")),
+                                   ": it is outside the model's folder"));
+    ck_assert_str_eq(
+        load_error(write_external_model("data", "2001")),
+        "node `w`: data is truncated: it has 2001 bytes, and the data is 2001 from 1 on");
+}
+END_TEST
+
+START_TEST(weights_go_outside_only_if_they_must) {
+    write_external_data();
+    rw_graph *graph = load(write_external_model("data", "2000"));
+    const rw_tensor *weights = constant_named(graph, "w");
+    ck_assert(rw_tensor_equal(constant_named(load(save(graph, "whole.onnx")), "w"), weights));
+    rw_sink sink = {.arena = rw_arena_child(graph->arena)};
+    rw_write_onnx_within(&sink, graph, scratch_path("split.onnx"), 1000);
+    ck_assert_uint_eq(read_file(scratch_path("split.onnx.data")).size, 2000);
+    ck_assert_uint_lt(read_file(scratch_path("split.onnx")).size, 200);
+    ck_assert(rw_tensor_equal(constant_named(load(scratch_path("split.onnx")), "w"), weights));
+}
+END_TEST
+
+void add_onnx_tests(TCase *tests) {
+    tcase_add_test(tests, models_come_back_byte_for_byte);
+    tcase_add_test(tests, only_an_overridable_initializer_is_no_constant);
+    tcase_add_test(tests, rewriting_makes_initializers_and_drops_stale_types);
+    tcase_add_test(tests, an_old_model_lists_new_initializers_as_inputs);
+    tcase_add_test(tests, captures_follow_outer_names);
+    tcase_add_test(tests, external_data_is_read_only_inside_the_folder);
+    tcase_add_test(tests, weights_go_outside_only_if_they_must);
+}
