@@ -93,6 +93,8 @@ RW_FUNCTION(body, rw_term formals, rw_term result) {
         const rw_note *note = &scope->trail.items[i];
         if (note->kind == RW_MATCHED || note->kind == RW_BUILT)
             rw_map_put(&cut.members, note->node, note->node);
+        else if (note->kind == RW_CAPTURED)
+            rw_map_put(&cut.members, note->node, NULL);
     }
     for (int i = 0; i < formals.count; i++)
         rw_map_put(&cut.known, formals.items[i].value, formals.items[i].value);
@@ -102,6 +104,11 @@ RW_FUNCTION(body, rw_term formals, rw_term result) {
     cut.closure.results = results;
     cut.closure.captures = cut.closure.captured;
     return closure_term(scope, cut.closure);
+}
+
+RW_FUNCTION(captured, rw_term value) {
+    rw_scope_note(scope, (rw_note){.kind = RW_CAPTURED, .node = value.value->node});
+    return value;
 }
 
 void rw_closure_collect(rw_scope *scope, const rw_closure *closure, rw_term *captures) {

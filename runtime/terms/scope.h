@@ -6,11 +6,12 @@
 #include <rwc/terms.h>
 
 typedef enum rw_note_kind {
-    RW_MATCHED, // `node` is part of the match. A node may be noted more than once.
-    RW_READ,    // Its attribute `attr` was read; all of them, if that is NULL.
-    RW_CARRIED, // Its attribute `attr`, perhaps the default, went to `heir`; all of them, if NULL.
-    RW_BUILT,   // `node` is new, at the end of the graph, with no name or device.
-    RW_NAMED,   // The new node `heir` asks for its name.
+    RW_MATCHED,  // `node` is part of the match. A node may be noted more than once.
+    RW_READ,     // Its attribute `attr` was read; all of them, if that is NULL.
+    RW_CARRIED,  // Its attribute `attr`, perhaps the default, went to `heir`; all of them, if NULL.
+    RW_BUILT,    // `node` is new, at the end of the graph, with no name or device.
+    RW_NAMED,    // The new node `heir` asks for its name.
+    RW_CAPTURED, // Bodies read `node` from outside.
 } rw_note_kind;
 
 typedef struct rw_note {

@@ -148,9 +148,11 @@ static void add_body(printer *out, text *to, const rw_node *holder, const rw_gra
             add_value(out, to, body->parameters.items[i], NULL);
             continue;
         }
-        add_value(out, &capture,
-                  holder->inputs[holder->input_count - (int)body->parameters.count + i].value,
-                  NULL);
+        const rw_value *outer =
+            holder->inputs[holder->input_count - (int)body->parameters.count + i].value;
+        add(out, &capture, "%s", outer->fed ? "" : "captured(");
+        add_value(out, &capture, outer, NULL);
+        add(out, &capture, "%s", outer->fed ? "" : ")");
         rw_map_put(&out->names, body->parameters.items[i], finished(out, capture));
     }
     add(out, to, "], ");

@@ -174,15 +174,6 @@ static void choose_inputs(assembly *work, rw_part *part, const bool *is_own, boo
             rw_choose_attr(tester, part, attr, known[0].rank);
 }
 
-// The evaluator would do it, but no framework has arithmetic on truth values.
-static bool is_arithmetic_on_bool(const rw_node *node) {
-    const rw_op_declaration *op = node->op->declaration;
-    return node->outputs->facts.dtype == RW_BOOL && (op->traits & (RW_ELEMENTWISE | RW_COSTLY)) &&
-           op->operand_count && op->operands->type_attr && op->outputs->type_attr &&
-           !strcmp(op->operands->type_attr, op->outputs->type_attr) &&
-           !strcmp(op->dialect, RW_TF_DIALECT);
-}
-
 static rw_node *add_node(assembly *work, const rw_part *part) {
     rw_node outline = {.op = part->op,
                        .attrs = part->attrs,
@@ -200,7 +191,7 @@ static rw_node *add_node(assembly *work, const rw_part *part) {
     rw_node *node = rw_node_clone_into(work->instance->graph, &outline);
     for (int i = 0; i < part->operand_count; i++)
         rw_use_set(&node->inputs[i], value_at(work, part->operands[i]));
-    if (node->output_count && rw_complete_node(node, NULL) && !is_arithmetic_on_bool(node) &&
+    if (node->output_count && rw_complete_node(node, NULL) &&
         node->outputs->facts.shape->count <= MAX_ELEMENTS) {
         rw_give_name(node, node->op->name);
         return node;

@@ -202,18 +202,20 @@ static void swap_operands(rw_tester *tester, rw_specimen *specimen) {
     node->operands[b] = first;
 }
 
-// An operand becomes an input of its own, or the same as another.
+// An operand becomes an input of its own, or something that is already there.
 static void vary_sharing(rw_tester *tester, rw_specimen *specimen) {
     rw_part *node = pick_node(tester, specimen);
     rw_source *operand = &node->operands[rw_random(tester, node->operand_count)];
-    if (!node->operand_count || operand->part < 0 || specimen->parts[operand->part].op)
+    if (!node->operand_count || operand->part < 0)
         return;
-    if (rw_chance(tester, 50)) {
-        operand->part = pick_part(tester, specimen, false);
+    int other = rw_random(tester, specimen->part_count);
+    if (rw_chance(tester, 50) && (!specimen->parts[other].op || specimen->parts + other < node)) {
+        *operand = (rw_source){other, rw_random(tester, specimen->parts[other].output_count)};
         return;
     }
-    specimen->parts[specimen->part_count] = specimen->parts[operand->part];
-    operand->part = specimen->part_count++;
+    specimen->parts[specimen->part_count] =
+        (rw_part){.input = specimen->parts[operand->part].input};
+    *operand = (rw_source){specimen->part_count++, 0};
 }
 
 static void vary_op(rw_tester *tester, rw_specimen *specimen) {
