@@ -4,6 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Besides C's own words, these are the names that the wrapper of an extern function uses.
+static bool is_taken_in_c(const char *name) {
+    return g_regex_match_simple(
+        "^(s|a\\d+|rw_.*|RW_.*|_[A-Z_].*|INT|FLOAT|OP|NULL|auto|bool|break|case|char|continue|"
+        "default|do|"
+        "double|enum|extern|float|goto|inline|int|long|main|register|restrict|return|short|signed|"
+        "sizeof|static|struct|switch|typedef|union|unsigned|void|volatile|while)$",
+        name, 0, 0);
+}
+
 void lower_function(program *whole, function *lowered) {
     if (lowered->progress != NOT_BEGUN) {
         lowered->is_recursive |= lowered->progress == UNDER_WAY;
@@ -29,6 +39,9 @@ void lower_function(program *whole, function *lowered) {
         lowered->routine.body = converted(&context, body, lowered->result);
         warn_of_unused(&context, NULL);
     }
+    if (!syntax->body && !lowered->home->is_prelude && is_taken_in_c(syntax->name->text))
+        complain(whole, syntax->name->place, "a C function cannot be called `%s`",
+                 syntax->name->text);
     if (lowered->is_constant && lowered->is_recursive)
         complain(whole, syntax->name->place, "`%s` is defined in terms of itself",
                  syntax->name->text);
@@ -273,7 +286,8 @@ static void take_variables(lowering *context, expr *build) {
     }
 }
 
-expr *lower_derivation(lowering *context, const op_version *built, const ast_attr_declaration *attr) {
+expr *lower_derivation(lowering *context, const op_version *built,
+                       const ast_attr_declaration *attr) {
     lowering inner = lowering_of(context->whole, context->routine, built->home);
     expr *value = lower_expr(&inner, attr->derivation);
     check_type(&inner, value, resolve_type(context->whole, attr->type), attr->derivation->place,

@@ -112,7 +112,8 @@ static void complain_of_name(lowering *context, const ast_name *name) {
             suggestion_consider(&search, at->name);
     for (int i = 0; dtype_names[i]; i++)
         suggestion_consider(&search, dtype_names[i]);
-    suggest_symbols(context->whole, context->home, &search, looks_like_op ? 1 << SYMBOL_OP : 1 << SYMBOL_CONSTANT);
+    suggest_symbols(context->whole, context->home, &search,
+                    looks_like_op ? 1 << SYMBOL_OP : 1 << SYMBOL_CONSTANT);
     complain_unknown(context->whole, name->place, looks_like_op ? "op" : "variable", &search);
 }
 
@@ -177,20 +178,20 @@ static expr *lower_binary(lowering *context, const ast_expr *syntax) {
         const char *name;
         bool swaps, negates;
     } operators[] = {
-        [OPERATOR_EQUAL] = {"rw_term_equal"},
-        [OPERATOR_NOT_EQUAL] = {"rw_term_equal", .negates = true},
-        [OPERATOR_LESS] = {"rw_term_less"},
-        [OPERATOR_LESS_EQUAL] = {"rw_term_less_equal"},
-        [OPERATOR_GREATER] = {"rw_term_less", .swaps = true},
-        [OPERATOR_GREATER_EQUAL] = {"rw_term_less_equal", .swaps = true},
-        [OPERATOR_IN] = {"rw_term_in"},
-        [OPERATOR_NOT_IN] = {"rw_term_in", .negates = true},
-        [OPERATOR_ADD] = {"rw_term_add"},
-        [OPERATOR_SUBTRACT] = {"rw_term_subtract"},
-        [OPERATOR_MULTIPLY] = {"rw_term_multiply"},
-        [OPERATOR_DIVIDE] = {"rw_term_divide"},
-        [OPERATOR_FLOOR_DIVIDE] = {"rw_term_floor_divide"},
-        [OPERATOR_MODULO] = {"rw_term_modulo"},
+        [OPERATOR_EQUAL] = {.name = "rw_term_equal"},
+        [OPERATOR_NOT_EQUAL] = {.name = "rw_term_equal", .negates = true},
+        [OPERATOR_LESS] = {.name = "rw_term_less"},
+        [OPERATOR_LESS_EQUAL] = {.name = "rw_term_less_equal"},
+        [OPERATOR_GREATER] = {.name = "rw_term_less", .swaps = true},
+        [OPERATOR_GREATER_EQUAL] = {.name = "rw_term_less_equal", .swaps = true},
+        [OPERATOR_IN] = {.name = "rw_term_in"},
+        [OPERATOR_NOT_IN] = {.name = "rw_term_in", .negates = true},
+        [OPERATOR_ADD] = {.name = "rw_term_add"},
+        [OPERATOR_SUBTRACT] = {.name = "rw_term_subtract"},
+        [OPERATOR_MULTIPLY] = {.name = "rw_term_multiply"},
+        [OPERATOR_DIVIDE] = {.name = "rw_term_divide"},
+        [OPERATOR_FLOOR_DIVIDE] = {.name = "rw_term_floor_divide"},
+        [OPERATOR_MODULO] = {.name = "rw_term_modulo"},
     };
     ast_operator operation = syntax->operation;
     type result = SCALAR(TYPE_BOOL);

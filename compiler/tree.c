@@ -202,13 +202,6 @@ static void arrange(branch *of) {
                       NULL);
 }
 
-static const char *term_at(pool *memory, int position) {
-    if (position == 0)
-        return "root";
-    return pool_format(memory, "rw_operand(%s, %d)", term_at(memory, position / 8),
-                       position % 8 - 1);
-}
-
 static const char *emit_selector(unit *in, branch *of);
 static void emit_branch(writer *to, branch *of);
 
@@ -224,13 +217,14 @@ static void emit_child(writer *to, branch *child) {
 }
 
 static void open_run(writer *to, const test *first) {
-    const char *term = term_at(to->memory, first->position);
-    if (first->ops)
-        line(to, "switch (rw_op_key(%s)) {", term);
-    else if (first->has_number)
-        line(to, "{\n%*sdouble number = rw_first_number(%s);", 4 * to->indent + 4, "", term);
-    else
-        line(to, "if (rw_is_constant(%s)) {", term);
+    if (first->ops) {
+        line(to, "switch (rw_op_key_at(root, %#o)) {", first->position);
+    } else if (first->has_number) {
+        line(to, "{");
+        line(to, "    double number = rw_number_at(root, %#o);", first->position);
+    } else {
+        line(to, "if (rw_is_constant_at(root, %#o)) {", first->position);
+    }
 }
 
 static void emit_case(writer *to, branch *child) {
@@ -273,7 +267,7 @@ static void emit_branch(writer *to, branch *of) {
 static const char *emit_selector(unit *in, branch *of) {
     const char *name = pool_format(in->out->memory, "select%d", in->helper_count++);
     writer to = begin_function(
-        in, pool_format(in->out->memory, "void %s(rw_scope *s, rw_term root)", name));
+        in, pool_format(in->out->memory, "NOINLINE void %s(rw_scope *s, rw_term root)", name));
     emit_branch(&to, of);
     end_function(&to);
     return name;

@@ -28,7 +28,20 @@ bool rw_replace_one(rw_scope *scope, rw_term root, rw_term result) {
     return rw_replace(scope, rw_list(scope, 1, &root), rw_list(scope, 1, &result));
 }
 
-double rw_first_number(rw_term value) {
+static rw_term term_at(rw_term root, int path) {
+    return path ? rw_operand(term_at(root, path / 8), path % 8 - 1) : root;
+}
+
+uint64_t rw_op_key_at(rw_term root, int path) {
+    return rw_op_key(term_at(root, path));
+}
+
+bool rw_is_constant_at(rw_term root, int path) {
+    return rw_is_constant(term_at(root, path));
+}
+
+double rw_number_at(rw_term root, int path) {
+    rw_term value = term_at(root, path);
     if (value.kind != RW_TERM_VALUE)
         return INFINITY;
     const rw_facts *facts = &value.value->facts;
