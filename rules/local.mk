@@ -1,6 +1,7 @@
 # Every file here is a stock rule file, and together they are the rule set rw_stock_rules.
 stock_rule_files = $(sort $(wildcard $(srcdir)/rules/*.rw))
-EXTRA_DIST += $(stock_rule_files)
+rulesdir = $(pkgdatadir)/rules
+dist_rules_DATA = $(stock_rule_files)
 CLEANFILES += rules/stock.c rules/stock.h
 rules/stock.c: $(RWC) $(stock_rule_files) $(srcdir)/rules
 	$(AM_V_GEN)$(MKDIR_P) rules && $(RWC) --name=rw_stock_rules -o $@ $(stock_rule_files)

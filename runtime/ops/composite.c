@@ -1,4 +1,6 @@
 // Ops that other ops define: by a meaning in their declaration, or by a graph named `body`.
+#include "ops/composite.h"
+
 #include "graph/symbols.h"
 #include "ops/elements.h"
 #include "ops/evaluate.h"
@@ -109,6 +111,21 @@ static rw_value **expand(rw_graph *graph, const rw_node *node, rw_value *const *
     return rw_expand(&scope, node, operands, results, error) ? results : NULL;
 }
 
+static rw_value *operand_with(rw_graph *graph, rw_facts facts) {
+    rw_value *value = rw_node_new(graph, graph->module->context->placeholder, 0, 1)->outputs;
+    value->facts = facts;
+    return value;
+}
+
+const rw_graph *rw_meaning_for(const rw_node *node, const rw_tensor *types, rw_arena *arena) {
+    rw_graph *graph = scratch_graph(node, rw_shapes_create(arena), arena);
+    rw_value **operands = RW_NEW(arena, rw_value *, node->input_count);
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i].value)
+            operands[i] = operand_with(graph, rw_facts_of_tensor(graph->shapes, &types[i]));
+    return expand(graph, node, operands, NULL) ? graph : NULL;
+}
+
 // A meaning that refuses these facts may yet take the tensors, so it only leaves nothing known.
 static bool infer_meaning(rw_inference *call) {
     const rw_semantics *own = call->node->op->semantics;
@@ -119,12 +136,8 @@ static bool infer_meaning(rw_inference *call) {
     rw_arena *arena = rw_arena_child(call->arena);
     rw_graph *graph = scratch_graph(call->node, call->shapes, arena);
     rw_value **operands = RW_NEW(arena, rw_value *, call->input_count);
-    for (int i = 0; i < call->input_count; i++) {
-        if (!call->inputs[i])
-            continue;
-        operands[i] = rw_node_new(graph, graph->module->context->placeholder, 0, 1)->outputs;
-        operands[i]->facts = *call->inputs[i];
-    }
+    for (int i = 0; i < call->input_count; i++)
+        operands[i] = call->inputs[i] ? operand_with(graph, *call->inputs[i]) : NULL;
     rw_value **results = expand(graph, call->node, operands, NULL);
     for (int i = 0; results && i < call->output_count; i++)
         if (results[i])

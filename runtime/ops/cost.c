@@ -1,7 +1,9 @@
 // Counts the arithmetic of a node, as the textbook form of its op would do it.
+#include "ops/composite.h"
 #include "ops/semantics.h"
 
 #include <math.h>
+#include <rwc/terms.h>
 #include <string.h>
 
 // An unknown rank gives NaN, which carries through to the total.
@@ -110,6 +112,37 @@ static bool is_listed(const char *list, const char *name) {
     return false;
 }
 
+static double count_flops(const rw_node *node);
+
+static bool sum_meaning(const rw_node *node, rw_arena *arena, double *flops) {
+    rw_tensor *types = RW_NEW(arena, rw_tensor, node->input_count);
+    for (int i = 0; i < node->input_count; i++) {
+        if (node->inputs[i].value)
+            types[i] = rw_value_type(node->inputs[i].value);
+        for (int axis = 0; axis < types[i].rank; axis++)
+            types[i].sizes[axis] = types[i].sizes[axis] < 0 ? 1 : types[i].sizes[axis];
+    }
+    const rw_graph *meaning = rw_meaning_for(node, types, arena);
+    for (const rw_node *part = meaning ? meaning->first : NULL; part; part = part->next)
+        *flops += count_flops(part);
+    return meaning;
+}
+
+static double by_meaning(const rw_node *node) {
+    rw_arena *arena = rw_arena_create(NULL);
+    double flops = 0;
+    bool counted = arena && RW_TRY(arena, NULL, sum_meaning(node, arena, &flops));
+    rw_arena_free(arena);
+    return counted ? flops : NAN;
+}
+
+static double by_body(const rw_node *node, const rw_graph *body) {
+    double steps = 0;
+    for (const rw_node *part = body->first; part; part = part->next)
+        steps += part->input_count > 0;
+    return steps * outputs(node);
+}
+
 static double count_flops(const rw_node *node) {
     const rw_op *op = node->op;
     if (!op->declaration || node->invalid)
@@ -124,6 +157,10 @@ static double count_flops(const rw_node *node) {
         return outputs(node) * (node->input_count - 1);
     if (op->semantics && op->semantics->moved_inputs)
         return 0;
+    if (op->declaration->rules && op->declaration->rules->meaning)
+        return by_meaning(node);
+    if (rw_node_body(node, "body") && !(op->traits & RW_STATEFUL))
+        return by_body(node, rw_node_body(node, "body"));
     if (op->traits & RW_ELEMENTWISE)
         return outputs(node);
     return op->semantics ? 0 : NAN;

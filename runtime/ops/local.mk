@@ -8,7 +8,7 @@ librwc_la_SOURCES += \
 	runtime/ops/elements.h runtime/ops/elements.c \
 	runtime/ops/evaluate.h runtime/ops/evaluate.c \
 	runtime/ops/schedule.h runtime/ops/schedule.c runtime/ops/interpreter.c \
-	runtime/ops/composite.c runtime/ops/build.c \
+	runtime/ops/composite.h runtime/ops/composite.c runtime/ops/build.c \
 	runtime/ops/context.h runtime/ops/context.c
 
 # What the families share.

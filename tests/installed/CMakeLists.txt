@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(rewriter C)
+find_package(rwc REQUIRED)
+add_executable(rewriter rewriter.c)
+rwc_add_rules(rewriter dense_rules dense.rw)

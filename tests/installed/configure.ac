@@ -1,0 +1,6 @@
+AC_INIT([rewriter], [1])
+AM_INIT_AUTOMAKE([foreign])
+AC_PROG_CC
+RWC_INIT
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
