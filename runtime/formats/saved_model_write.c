@@ -50,7 +50,7 @@ static void put_entry(model_writer *writer, uint32_t number, const char *key, co
 static void put_unlisted(model_writer *writer, uint32_t number, const rw_value *value) {
     if (rw_pointer_set_has(&writer->listed, value))
         return;
-    const char *name = value->node->name->text;
+    const char *name = rw_tf_name(value->node)->text;
     put_entry(writer, number,
               value->port ? rw_format(writer->sink->arena, "%s_%d", name, value->port) : name,
               value, NULL);

@@ -51,25 +51,20 @@ uint64_t rw_take_number(rw_source *source, rw_bytes *rest, rw_wire_type type) {
     }
 }
 
-bool rw_next_field(rw_source *source, rw_bytes *rest, rw_field *field) {
-    if (!rest->size)
-        return false;
-    rw_bytes left = *rest;
-    uint64_t tag = take_varint(source, &left);
+rw_field rw_first_field(rw_source *source, rw_bytes message) {
+    rw_bytes rest = message;
+    uint64_t tag = take_varint(source, &rest);
     if (tag < 8 || tag > UINT32_MAX)
-        reject_malformed(source, rest->data, "a field has no valid number");
-    *field = (rw_field){(uint32_t)(tag >> 3), (rw_wire_type)(tag & 7), .payload = {"", 0}};
-    if (field->type == RW_DELIMITED) {
-        uint64_t size = take_varint(source, &left);
-        field->payload = take_bytes(source, &left, size);
+        reject_malformed(source, message.data, "a field has no valid number");
+    rw_field field = {(uint32_t)(tag >> 3), (rw_wire_type)(tag & 7), .payload = {"", 0}};
+    if (field.type == RW_DELIMITED) {
+        uint64_t size = take_varint(source, &rest);
+        field.payload = take_bytes(source, &rest, size);
     } else {
-        rw_bytes number = left;
-        field->value = rw_take_number(source, &number, field->type);
-        left = number;
+        field.value = rw_take_number(source, &rest, field.type);
     }
-    field->whole = (rw_bytes){rest->data, rest->size - left.size};
-    *rest = left;
-    return true;
+    field.whole = (rw_bytes){message.data, message.size - rest.size};
+    return field;
 }
 
 rw_field rw_find_field(rw_source *source, rw_bytes message, uint32_t number) {
@@ -221,18 +216,19 @@ rw_name *rw_intern_name(rw_source *source, rw_graph *graph, rw_bytes text) {
 }
 
 static bool text_equal(const void *item, const void *key) {
-    return rw_bytes_are(*(const rw_bytes *)key, item);
+    return rw_bytes_equal(*(const rw_bytes *)item, *(const rw_bytes *)key);
 }
 
 const char *rw_keep_text(rw_source *source, rw_bytes text) {
     uint64_t hash = rw_hash(text.data, text.size, 0);
-    char *kept = rw_table_find(&source->texts, hash, text_equal, &text);
+    rw_bytes *kept = rw_table_find(&source->texts, hash, text_equal, &text);
     if (kept)
-        return kept;
+        return kept->data;
     check_name(source, text);
-    kept = rw_copy_text(source->module->arena, text.data, text.size);
+    kept = RW_NEW(source->arena, rw_bytes, 1);
+    *kept = rw_keep_bytes(source, text);
     rw_table_add(&source->texts, source->arena, hash, kept);
-    return kept;
+    return kept->data;
 }
 
 void rw_reject_cycles(rw_source *source, rw_graph *graph) {

@@ -63,8 +63,23 @@ typedef struct rw_field {
     rw_bytes whole;   // With its tag.
 } rw_field;
 
+rw_field rw_first_field(rw_source *source, rw_bytes message);
+
 // Takes the first field off `rest`, or returns false at its end.
-bool rw_next_field(rw_source *source, rw_bytes *rest, rw_field *field);
+static inline bool rw_next_field(rw_source *source, rw_bytes *rest, rw_field *field) {
+    if (!rest->size)
+        return false;
+    // Most fields are short and delimited, with a byte each for the tag and the length.
+    const uint8_t *start = (const uint8_t *)rest->data;
+    if (rest->size >= 2 && (start[0] & 0x87) == RW_DELIMITED && start[0] >> 3 && start[1] < 0x80 &&
+        start[1] <= rest->size - 2)
+        *field = (rw_field){start[0] >> 3, RW_DELIMITED, .payload = {rest->data + 2, start[1]},
+                            .whole = {rest->data, start[1] + 2U}};
+    else
+        *field = rw_first_field(source, *rest);
+    *rest = (rw_bytes){rest->data + field->whole.size, rest->size - field->whole.size};
+    return true;
+}
 
 // Declares `field`, and steps it through a message.
 #define RW_EACH_FIELD(field, source, message)                                                      \

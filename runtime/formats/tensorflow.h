@@ -82,8 +82,10 @@ void rw_tf_read_nodes(rw_source *source, rw_graph *graph, const rw_tf_nodes *nod
 // Rejects a duplicate.
 void rw_tf_name_node(rw_source *source, rw_node *node, rw_bytes text);
 
-// Only named nodes can be put. A function's parameters are left out.
-void rw_tf_name_nodes(rw_graph *graph);
+// Names the node, if need be.
+rw_name *rw_tf_name(rw_node *node);
+
+// A function's parameters are left out.
 void rw_tf_put_nodes(rw_sink *sink, const rw_graph *graph, uint32_t number);
 
 // A field that names `value` as an input would.

@@ -203,7 +203,7 @@ static RwTf__Arg **update_arguments(rw_sink *sink, RwTf__Arg **old, size_t old_c
         rw_tf__arg__init(argument);
         argument->type = (RwTf__DataType)rw_tf_dtype_code(declared_dtype(values[i]));
         argument->name =
-            is_input ? values[i]->node->name->text : rw_format(sink->arena, "result_%zu", i);
+            is_input ? rw_tf_name(values[i]->node)->text : rw_format(sink->arena, "result_%zu", i);
     }
     return arguments;
 }
@@ -235,7 +235,6 @@ static void put_function(rw_sink *sink, rw_graph *graph) {
     static const rw_tf_function_origin no_origin = {.signature = &no_signature};
     const rw_tf_function_origin *origin = graph->origin ? graph->origin : &no_origin;
     sink->place.function = rw_bytes_of(graph->name);
-    rw_tf_name_nodes(graph);
     RwTf__Op signature = update_signature(sink, graph, origin->signature);
     RW_IN_FIELD (sink, TF_FUNCTION_SIGNATURE)
         rw_put_packed(sink, &signature.base);
@@ -249,7 +248,7 @@ static void put_function(rw_sink *sink, rw_graph *graph) {
         RW_IN_FIELD (sink, TF_FUNCTION_CONTROL_RET) {
             rw_put_text(sink, TF_TEXT_ENTRY_KEY, signature.control_output[i]);
             rw_put_text(sink, TF_TEXT_ENTRY_VALUE,
-                        graph->results->controls[i].value->node->name->text);
+                        rw_tf_name(graph->results->controls[i].value->node)->text);
         }
     rw_put_raw(sink, origin->fields);
     sink->place.function = (rw_bytes){0};

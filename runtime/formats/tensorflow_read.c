@@ -286,15 +286,30 @@ void rw_tf_name_node(rw_source *source, rw_node *node, rw_bytes text) {
     rw_node_set_name(node, name);
 }
 
+enum { LOOKAHEAD = 4 };
+
+// A node's name is its first field.
+static void prefetch_name(const node_reader *reader, rw_bytes *ahead, uint32_t number) {
+    rw_field node, name;
+    if (rw_next_field(reader->source, ahead, &node) && node.number == number &&
+        rw_next_field(reader->source, &node.payload, &name))
+        rw_table_prefetch(&reader->graph->names, rw_hash(name.payload.data, name.payload.size, 0));
+}
+
 void rw_tf_read_nodes(rw_source *source, rw_graph *graph, const rw_tf_nodes *nodes) {
     node_reader reader = {.source = source, .graph = graph};
     while (reader.wanted_outputs.count < graph->id_limit)
         RW_PUSH(source->arena, reader.wanted_outputs, -1);
     rw_table_reserve(&graph->names, graph->arena,
                      (size_t)rw_count_fields(source, nodes->message, nodes->number));
-    RW_EACH_FIELD (field, source, nodes->message)
+    rw_bytes ahead = nodes->message;
+    for (int i = 0; i < LOOKAHEAD; i++)
+        prefetch_name(&reader, &ahead, nodes->number);
+    RW_EACH_FIELD (field, source, nodes->message) {
+        prefetch_name(&reader, &ahead, nodes->number);
         if (field.number == nodes->number)
             read_node(&reader, field.payload);
+    }
     for (size_t i = 0; i < nodes->result_count; i++)
         add_input(&reader, nodes->results_only_exist ? NULL : graph->results, 0, nodes->results[i],
                   false);

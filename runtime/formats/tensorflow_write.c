@@ -20,17 +20,26 @@ static bool is_argument(const rw_node *node) {
            node->outputs->fed;
 }
 
+rw_name *rw_tf_name(rw_node *node) {
+    if (!node->name) {
+        // The name of a function's argument must be in lower case.
+        const char *stem = is_argument(node) ? "argument" : node->op->name;
+        rw_node_set_name(node, rw_graph_fresh_name(node->graph, stem, strlen(stem)));
+    }
+    return node->name;
+}
+
 void rw_tf_put_reference(rw_sink *sink, uint32_t number, const rw_value *value, bool spell_zero) {
-    const rw_node *node = value->node;
+    rw_node *node = value->node;
     bool in_function = node->graph->name && !is_argument(node);
     if (!value->port && !spell_zero && !in_function) {
-        rw_put_bytes(sink, number, name_of(node->name));
+        rw_put_bytes(sink, number, name_of(rw_tf_name(node)));
         return;
     }
     RW_IN_FIELD (sink, number) {
         if (value->port == RW_CONTROL_PORT)
             rw_put_raw(sink, rw_bytes_of("^"));
-        rw_put_raw(sink, name_of(node->name));
+        rw_put_raw(sink, name_of(rw_tf_name(node)));
         if (value->port != RW_CONTROL_PORT && in_function)
             rw_tf_put_suffix(sink, value);
         else if (value->port != RW_CONTROL_PORT)
@@ -38,9 +47,9 @@ void rw_tf_put_reference(rw_sink *sink, uint32_t number, const rw_value *value, 
     }
 }
 
-static void put_node(rw_sink *sink, const rw_node *node) {
+static void put_node(rw_sink *sink, rw_node *node) {
     const rw_tf_node_origin *origin = node->origin;
-    sink->place.node = name_of(node->name);
+    sink->place.node = name_of(rw_tf_name(node));
     rw_put_bytes(sink, TF_NODE_NAME, sink->place.node);
     rw_put_text(sink, TF_NODE_OP, node->op->name);
     int count = node->input_count;
@@ -61,15 +70,6 @@ static void put_node(rw_sink *sink, const rw_node *node) {
         rw_put_raw(sink, origin->fields);
 }
 
-void rw_tf_name_nodes(rw_graph *graph) {
-    RW_EACH_NODE (node, graph) {
-        // The name of a function's argument must be in lower case.
-        const char *stem = node->name ? NULL : is_argument(node) ? "argument" : node->op->name;
-        if (stem)
-            rw_node_set_name(node, rw_graph_fresh_name(graph, stem, strlen(stem)));
-    }
-}
-
 void rw_tf_put_nodes(rw_sink *sink, const rw_graph *graph, uint32_t number) {
     rw_place place = sink->place;
     RW_EACH_NODE (node, graph)
@@ -80,7 +80,6 @@ void rw_tf_put_nodes(rw_sink *sink, const rw_graph *graph, uint32_t number) {
 }
 
 void rw_tf_put_body(rw_sink *sink, rw_graph *body) {
-    rw_tf_name_nodes(body);
     rw_tf_put_nodes(sink, body, TF_BODY_NODE);
     for (size_t i = 0; i < body->parameters.count; i++)
         rw_tf_put_reference(sink, TF_BODY_PARAMETER, body->parameters.items[i], false);
@@ -92,7 +91,6 @@ void rw_tf_put_body(rw_sink *sink, rw_graph *body) {
 
 void rw_tf_put_graph(rw_sink *sink, rw_graph *graph) {
     const rw_tf_origin *origin = graph->module->origin;
-    rw_tf_name_nodes(graph);
     rw_tf_put_nodes(sink, graph, TF_GRAPH_NODE);
     if (graph->module->functions.count || (origin && origin->has_library))
         RW_IN_FIELD (sink, TF_GRAPH_LIBRARY)

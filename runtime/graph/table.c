@@ -25,6 +25,11 @@ void *rw_table_find(const rw_table *table, uint64_t hash, rw_table_equal *equal,
     return NULL;
 }
 
+void rw_table_prefetch(const rw_table *table, uint64_t hash) {
+    if (table->slots)
+        __builtin_prefetch(&table->slots[hash & (table->capacity - 1)]);
+}
+
 static void place(slot *slots, size_t mask, slot entry) {
     size_t i = entry.hash & mask;
     while (slots[i].item)

@@ -17,6 +17,9 @@ uint64_t rw_hash(const void *bytes, size_t size, uint64_t seed);
 void *rw_table_find(const rw_table *table, uint64_t hash, rw_table_equal *equal, const void *key);
 void rw_table_add(rw_table *table, rw_arena *arena, uint64_t hash, void *item);
 
+// Starts to load where a find or an add will look, which in a large table is a cache miss.
+void rw_table_prefetch(const rw_table *table, uint64_t hash);
+
 // Takes out this very pointer, if it was added under `hash`.
 void rw_table_remove(rw_table *table, uint64_t hash, const void *item);
 void rw_table_reserve(rw_table *table, rw_arena *arena, size_t count);
