@@ -1,62 +1,17 @@
 // Lays a plan's buffers out in one piece of memory, by replaying their lives on a best-fit heap.
 #include "exec/plan.h"
 
-#include <string.h>
-
-// Further gaps are given up, which keeps the time linear.
-enum { MOST_GAPS = 256 };
-
-typedef struct heap {
-    rw_span gaps[MOST_GAPS]; // In order, and never adjacent.
-    size_t gap_count, size;
-} heap;
+#include "graph/gaps.h"
 
 static size_t padded_size(const rw_buffer *buffer) {
     return rw_parts(buffer->size, 64) * 64;
 }
 
-static void remove_gap(heap *memory, size_t index) {
-    memory->gap_count--;
-    memmove(&memory->gaps[index], &memory->gaps[index + 1],
-            (memory->gap_count - index) * sizeof(rw_span));
-}
-
-static size_t take(heap *memory, size_t size) {
-    rw_span *best = NULL;
-    for (rw_span *gap = memory->gaps; gap < memory->gaps + memory->gap_count; gap++)
-        if (gap->count >= size && (!best || gap->count < best->count))
-            best = gap;
-    if (best) {
-        size_t offset = best->first;
-        *best = (rw_span){offset + size, best->count - size};
-        if (!best->count)
-            remove_gap(memory, (size_t)(best - memory->gaps));
-        return offset;
-    }
-    size_t offset = memory->size;
-    const rw_span *top = memory->gap_count ? &memory->gaps[memory->gap_count - 1] : NULL;
-    if (top && top->first + top->count == offset)
-        offset = memory->gaps[--memory->gap_count].first;
-    if (__builtin_add_overflow(offset, size, &memory->size))
-        memory->size = SIZE_MAX;
-    return offset;
-}
-
-static void give_back(heap *memory, rw_span freed) {
-    rw_span *gaps = memory->gaps;
-    size_t index = 0;
-    while (index < memory->gap_count && gaps[index].first < freed.first)
-        index++;
-    if (index < memory->gap_count && gaps[index].first == freed.first + freed.count) {
-        freed.count += gaps[index].count;
-        remove_gap(memory, index);
-    }
-    if (index && gaps[index - 1].first + gaps[index - 1].count == freed.first) {
-        gaps[index - 1].count += freed.count;
-    } else if (memory->gap_count < MOST_GAPS) {
-        memmove(&gaps[index + 1], &gaps[index], (memory->gap_count++ - index) * sizeof *gaps);
-        gaps[index] = freed;
-    }
+// The heap is one gap without end, of which the plan needs as much as was ever taken.
+static void place(rw_plan *plan, rw_gaps *gaps, rw_buffer *buffer) {
+    if (!rw_gaps_take(gaps, padded_size(buffer), &buffer->offset))
+        rw_out_of_memory(plan->arena, (double)buffer->size);
+    plan->memory_size = rw_greater(plan->memory_size, buffer->offset + padded_size(buffer));
 }
 
 typedef struct event {
@@ -79,13 +34,13 @@ void rw_place_buffers(rw_plan *plan, uint32_t node_count) {
         add_event(arena, &births[buffer->first], buffer);
         add_event(arena, &deaths[buffer->last], buffer);
     }
-    heap *memory = RW_NEW(arena, heap, 1);
+    rw_gaps *gaps = RW_NEW(arena, rw_gaps, 1);
+    rw_gaps_give(gaps, (rw_gap){0, SIZE_MAX});
     for (uint32_t time = 1; time <= node_count; time++) {
         for (const event *born = births[time]; born; born = born->next)
-            born->buffer->offset = take(memory, padded_size(born->buffer));
+            place(plan, gaps, born->buffer);
         for (const event *dead = deaths[time]; dead; dead = dead->next)
-            give_back(memory, (rw_span){dead->buffer->offset, padded_size(dead->buffer)});
+            rw_gaps_give(gaps, (rw_gap){dead->buffer->offset, padded_size(dead->buffer)});
     }
-    plan->memory_size = memory->size;
     rw_arena_free(arena);
 }

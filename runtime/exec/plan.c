@@ -181,7 +181,8 @@ const void *rw_plan_packed(rw_planner *planner, int index, const char *form, siz
     rw_planning *planning = rw_planning_of(planner);
     planning->bytes += (double)bytes;
     rw_packing packing = {rw_plan_constant(planner, index), form, bytes, pack, context};
-    return rw_weights_pack(&planning->model->weights, &planning->own_weights, &packing);
+    placement_of(planning, planner->node->inputs[index].value)->is_packed = true;
+    return rw_weights_pack(&planning->model->weights, planner, &packing);
 }
 
 void rw_plan_step(rw_planner *planner, rw_step step) {
@@ -221,6 +222,16 @@ static bool suits_planners(const rw_node *node) {
     return !node->op->kernel;
 }
 
+static void discard_packed_inputs(rw_planning *planning, const rw_node *node) {
+    for (int i = 0; i < node->input_count; i++) {
+        rw_value *input = node->inputs[i].value;
+        rw_placement *placement = input ? placement_of(planning, input) : NULL;
+        if (placement && ++placement->planned_reads == input->use_count && placement->is_packed &&
+            !placement->view)
+            rw_weights_discard(&planning->model->weights, input);
+    }
+}
+
 static void plan_node(rw_planning *planning, const rw_node *node) {
     planning->planner.node = node;
     planning->now = planning->times[node->id];
@@ -228,6 +239,8 @@ static void plan_node(rw_planning *planning, const rw_node *node) {
     rw_step_planner *fast = rw_find_step_planner(node->op);
     if (!fast || !suits_planners(node) || !fast(&planning->planner))
         rw_plan_evaluation(&planning->planner);
+    if (planning->is_only_plan)
+        discard_packed_inputs(planning, node);
 }
 
 static void pass_wishes(rw_planning *planning, const rw_graph *graph) {
@@ -257,7 +270,7 @@ void rw_plan_nodes(rw_plan *plan, rw_model *model, const rw_cut *cut, const rw_r
                     model->precision, run},
         .plan = plan,
         .model = model,
-        .own_weights = {.arena = plan->arena},
+        .is_only_plan = cut->graph == model->first.graph && !plan->rest,
     };
     rw_arena *arena = rw_arena_child(plan->arena);
     uint32_t end = number_nodes(&planning, cut, arena) + 1;

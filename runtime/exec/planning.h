@@ -7,13 +7,15 @@ typedef struct rw_placement {
     const rw_view *view;
     const rw_view *wish;  // Where a reader would like to find it.
     const rw_view *dense; // A copy, if some reader needed one.
+    uint32_t planned_reads;
+    bool is_packed;
 } rw_placement;
 
 typedef struct rw_planning {
     rw_planner planner;
     rw_plan *plan;
     rw_model *model;
-    rw_slabs own_weights;
+    bool is_only_plan;
     rw_placement **placements; // By node id and port.
     uint32_t *times;           // By node id: its place in the plan, or 0.
     uint32_t now;

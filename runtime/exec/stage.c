@@ -103,6 +103,10 @@ static rw_plan *make_plan(rw_model *model, const rw_stage *stage, const rw_tenso
                           rw_error *error) {
     rw_arena *arena = NULL;
     rw_plan *plan = NULL;
+    if (model->weights.lacks_originals) {
+        rw_fail(error, RW_NO_MEMORY, "the model ran out of memory while it packed its weights");
+        return NULL;
+    }
     if (!RW_TRY(model->arena, error, arena = rw_arena_child(stage->arena)))
         return NULL;
     if (RW_TRY(arena, error,

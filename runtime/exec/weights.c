@@ -1,48 +1,8 @@
 #include "exec/weights.h"
 
+#include "graph/pages.h"
+
 #include <string.h>
-#include <sys/mman.h>
-
-enum { HUGE_PAGE = 2 << 20, LEAST_SLAB = 16 << 20, LEAST_IN_SLAB = 32 << 10, ALIGNMENT = 64 };
-
-typedef struct mapping {
-    void *start;
-    size_t size;
-} mapping;
-
-static void unmap(void *resource) {
-    const mapping *slab = resource;
-    munmap(slab->start, slab->size);
-}
-
-static char *align_up(char *address, size_t alignment) {
-    return address + -(uintptr_t)address % alignment;
-}
-
-static void add_slab(rw_slabs *slabs, size_t bytes) {
-    mapping *slab = RW_NEW(slabs->arena, mapping, 1);
-    slab->size = bytes + HUGE_PAGE;
-    slab->start =
-        mmap(NULL, slab->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (slab->start == MAP_FAILED)
-        rw_out_of_memory(slabs->arena, (double)bytes);
-    rw_arena_defer(slabs->arena, unmap, slab);
-    slabs->next = align_up(slab->start, HUGE_PAGE);
-    slabs->left = bytes;
-    madvise(slabs->next, bytes, MADV_HUGEPAGE);
-}
-
-static void *take_zeros(rw_slabs *slabs, size_t bytes) {
-    bytes = rw_parts(bytes, ALIGNMENT) * ALIGNMENT;
-    if (!slabs->next || bytes > slabs->left) {
-        if (bytes < LEAST_IN_SLAB)
-            return align_up(rw_alloc(slabs->arena, bytes + ALIGNMENT, 1), ALIGNMENT);
-        add_slab(slabs, rw_greater(bytes, LEAST_SLAB));
-    }
-    slabs->next += bytes;
-    slabs->left -= bytes;
-    return slabs->next - bytes;
-}
 
 typedef struct packed_form {
     rw_tensor source; // Several constants may share data under different shapes.
@@ -65,7 +25,8 @@ static uint64_t hash_address(const void *data) {
 }
 
 void rw_weights_init(rw_weights *weights, rw_arena *arena, const rw_graph *graph) {
-    weights->slabs.arena = arena;
+    weights->arena = arena;
+    weights->module = graph->module;
     RW_EACH_NODE (node, graph) {
         if (node->op != graph->module->context->constant || !node->outputs->facts.constant)
             continue;
@@ -76,24 +37,58 @@ void rw_weights_init(rw_weights *weights, rw_arena *arena, const rw_graph *graph
     }
 }
 
-static const void *pack_into(rw_slabs *slabs, const rw_packing *packing) {
-    void *data = take_zeros(slabs, packing->bytes);
-    packing->pack(data, packing->context);
-    return data;
+typedef struct clearing {
+    char *data;
+    size_t bytes, tasks;
+} clearing;
+
+static void clear_share(const rw_run *run, const void *state, size_t index, void *scratch) {
+    (void)run;
+    (void)scratch;
+    const clearing *job = state;
+    rw_span share = rw_share(job->bytes, 4096, job->tasks, index);
+    memset(job->data + share.first, 0, share.count);
 }
 
-const void *rw_weights_pack(rw_weights *weights, rw_slabs *unshared, const rw_packing *packing) {
+static const void *pack_into(rw_module *module, const rw_planner *planner,
+                             const rw_packing *packing) {
+    rw_pages *pages = NULL;
+    if (!RW_TRY(module->arena, NULL, pages = rw_module_pages(module)))
+        rw_out_of_memory(planner->arena, (double)packing->bytes);
+    clearing job = {rw_pages_take(pages, packing->bytes, planner->arena), packing->bytes,
+                    planner->threads};
+    rw_parallel(planner->run, job.tasks, clear_share, &job);
+    packing->pack(job.data, packing->context);
+    return job.data;
+}
+
+const void *rw_weights_pack(rw_weights *weights, const rw_planner *planner,
+                            const rw_packing *packing) {
     const rw_tensor *source = packing->source;
     constant *shared =
         rw_table_find(&weights->constants, hash_address(source->data), has_data, source->data);
     if (!shared)
-        return pack_into(unshared, packing);
+        return pack_into(planner->node->graph->module, planner, packing);
     for (const packed_form *form = shared->forms; form; form = form->next)
         if (rw_tensor_same_type(&form->source, source) && strcmp(form->name, packing->form) == 0)
             return form->data;
-    rw_arena *arena = weights->slabs.arena;
+    rw_arena *arena = weights->arena;
     packed_form form = {*source, rw_copy_text(arena, packing->form, strlen(packing->form)),
-                        pack_into(&weights->slabs, packing), shared->forms};
+                        pack_into(weights->module, planner, packing), shared->forms};
     shared->forms = rw_duplicate(arena, &form, 1, sizeof form);
     return form.data;
+}
+
+void rw_weights_discard(rw_weights *weights, rw_value *value) {
+    if (value->node->op != weights->module->context->constant)
+        return;
+    weights->lacks_originals = true;
+    weights->discarded_bytes += rw_tensor_bytes(value->facts.constant);
+    value->facts.constant = NULL;
+    value->node->attr_count = 0;
+    // A collection visits every node, so it waits until there is that much to gain.
+    if (weights->discarded_bytes < 512 * value->node->graph->node_count)
+        return;
+    rw_module_recycle(weights->module);
+    weights->discarded_bytes = 0;
 }

@@ -83,9 +83,9 @@ typedef struct rw_module {
     bool has_opaque_functions; // What we only carry along may call any function: remove none.
     const char *initializer; // A node that a loader runs once, and that stays whatever is fetched.
     rw_table undeclared_ops;
-    RW_ARRAY(struct rw_storage) storage, spares;
-    size_t spare_bytes;
-    size_t stored_bytes; // In `storage`; a driver can collect when this has grown.
+    RW_ARRAY(struct rw_storage) storage;
+    struct rw_pages *pages; // See rw_module_pages.
+    size_t stored_bytes;    // In `storage`; a driver can collect when this has grown.
     const void *origin;
 } rw_module;
 
@@ -222,14 +222,12 @@ rw_node *rw_node_clone_into(rw_graph *graph, const rw_node *node);
 // A tensor for a constant, not zeroed. Large data lasts until a collection finds no use of it.
 rw_tensor *rw_graph_tensor(rw_graph *graph, rw_dtype dtype, int rank, const int64_t *sizes);
 
-// Puts other memory, such as part of a mapped file, under collection. `release` runs only if a
-// collection finds it unused; freeing it with the module is the caller's task.
-void rw_module_adopt(rw_module *module, void *data, size_t size,
-                     void (*release)(void *data, size_t size));
+// The heap that holds that data, made on first use.
+struct rw_pages *rw_module_pages(rw_module *module);
 
 // Frees the large data that no attribute or fact of a listed node points into. Takes time in
 // proportion to the module's nodes.
 void rw_module_collect(rw_module *module);
 
-// As that, but keeps some for rw_graph_tensor, since fresh pages cost more than filling them does.
+// As that, but keeps the pages for reuse.
 void rw_module_recycle(rw_module *module);

@@ -12,6 +12,8 @@ librwc_la_SOURCES += \
 	runtime/graph/error.h \
 	runtime/graph/facts.c \
 	runtime/graph/facts.h \
+	runtime/graph/gaps.c \
+	runtime/graph/gaps.h \
 	runtime/graph/graph.c \
 	runtime/graph/graph.h \
 	runtime/graph/inspect.c \
@@ -21,6 +23,8 @@ librwc_la_SOURCES += \
 	runtime/graph/op.c \
 	runtime/graph/op.h \
 	runtime/graph/order.c \
+	runtime/graph/pages.c \
+	runtime/graph/pages.h \
 	runtime/graph/shape.c \
 	runtime/graph/shape.h \
 	runtime/graph/storage.c \

@@ -2,47 +2,22 @@
 // and lets a reshaped or sliced constant point into another's data.
 #include "graph/graph.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "graph/pages.h"
 
-enum { SMALLEST_COLLECTED = 16 << 10, MOST_SPARES = 32, MOST_SPARE_BYTES = 32 << 20 };
+#include <stdlib.h>
+
+enum { SMALLEST_COLLECTED = 16 << 10 };
 
 typedef struct rw_storage {
     char *data;
     size_t size;
-    void (*release)(void *data, size_t size);
     bool in_use;
 } storage;
 
-static void release_block(void *data, size_t size) {
-    (void)size;
-    rw_block_free(data);
-}
-
-void rw_module_adopt(rw_module *module, void *data, size_t size,
-                     void (*release)(void *data, size_t size)) {
-    RW_PUSH(module->arena, module->storage, (storage){data, size, release, false});
-    module->stored_bytes += size;
-}
-
-static void *take_spare(rw_module *module, size_t size) {
-    for (size_t i = 0; i < module->spares.count; i++) {
-        void *data = module->spares.items[i].data;
-        if (module->spares.items[i].size != size)
-            continue;
-        module->spares.count--;
-        memmove(&module->spares.items[i], &module->spares.items[i + 1],
-                (module->spares.count - i) * sizeof(storage));
-        module->spare_bytes -= size;
-        return data;
-    }
-    return NULL;
-}
-
-// The oldest go first.
-static void trim_spares(rw_module *module, size_t most_bytes) {
-    while (module->spares.count > MOST_SPARES || module->spare_bytes > most_bytes)
-        rw_block_free(take_spare(module, module->spares.items[0].size));
+rw_pages *rw_module_pages(rw_module *module) {
+    if (!module->pages)
+        module->pages = rw_pages_create(module->arena);
+    return module->pages;
 }
 
 rw_tensor *rw_graph_tensor(rw_graph *graph, rw_dtype dtype, int rank, const int64_t *sizes) {
@@ -53,9 +28,11 @@ rw_tensor *rw_graph_tensor(rw_graph *graph, rw_dtype dtype, int rank, const int6
         return rw_tensor_new(graph->arena, dtype, rank, sizes);
     rw_tensor *tensor = RW_NEW(graph->arena, rw_tensor, 1);
     *tensor = rw_tensor_header(dtype, rank, sizes);
-    void *spare = take_spare(module, count * size);
-    tensor->data = spare ? spare : rw_block_alloc(module->arena, count, size);
-    rw_module_adopt(module, tensor->data, count * size, release_block);
+    if (count > RW_MAX_ELEMENTS)
+        rw_out_of_memory(module->arena, (double)count * (double)size);
+    tensor->data = rw_pages_take(rw_module_pages(module), count * size, module->arena);
+    RW_PUSH(module->arena, module->storage, (storage){tensor->data, count * size, false});
+    module->stored_bytes += count * size;
     return tensor;
 }
 
@@ -107,17 +84,6 @@ static void mark_graph(rw_module *module, const rw_graph *graph) {
     }
 }
 
-static void give_up(rw_module *module, storage entry) {
-    module->stored_bytes -= entry.size;
-    if (entry.release != release_block) {
-        entry.release(entry.data, entry.size);
-        return;
-    }
-    RW_PUSH(module->arena, module->spares, entry);
-    module->spare_bytes += entry.size;
-    trim_spares(module, MOST_SPARE_BYTES);
-}
-
 void rw_module_recycle(rw_module *module) {
     if (!module->storage.count)
         return;
@@ -132,7 +98,8 @@ void rw_module_recycle(rw_module *module) {
             entry.in_use = false;
             module->storage.items[kept++] = entry;
         } else {
-            give_up(module, entry);
+            module->stored_bytes -= entry.size;
+            rw_pages_give(module->pages, entry.data, entry.size);
         }
     }
     module->storage.count = kept;
@@ -140,5 +107,6 @@ void rw_module_recycle(rw_module *module) {
 
 void rw_module_collect(rw_module *module) {
     rw_module_recycle(module);
-    trim_spares(module, 0);
+    if (module->pages)
+        rw_pages_trim(module->pages);
 }

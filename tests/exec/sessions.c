@@ -2,7 +2,9 @@
 #include "tests/exec/builder.h"
 
 #include "exec/plan.h"
+#include "graph/pages.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -112,19 +114,48 @@ START_TEST(repeated_runs_allocate_nothing) {
 }
 END_TEST
 
+static const void *first_free_byte(rw_model *model) {
+    rw_pages *pages = model->weights.module->pages;
+    void *data = rw_pages_take(pages, 1, model->arena);
+    rw_pages_give(pages, data, 1);
+    return data;
+}
+
+START_TEST(a_model_of_fixed_shapes_keeps_only_its_packed_weights) {
+    rw_value *shared = weights(SIZES(WIDTH, WIDTH)),
+             *x = add_input("x", RW_F32, SIZES(WIDTH, WIDTH));
+    for (int layer = 0; layer < 6; layer++)
+        x = OP("Tanh", OP("MatMul", x, layer % 2 ? shared : weights(SIZES(WIDTH, WIDTH))));
+    fetch(OP("Softmax", OP("Mul", x, shared)));
+    rw_tensor input = random_tensor(SIZES(WIDTH, WIDTH)), right = plain_result(&input);
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL),
+                    *path = g_build_filename(folder, "g.pb", NULL);
+    ck_assert(rw_graph_save(graph, path, &error));
+    rw_model *model = rw_model_create(rw_graph_load(context, path, NULL, &error), NULL, &error);
+    ck_assert(model && !remove(path) && !remove(folder));
+    rw_session *session = rw_session_create(model, &error);
+    run(session, &input);
+    expect_close(rw_session_output(session, 0), &right);
+    ck_assert_uint_eq(model->weights.module->stored_bytes, sizeof(float[WIDTH][WIDTH]));
+    rw_session_free(session);
+    rw_model_free(model);
+}
+END_TEST
+
 START_TEST(plans_are_bounded_and_share_their_weights) {
     rw_model *model = make_network((rw_model_options){0});
     rw_session *holder = make_session(model), *session = make_session(model);
     rw_tensor held = random_tensor(SIZES(100, WIDTH)), input = held, right = plain_result(&held);
     run(holder, &held);
-    const char *end_of_weights = model->weights.slabs.next;
+    const void *free_memory = first_free_byte(model);
     for (input.sizes[0] = 1; input.sizes[0] <= 2 * RW_MAX_PLANS; input.sizes[0]++)
         run(session, &input);
     size_t plans = 0;
     for (const rw_plan *plan = model->first.plans; plan; plan = plan->next)
         plans++;
     ck_assert_uint_eq(plans, RW_MAX_PLANS + 1);
-    ck_assert(end_of_weights && model->weights.slabs.next == end_of_weights);
+    ck_assert_ptr_eq(first_free_byte(model), free_memory);
+    ck_assert_ptr_null(model->first.plans->steps.items->node->graph->module->pages);
     run(holder, &held);
     expect_close(rw_session_output(holder, 0), &right);
 }
@@ -229,6 +260,7 @@ void add_session_tests(TCase *cases) {
     tcase_add_test(cases, preparing_gives_the_types_of_the_outputs);
     tcase_add_test(cases, wrong_tensors_are_named_and_the_session_goes_on);
     tcase_add_test(cases, repeated_runs_allocate_nothing);
+    tcase_add_test(cases, a_model_of_fixed_shapes_keeps_only_its_packed_weights);
     tcase_add_test(cases, plans_are_bounded_and_share_their_weights);
     tcase_add_test(cases, sessions_run_from_several_threads_at_once);
     tcase_add_test(cases, a_forked_child_gets_threads_of_its_own);
