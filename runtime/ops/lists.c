@@ -12,7 +12,7 @@
 #define RESOURCE ((rw_dtype)(RW_FOREIGN + 20))
 #define VARIANT ((rw_dtype)(RW_FOREIGN + 21))
 
-enum { LONGEST_LIST = 1 << 24 };
+enum { LONGEST_LIST = 1 << 20 };
 
 typedef struct item {
     const rw_tensor *tensor;

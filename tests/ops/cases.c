@@ -6,8 +6,8 @@
 //     Relu f32[?,3] -> f32[?,3]                              with no data, only inference
 #include "ops/evaluate.h"
 #include "ops/infer.h"
-#include "tests/ops/graphs.h"
 #include "tests/ops/notation.h"
+#include "tests/ops/suite.h"
 #include "tests/support/main.h"
 
 #include <glib.h>
@@ -207,5 +207,6 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("ops");
     suite_add_tcase(suite, files);
     suite_add_tcase(suite, graph_tests());
+    suite_add_tcase(suite, listing_tests());
     return suite;
 }

@@ -1,5 +1,5 @@
 // What takes more of a graph than a line in cases/ can write.
-#include "tests/ops/graphs.h"
+#include "tests/ops/suite.h"
 
 #include "ops/evaluate.h"
 #include "ops/infer.h"
