@@ -9,8 +9,16 @@ static rw_value **captured(rw_graph *graph, const rw_node *holder) {
 
 static int first_capture_of(const rw_node *node, int capture) {
     const rw_use *captures = node->inputs + node->input_count - node->capture_count;
-    int first = capture;
-    for (const rw_use *use = captures[capture].value->uses; use; use = use->next)
+    const rw_value *value = captures[capture].value;
+    int first = 0;
+    // Whichever list is shorter.
+    if (value->use_count > (uint32_t)capture) {
+        while (captures[first].value != value)
+            first++;
+        return first;
+    }
+    first = capture;
+    for (const rw_use *use = value->uses; use; use = use->next)
         if (use->user == node && use >= captures && use < captures + first)
             first = (int)(use - captures);
     return first;

@@ -188,8 +188,11 @@ void rw_commit_request(rw_matcher *matcher) {
     }
     if (matcher->anchor)
         add_waits(matcher);
-    for (size_t i = 0; i < matcher->swaps.count; i++)
-        rw_move_readers(rewriter, matcher->swaps.items[i].old, matcher->swaps.items[i].replacement);
+    for (size_t i = 0; i < matcher->swaps.count; i++) {
+        rw_swap swap = matcher->swaps.items[i];
+        rw_state_of(rewriter, swap.replacement->node)->gathers = true;
+        rw_move_readers(rewriter, swap.old, swap.replacement);
+    }
     give_inner_names(matcher);
     place_built(matcher, scope, age);
     for (size_t i = 0; i < matcher->members.count && matcher->members.items[i].is_root; i++)

@@ -22,6 +22,7 @@ librwc_la_SOURCES += \
 	runtime/rewrite/ordering.c \
 	runtime/rewrite/phase.c \
 	runtime/rewrite/prune.c \
+	runtime/rewrite/readers.c \
 	runtime/rewrite/rewriter.h \
 	runtime/rewrite/roles.c \
 	runtime/rewrite/roles.h \

@@ -76,38 +76,6 @@ bool rw_report_refusal(rw_matcher *matcher, const char *format, ...) {
     return false;
 }
 
-static void add_readers(rw_matcher *matcher, const rw_value *value, uint32_t mark) {
-    rw_rewriter *rewriter = matcher->rewriter;
-    for (const rw_use *use = value->uses; use; use = use->next)
-        if (use->user->output_count && !rw_is_new(matcher, use->user) &&
-            !rw_visit(rewriter, use->user, mark))
-            RW_PUSH(rewriter->arena, rewriter->stack, use->user);
-}
-
-rw_term rw_readers(rw_scope *scope, rw_term value, int depth) {
-    rw_matcher *matcher = scope->driver;
-    rw_rewriter *rewriter = matcher->rewriter;
-    rw_nodes *found = &rewriter->stack;
-    rw_term readers = RW_EMPTY_LIST;
-    if (value.kind != RW_TERM_VALUE)
-        return readers;
-    uint32_t reached = ++rewriter->last_mark, matched = ++rewriter->last_mark;
-    found->count = 0;
-    add_readers(matcher, value.value, reached);
-    for (size_t next = 0; --depth > 0;)
-        for (size_t end = found->count; next < end; next++)
-            for (int port = 0; port < found->items[next]->output_count; port++)
-                add_readers(matcher, &found->items[next]->outputs[port], reached);
-    for (size_t i = 0; i < scope->trail.count; i++)
-        if (scope->trail.items[i].kind == RW_MATCHED)
-            rw_visit(rewriter, scope->trail.items[i].node, matched);
-    rw_sort_nodes(found);
-    for (size_t i = 0; i < found->count; i++)
-        if (rw_state_of(rewriter, found->items[i])->mark != matched)
-            rw_list_push(scope, &readers, rw_value_term(found->items[i]->outputs));
-    return readers;
-}
-
 static bool add_swap(rw_matcher *matcher, rw_value *old, rw_term partner) {
     if (partner.kind == RW_TERM_NONE)
         return true;

@@ -26,6 +26,7 @@ typedef struct rw_matcher {
     bool rehearsing;
     const rw_chosen_set *set;
     RW_ARRAY(int) proposed;
+    rw_table crowds;   // The values whose many readers this phase has searched for roots.
     rw_choice *choice; // NULL while a node is lowered.
 
     // The rewrite that a rule has asked for.

@@ -49,15 +49,24 @@ static void next_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave, rw_
     rw_sort_nodes(wave);
 }
 
-static void run_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave) {
+// Readers that are handed up a chain, link by link, would be moved again and again. The late nodes
+// are taken inputs first, and then each moves once.
+static bool postpone(rw_rewriter *rewriter, rw_node *node, rw_nodes *late) {
+    rw_state *state = rw_state_of(rewriter, node);
+    state->postponed = late && state->gathers && rw_reader_count(node) > RW_WIDE;
+    if (state->postponed)
+        RW_PUSH(rewriter->arena, *late, node);
+    return state->postponed;
+}
+
+static void run_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave, rw_nodes *late) {
     while (wave->count) {
         rw_node *node = wave->items[--wave->count];
         if (wave->count >= RW_FETCH_DISTANCE)
             rw_fetch_ahead(wave->items[wave->count - RW_FETCH_DISTANCE]);
         size_t touched = rewriter->touched.count;
         uint32_t first_new = rewriter->graph->id_limit;
-        rw_state_of(rewriter, node)->postponed = false;
-        if (node->removed || !rw_try_rules(rewriter, phase, node))
+        if (node->removed || postpone(rewriter, node, late) || !rw_try_rules(rewriter, phase, node))
             continue;
         rw_tidy(rewriter, false);
         // What a rule has just made is looked at before the nodes that it reads.
@@ -72,13 +81,14 @@ void rw_run_phase(rw_rewriter *rewriter, rw_phase phase) {
         return;
     rw_nodes wave = {0}, late = {0};
     rewriter->epoch++;
+    rw_table_clear(&rewriter->matcher->crowds);
     whole_wave(rewriter, phase, &wave);
     while (wave.count || late.count || rewriter->touched.count || rewriter->untidy_wide.count) {
         if (wave.count) {
-            run_wave(rewriter, phase, &wave);
+            run_wave(rewriter, phase, &wave, &late);
         } else {
             rw_tidy(rewriter, true);
-            run_wave(rewriter, phase, &late);
+            run_wave(rewriter, phase, &late, NULL);
         }
         next_wave(rewriter, phase, &wave, &late);
     }

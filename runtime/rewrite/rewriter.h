@@ -56,6 +56,7 @@ typedef struct rw_state {
     bool untidy : 1;      // It waits for rw_tidy.
     bool stale : 1;       // More is known of its operands than when it was inferred.
     bool touched : 1;     // Rules should look at it again.
+    bool gathers : 1;     // A rule has handed it another node's readers.
     bool postponed : 1;   // It is wide, and waits for the rules.
 } rw_state;
 
@@ -128,8 +129,9 @@ static inline rw_value *rw_edge(const rw_node *node, int index) {
 }
 
 // Looking at a wide node after every edit beside it would take quadratic time.
+enum { RW_WIDE = 32 };
 static inline bool rw_is_wide(const rw_node *node) {
-    return rw_edge_count(node) > 32;
+    return rw_edge_count(node) > RW_WIDE;
 }
 
 static inline size_t rw_reader_count(const rw_node *node) {

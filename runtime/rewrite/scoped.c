@@ -104,7 +104,8 @@ static rw_attr pair_attr(rw_graph *graph, const char *name, int64_t first, int64
         name, rw_duplicate(graph->arena, (int64_t[]){first, second}, 2, sizeof(int64_t)), 2);
 }
 
-// The merged op overwrites the field, so a value that anything else can see gets a copy.
+// The merged op overwrites the field, so a value that anything else can see gets a copy. An
+// Identity would make one too, but TensorFlow's own optimizer removes it.
 static rw_value *fill_field(rw_rewriter *rewriter, const group *plan, int index) {
     rw_node *member = plan->members[index].node;
     rw_value *value = member->inputs->value;
@@ -113,6 +114,7 @@ static rw_value *fill_field(rw_rewriter *rewriter, const group *plan, int index)
         producer->output_count > 1 || producer->device != member->device ||
         !(producer->op->traits & RW_ELEMENTWISE)) {
         producer = rw_identity_new(value, value->facts.dtype);
+        producer->op = rw_module_op(rewriter->job->module, RW_TF_DIALECT, "DeepCopy");
         rw_place(rewriter, producer, member);
     }
     rw_node_add_control(producer, plan->allocator);
@@ -230,6 +232,8 @@ static void separate(rw_rewriter *rewriter, rw_node *split, const rw_node *merge
         rw_value *field = concat->inputs[port + 1].value;
         rw_node *producer = field->node, *copy = rw_node_clone_into(rewriter->graph, merged);
         rw_node_remove_attr(producer, "_scoped_allocator");
+        if (rw_op_is(producer->op, "DeepCopy"))
+            producer->op = rewriter->job->module->context->identity;
         for (int i = producer->control_count - 1; i >= 0; i--)
             if (producer->controls[i].value->node == concat->inputs->value->node)
                 rw_node_remove_control(producer, i);

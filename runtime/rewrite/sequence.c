@@ -67,6 +67,7 @@ static bool gather(rw_rewriter *rewriter, rw_nodes guide) {
         rw_visit(rewriter, node, seen);
         rw_state_of(rewriter, node)->untidy = true;
         rw_state_of(rewriter, node)->settled = 0;
+        rw_state_of(rewriter, node)->gathers = false;
     }
     return clean;
 }

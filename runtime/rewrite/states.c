@@ -29,8 +29,8 @@ void rw_survey(rw_rewriter *rewriter, const rw_node *node) {
             continue;
         rewriter->colocates |= !strcmp(name, "_class");
         // It writes into a shared buffer, where another node counts on finding its output.
-        if (!strcmp(name, "_scoped_allocator") && rw_role_is_pure(role)) {
-            role = RW_ROLE_EFFECT;
+        if (!strcmp(name, "_scoped_allocator")) {
+            role = rw_role_is_pure(role) ? RW_ROLE_EFFECT : role;
             rewriter->has_scopes = true;
         }
     }

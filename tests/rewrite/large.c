@@ -54,12 +54,21 @@ static rw_value *wide_sum(rw_graph *graph, rw_value *x) {
     return rw_graph_add_node(graph, NULL, "AddN", terms, LINKS, NULL, 0, NULL)->outputs;
 }
 
+static rw_value *tapped_chain(rw_graph *graph, rw_value *x) {
+    rw_value **taps = RW_NEW(graph->arena, rw_value *, LINKS);
+    for (int i = 0; i < LINKS; i++) {
+        x = add(graph, "Neg", x, NULL);
+        taps[i] = add(graph, "Atan2", x, number(graph, (float)i + 2));
+    }
+    return rw_graph_add_node(graph, NULL, "AddN", taps, LINKS, NULL, 0, NULL)->outputs;
+}
+
 static const struct {
     rw_value *(*build)(rw_graph *graph, rw_value *x);
     size_t nodes_left;
 } shapes[] = {
     {cancelling_chain, 2},     {constant_chain, 3},       {twin_chains, LINKS + 2},
-    {long_sum, 2 * LINKS + 2}, {wide_sum, 2 * LINKS + 2},
+    {long_sum, 2 * LINKS + 2}, {wide_sum, 2 * LINKS + 2}, {tapped_chain, 2 * LINKS + 3},
 };
 
 START_TEST(large_graph_shrinks) {
