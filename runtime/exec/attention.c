@@ -148,8 +148,8 @@ bool rw_plan_attention(rw_planner *planner) {
     step->keys = planes_of_input(planner, KEYS, true);
     step->values = planes_of_input(planner, VALUES, true);
     size_t keys = rw_view_columns(step->keys);
-    step->packed_keys = planner->kernels->packed_layout(rw_view_columns(step->queries), keys);
-    step->packed_values = planner->kernels->packed_layout(keys, rw_view_columns(step->values));
+    step->packed_keys = planner->kernels->packed_layout(rw_view_columns(step->queries), keys, 1);
+    step->packed_values = planner->kernels->packed_layout(keys, rw_view_columns(step->values), 1);
     step->scale = 1;
     if (graph)
         plan_adjustment(planner, step, graph);

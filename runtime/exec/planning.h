@@ -19,7 +19,8 @@ typedef struct rw_planning {
     rw_placement **placements; // By node id and port.
     uint32_t *times;           // By node id: its place in the plan, or 0.
     uint32_t now;
-    double bytes; // Read and written by the step to come.
+    rw_memory *foresight; // Of the last contraction: see contract/foresight.h.
+    double bytes;         // Read and written by the step to come.
 } rw_planning;
 
 static inline rw_planning *rw_planning_of(rw_planner *planner) {

@@ -54,8 +54,9 @@ typedef struct rw_depthwise {
 // are numbered by image, then row, then column.
 typedef struct rw_winograd {
     rw_windows windows;
-    rw_packed weights; // As for the direct convolution, with whole vectors for panels.
+    rw_packed weights; // As for the direct convolution, but not in panels of one column.
     rw_sink sink;      // Of the whole batch.
+    rw_memory next;    // As in rw_gemm.
 } rw_winograd;
 
 enum { RW_PATCH = 4, RW_PATCH_POINTS = 36, RW_WINOGRAD_BLOCK = 128 };
@@ -67,7 +68,7 @@ static inline size_t rw_winograd_block(const rw_winograd *job) {
 
 // The bytes of scratch that winograd needs.
 static inline size_t rw_winograd_scratch(const rw_winograd *job, size_t patches) {
-    size_t block = rw_winograd_block(job), panel = job->weights.panel;
+    size_t block = rw_winograd_block(job), panel = rw_round_up(job->weights.panel, 16);
     size_t patch = rw_round_up(job->windows.channels, block) + panel;
     return ((patches + 1) * patch * RW_PATCH_POINTS + 8 * block * panel) * sizeof(float);
 }

@@ -64,28 +64,23 @@ static void multiply_stretch(const rw_gemm *gemm, rw_panel_job *job, size_t star
             next = stretch_of(right, column + right->panel, start, length);
         else if (!is_last)
             next = stretch_of(right, columns.first, start + length, length);
-        size_t steps = rw_greater(1, tile_count(rows, job->columns) * length);
-        job->ahead = (uintptr_t)(next.bytes ? next.start : job);
-        job->ahead_step = rw_lesser(LINE_BYTES, rw_parts(next.bytes, steps));
-#if HAS_PAIR_TILES
-        if (right->in_pairs) {
-            KERNEL(multiply_pair_panel)(job, rows);
-            continue;
-        }
-#endif
-        KERNEL(multiply_panel)(job, rows);
+        if (!gemm->right_is_cached)
+            fetch_meanwhile(job, next, right, rows, length, job->columns);
+        multiplier_for(right)(job, rows);
     }
 }
 
 void KERNEL(gemm)(const rw_gemm *gemm, size_t rows, rw_span columns) {
-    if (rows == 0)
+    if (rows == 0 || columns.count == 0)
         return;
     size_t runs = gemm->table ? gemm->runs : 1, length = gemm->right.depth / runs;
     // One tile of rows reads each weight once, so it has nothing to keep in cache.
     size_t limit = tile_count(rows, gemm->right.panel) == 1 ? SIZE_MAX / 2 : STRETCH;
     size_t cuts = rw_greater(1, rw_parts(length, limit));
-    size_t runs_at_once = rw_greater(1, limit / rw_greater(1, length));
+    size_t runs_at_once = rw_parts(runs, rw_greater(1, rw_parts(runs * length, limit)));
     rw_panel_job job = {.left = gemm->left, .left_stride = gemm->left_stride};
+    if (gemm->right_is_cached)
+        fetch_meanwhile(&job, gemm->next, &gemm->right, rows, gemm->right.depth, columns.count);
     for (size_t run = 0; run < runs; run += runs_at_once)
         for (size_t cut = 0; cut < cuts; cut++) {
             rw_span part = rw_share(length, LINE_FLOATS, cuts, cut);

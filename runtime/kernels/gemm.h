@@ -17,7 +17,10 @@ typedef struct rw_packed {
     size_t depth, columns;
     size_t panel;
     size_t size; // floats that `data` must hold
-    // Whether each element of both sides is a pair of bfloat16. Not for panels of one column.
+    // Whether its one panel is [depth / 2][width][2]. Taking two steps along the depth at once
+    // gives a narrow side the multiply-adds for each load that a wide one has.
+    bool interleaved;
+    // Whether each element of both sides is a pair of bfloat16. Only for over 32 columns.
     bool in_pairs;
 } rw_packed;
 
@@ -41,8 +44,9 @@ typedef struct rw_gemm {
     const float *left;
     size_t left_stride;
     rw_packed right;
-    rw_sink sink;   // Its column 0 is the first that is asked for.
-    rw_memory next; // What the caller reads next, to be fetched meanwhile. May be empty.
+    rw_sink sink;         // Its column 0 is the first that is asked for.
+    rw_memory next;       // What the caller reads next, to be fetched meanwhile. May be empty.
+    bool right_is_cached; // So that only `next` is worth fetching.
     // For a left side that is not a matrix, as in a convolution. If `table` is set, a row is
     // `runs` runs of equal length, and run r of row i starts at table[r * left_stride + i].
     const float *const *table;
@@ -77,7 +81,7 @@ static inline size_t rw_round_up(size_t total, size_t unit) {
 
 // The start of the panel at `column`, as much as is worth fetching ahead.
 static inline rw_memory rw_panel_memory(const rw_packed *right, size_t column) {
-    size_t start = column * right->depth, count = right->panel * rw_lesser(right->depth, 1024);
+    size_t start = column * right->depth, count = right->panel * rw_lesser(right->depth, 1536);
     return (rw_memory){right->data + start, rw_lesser(count, right->size - start) * sizeof(float)};
 }
 

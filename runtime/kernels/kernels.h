@@ -29,8 +29,9 @@
     /* The output has the job's rows and columns, and the input is its transpose. */ \
     X(void, transpose, (const rw_rows *job)) \
     X(void, resize, (const rw_resize_line *job)) \
-    /* The layout of a right side; the caller supplies its `data`. */ \
-    X(rw_packed, packed_layout, (size_t depth, size_t columns)) \
+    /* The layout of a right side; the caller supplies its `data`. Its depth is cut, here and in \
+       rw_gemm, only at the ends of `runs` equal runs or at multiples of 16. */ \
+    X(rw_packed, packed_layout, (size_t depth, size_t columns, size_t runs)) \
     /* Fills a span of the depth from [depth.count][columns], or from its transpose. */ \
     X(void, pack, (const rw_packed *packed, rw_span depth, const float *from, size_t stride, \
                    bool transposed)) \

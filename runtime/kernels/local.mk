@@ -41,7 +41,10 @@ runtime_kernels_libavx2_la_CFLAGS = $(kernel_flags) -DRW_FOR_AVX2 -mavx2 -mfma
 runtime_kernels_libavx512_la_SOURCES = $(vector_kernels)
 runtime_kernels_libavx512_la_CFLAGS = $(kernel_flags) -DRW_FOR_AVX512 -mfma \
 	-mavx512f -mavx512dq -mavx512bw -mavx512vl
-kernel_libraries += runtime/kernels/libbf16.la
+kernel_libraries += runtime/kernels/libinterleaved.la runtime/kernels/libbf16.la
+runtime_kernels_libinterleaved_la_SOURCES = runtime/kernels/tile.c
+runtime_kernels_libinterleaved_la_CFLAGS = $(runtime_kernels_libavx512_la_CFLAGS) \
+	-DRW_FOR_INTERLEAVED
 runtime_kernels_libbf16_la_SOURCES = runtime/kernels/tile.c
 runtime_kernels_libbf16_la_CFLAGS = $(runtime_kernels_libavx512_la_CFLAGS) -DRW_FOR_PAIRS \
 	-mavx512bf16

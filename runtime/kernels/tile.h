@@ -28,16 +28,31 @@ typedef struct rw_panel_job {
     size_t ahead_step;
 } rw_panel_job;
 
-void KERNEL(multiply_panel)(rw_panel_job *job, size_t rows);
-
-// The same for pairs of bfloat16. The baseline has it only so that any machine can test it, and
-// can tell what the rounding does to a model.
+// tile.c is compiled once for each form of right side that the level has. The baseline multiplies
+// bfloat16 only so that any machine can test that, and tell what it does to a model. Only AVX-512
+// runs short of loads, which is what interleaving cures.
 #if defined(RW_FOR_AVX2) || defined(RW_FOR_NEON)
 #define HAS_PAIR_TILES false
 #else
 #define HAS_PAIR_TILES true
 #endif
-void KERNEL(multiply_pair_panel)(rw_panel_job *job, size_t rows);
+#define HAS_INTERLEAVED_TILES (LANES == 16)
+
+typedef void panel_multiplier(rw_panel_job *job, size_t rows);
+panel_multiplier KERNEL(multiply_panel), KERNEL(multiply_pairs), KERNEL(multiply_interleaved);
+
+INLINE panel_multiplier *multiplier_for(const rw_packed *right) {
+#if HAS_INTERLEAVED_TILES
+    if (right->interleaved)
+        return KERNEL(multiply_interleaved);
+#endif
+#if HAS_PAIR_TILES
+    if (right->in_pairs)
+        return KERNEL(multiply_pairs);
+#endif
+    (void)right;
+    return KERNEL(multiply_panel);
+}
 
 // How many register tiles multiply_panel cuts a job into.
 INLINE size_t tile_count(size_t rows, size_t columns) {
@@ -45,6 +60,18 @@ INLINE size_t tile_count(size_t rows, size_t columns) {
     UNROLL for (size_t v = 1; v <= TILE_VECTORS; v++) if (vectors == v && TILE_SUMS / v < TILE_ROWS)
         tiles = rw_parts(rows, TILE_SUMS / v);
     return tiles;
+}
+
+// Spreads the fetching of `memory` over the steps of `rows` by `depth` by `columns` of a product.
+INLINE void fetch_meanwhile(rw_panel_job *job, rw_memory memory, const rw_packed *right,
+                            size_t rows, size_t depth, size_t columns) {
+    size_t width = rw_lesser(columns, right->panel) << right->interleaved;
+    size_t steps = tile_count(rows, width) * (depth >> right->interleaved);
+    if (columns > right->panel)
+        steps *= rw_parts(columns, right->panel);
+    job->ahead = (uintptr_t)(memory.bytes ? memory.start : job);
+    job->ahead_step =
+        memory.bytes && steps ? rw_lesser(LINE_BYTES, rw_parts(memory.bytes, steps)) : 0;
 }
 
 INLINE size_t panel_width_at(const rw_packed *right, size_t column) {

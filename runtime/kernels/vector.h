@@ -62,6 +62,14 @@ INLINE vec vec_splat(float value) {
     return value - (vec){0}; // unlike adding zero, this keeps -0 and so costs nothing
 }
 
+// from[0], from[1], from[0], from[1], ...
+INLINE vec vec_repeat_two(const float *from) {
+    typedef uint64_t twos __attribute__((vector_size(LANES * 4)));
+    uint64_t bits;
+    memcpy(&bits, from, sizeof bits);
+    return (vec)(bits + (twos){0});
+}
+
 INLINE vec vec_load(const float *from) {
     return *(const unaligned_vec *)from;
 }

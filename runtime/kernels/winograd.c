@@ -70,10 +70,10 @@ static patch locate(const rw_windows *windows, size_t number) {
 
 // The input pixels under a patch; NULL for padding.
 static void find_pixels(const rw_windows *windows, patch at, const float *pixels[SIDE][SIDE]) {
-    EACH(i, SIDE) {
+    EACH (i, SIDE) {
         size_t y = at.y + i - (size_t)windows->y.padding;
         size_t line = (at.image * windows->y.input + y) * windows->x.input;
-        EACH(j, SIDE) {
+        EACH (j, SIDE) {
             size_t x = at.x + j - (size_t)windows->x.padding;
             pixels[i][j] = y < windows->y.input && x < windows->x.input
                                ? windows->data + (line + x) * windows->pixel_stride
@@ -90,17 +90,19 @@ static void spread_patch(const task *work, size_t index) {
     for (size_t c = 0; c < windows->channels; c += LANES) {
         size_t lanes = rw_lesser(LANES, windows->channels - c);
         vec half[SIDE][SIDE], line[SIDE], out[SIDE];
-        EACH(i, SIDE) {
-            EACH(j, SIDE)
-            line[j] = pixels[i][j] ? vec_load_partial(pixels[i][j] + c, lanes) : (vec){0};
+        EACH (i, SIDE) {
+            EACH (j, SIDE)
+                line[j] = pixels[i][j] ? vec_load_partial(pixels[i][j] + c, lanes) : (vec){0};
             transform_inputs(line, half[i]);
         }
         float *to = work->inputs + c / RW_WINOGRAD_BLOCK * RW_PATCH_POINTS * step +
                     index * work->block + c % RW_WINOGRAD_BLOCK;
-        EACH(j, SIDE) {
-            EACH(i, SIDE) line[i] = half[i][j];
+        EACH (j, SIDE) {
+            EACH (i, SIDE)
+                line[i] = half[i][j];
             transform_inputs(line, out);
-            EACH(i, SIDE) vec_store(to + (i * SIDE + j) * step, out[i]);
+            EACH (i, SIDE)
+                vec_store(to + (i * SIDE + j) * step, out[i]);
         }
     }
 }
@@ -110,30 +112,38 @@ INLINE void spread_weights_at(const float *from, size_t tap_step, size_t count, 
                               size_t row) {
     for (size_t k = 0; k < count; k += LANES) {
         vec g[TAPS];
-        EACH(j, TAPS)
-        g[j] = transform_taps(vec_load(from + j * tap_step + k),
-                              vec_load(from + (TAPS + j) * tap_step + k),
-                              vec_load(from + (TAPS + TAPS + j) * tap_step + k), row);
-        EACH(j, SIDE) vec_store(to + j * count + k, transform_taps(g[0], g[1], g[2], j));
+        EACH (j, TAPS)
+            g[j] = transform_taps(vec_load(from + j * tap_step + k),
+                                  vec_load(from + (TAPS + j) * tap_step + k),
+                                  vec_load(from + (TAPS + TAPS + j) * tap_step + k), row);
+        EACH (j, SIDE)
+            vec_store(to + j * count + k, transform_taps(g[0], g[1], g[2], j));
     }
 }
 
 static void spread_weights(const float *from, size_t tap_step, size_t count, float *to,
                            size_t row) {
-    EACH(i, SIDE) if (i == row) spread_weights_at(from, tap_step, count, to, i);
+    EACH (i, SIDE)
+        if (i == row)
+            spread_weights_at(from, tap_step, count, to, i);
 }
 
-static void multiply_points(const task *work, const float *panel, size_t width) {
+// `after` is what to fetch during the last block.
+static void multiply_points(const task *work, const float *panel, size_t width, rw_memory after) {
+    const rw_packed *packed = &work->job->weights;
     size_t channels = work->job->windows.channels, tap_step = channels * width;
     rw_panel_job job = {.left_stride = work->block, .runs = 1, .columns = width};
-    job.sink.stride = job.sink.addend_stride = width;
-    // Each of the 36 products fetches a quarter of one tap of the next block.
-    job.ahead_step = rw_parts(width, tile_count(work->patches.count, width));
+    job.sink.stride = job.sink.addend_stride = rw_round_up(width, LANES);
     for (size_t c = 0; c < channels; c += work->block) {
         job.run_length = rw_lesser(work->block, channels - c);
-        size_t count = job.run_length * width;
+        size_t count = job.run_length * width, rows = work->patches.count;
         const float *block = panel + c * width;
-        size_t next = count + (c + work->block < channels ? 0 : (TAPS * TAPS - 1) * tap_step);
+        bool is_last = c + work->block >= channels;
+        rw_memory share = {after.start, after.bytes / RW_PATCH_POINTS};
+        if (!is_last)
+            share = (rw_memory){block + count, count * sizeof(float) / 4};
+        fetch_meanwhile(&job, share, packed, rows, job.run_length, width);
+        uintptr_t ahead = job.ahead;
         for (size_t point = 0; point < RW_PATCH_POINTS; point++) {
             if (point % SIDE == 0)
                 spread_weights(block, tap_step, count, work->weights, point / SIDE);
@@ -142,25 +152,41 @@ static void multiply_points(const task *work, const float *panel, size_t width) 
             job.right = work->weights + point % SIDE * count;
             job.sink.data = work->products + point * work->product_step;
             job.sink.addend = c ? job.sink.data : NULL;
-            job.ahead = (uintptr_t)block +
-                        (next + point / 4 * tap_step + point % 4 * count / 4) * sizeof(float);
-            KERNEL(multiply_panel)(&job, work->patches.count);
+            // Each of the 36 products fetches a quarter of one tap of the next block.
+            job.ahead =
+                ahead + (is_last ? point * share.bytes
+                                 : point / 4 * tap_step * sizeof(float) + point % 4 * share.bytes);
+            multiplier_for(packed)(&job, rows);
         }
     }
 }
 
+// The weights of one step along the depth for the columns from `column` on, in a panel.
+static vec weights_at(const rw_packed *packed, const float *panel, size_t width, size_t step,
+                      size_t column) {
+    if (!packed->interleaved)
+        return vec_load(panel + step * width + column);
+    const float *from = panel + (step - step % 2) * width + 2 * column;
+    vec a = vec_load(from), b = width - column > LANES / 2 ? vec_load(from + LANES) : a;
+    return step % 2 ? __builtin_shufflevector(a, b, EVERY_OTHER(1))
+                    : __builtin_shufflevector(a, b, EVERY_OTHER(0));
+}
+
 // The transforms would smear an infinity or a NaN over the patch, so such a patch is redone.
-static void convolve_directly(const rw_windows *windows, patch at, const float *weights,
-                              size_t width, vec out[RW_PATCH][RW_PATCH]) {
+static void convolve_directly(const rw_winograd *job, patch at, const float *panel, size_t width,
+                              size_t column, vec out[RW_PATCH][RW_PATCH]) {
     const float *pixels[SIDE][SIDE];
-    find_pixels(windows, at, pixels);
+    find_pixels(&job->windows, at, pixels);
+    size_t channels = job->windows.channels;
     for (size_t i = 0; i < RW_PATCH; i++) {
         vec sums[RW_PATCH] = {0};
-        const float *weight = weights;
         for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
             const float **line = &pixels[i + tap / TAPS][tap % TAPS];
-            for (size_t c = 0; c < windows->channels; c++, weight += width) {
-                EACH(j, RW_PATCH) if (line[j]) sums[j] += line[j][c] * vec_load(weight);
+            for (size_t c = 0; c < channels; c++) {
+                vec weights = weights_at(&job->weights, panel, width, tap * channels + c, column);
+                EACH (j, RW_PATCH)
+                    if (line[j])
+                        sums[j] += line[j][c] * weights;
             }
         }
         memcpy(out[i], sums, sizeof sums);
@@ -170,12 +196,14 @@ static void convolve_directly(const rw_windows *windows, patch at, const float *
 // Returns whether all the outputs are finite.
 INLINE bool gather_vector(const float *from, size_t step, vec out[RW_PATCH][RW_PATCH]) {
     vec half[SIDE][RW_PATCH], line[SIDE], total = {0};
-    EACH(j, SIDE) {
-        EACH(i, SIDE) line[i] = vec_load(from + (i * SIDE + j) * step);
+    EACH (j, SIDE) {
+        EACH (i, SIDE)
+            line[i] = vec_load(from + (i * SIDE + j) * step);
         transform_products(line, half[j]);
     }
-    EACH(i, RW_PATCH) {
-        EACH(j, SIDE) line[j] = half[j][i];
+    EACH (i, RW_PATCH) {
+        EACH (j, SIDE)
+            line[j] = half[j][i];
         transform_products(line, out[i]);
         total += (out[i][0] + out[i][1]) + (out[i][2] + out[i][3]);
     }
@@ -192,14 +220,15 @@ static void gather_patch(const task *work, size_t index, const float *panel, siz
         rw_sink_at(work->job->sink, (at.image * down + at.y) * across + at.x, columns.first);
     for (size_t c = 0; c < columns.count; c += LANES) {
         vec out[RW_PATCH][RW_PATCH];
-        if (!gather_vector(work->products + index * width + c, work->product_step, out))
-            convolve_directly(windows, at, panel + c, width, out);
+        if (!gather_vector(work->products + index * rw_round_up(width, LANES) + c,
+                           work->product_step, out))
+            convolve_directly(work->job, at, panel, width, c, out);
         size_t lanes = rw_lesser(LANES, columns.count - c);
         vec bias = sink.bias ? vec_load_partial(sink.bias + c, lanes) : (vec){0};
         for (size_t i = 0; i < height; i++) {
-            EACH(j, RW_PATCH)
-            if (j < length)
-                sink_vector(&sink, i * across + j, c, out[i][j] + bias, lanes);
+            EACH (j, RW_PATCH)
+                if (j < length)
+                    sink_vector(&sink, i * across + j, c, out[i][j] + bias, lanes);
         }
     }
 }
@@ -209,16 +238,20 @@ void KERNEL(winograd)(const rw_winograd *job, rw_span patches, rw_span columns, 
     task work = {.job = job, .patches = patches, .weights = scratch};
     work.block = rw_winograd_block(job);
     work.input_step = patches.count * work.block + LINE_FLOATS;
-    work.product_step = patches.count * packed->panel + LINE_FLOATS;
+    work.product_step = patches.count * rw_round_up(packed->panel, LANES) + LINE_FLOATS;
     work.products = work.weights + packed->panel * SIDE * work.block;
     work.inputs = work.products + RW_PATCH_POINTS * work.product_step;
+    if (packed->panel % LANES) // The lanes that no product fills must look finite.
+        memset(work.products, 0, RW_PATCH_POINTS * work.product_step * sizeof(float));
     for (size_t i = 0; i < patches.count; i++)
         spread_patch(&work, i);
     size_t end = columns.first + columns.count;
     for (size_t column = columns.first; column < end; column += packed->panel) {
         const float *panel = packed->data + column * packed->depth;
         size_t width = panel_width_at(packed, column);
-        multiply_points(&work, panel, width);
+        size_t next = column + packed->panel;
+        multiply_points(&work, panel, width,
+                        next < end ? rw_panel_memory(packed, next) : job->next);
         for (size_t i = 0; i < patches.count; i++)
             gather_patch(&work, i, panel, width, (rw_span){column, rw_lesser(width, end - column)});
     }

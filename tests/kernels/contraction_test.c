@@ -43,11 +43,12 @@ static void expect(const outcome *result, size_t row, size_t column, double sum,
 }
 
 // Packs [depth][columns] in two parts, from a copy that may be transposed.
-static rw_packed pack(const float *matrix, size_t depth, size_t columns) {
-    rw_packed packed = kernels->packed_layout(depth, columns);
+static rw_packed pack(const float *matrix, size_t depth, size_t columns, size_t runs) {
+    rw_packed packed = kernels->packed_layout(depth, columns, runs);
     packed.data = random_floats(packed.size);
     bool transposed = between(0, 1);
-    size_t stride = (transposed ? depth : columns) + between(0, 2), cut = between(0, depth);
+    size_t stride = (transposed ? depth : columns) + between(0, 2),
+           cut = between(0, depth) / 16 * 16;
     size_t depth_step = transposed ? 1 : stride, column_step = transposed ? stride : 1;
     float *copy =
         transposed ? random_rows(columns, stride, depth) : random_rows(depth, stride, columns);
@@ -69,7 +70,7 @@ static void check_gemm(void) {
     rw_gemm gemm = {.left_stride = depth + between(0, 2)};
     gemm.left = random_rows(rows, gemm.left_stride, depth);
     const float *right = random_floats(depth * columns);
-    gemm.right = pack(right, depth, columns);
+    gemm.right = pack(right, depth, columns, 1);
     outcome result = random_outcome(rows, columns, true);
     for (size_t half = 0; half < 2; half++) {
         rw_span part = rw_share(columns, gemm.right.panel, 2, half);
@@ -94,7 +95,7 @@ static double to_bfloat16(float value) {
 static void check_pairs(void) {
     if (!kernels->multiplies_pairs())
         return;
-    size_t rows = between(1, 20), columns = 4 + random_columns(), pairs = between(1, 90);
+    size_t rows = between(1, 20), columns = 32 + random_columns(), pairs = between(1, 90);
     size_t depth = 2 * pairs;
     bool transposed = between(0, 1);
     float *left = random_floats(rows * depth), *right = random_floats(depth * columns);
@@ -102,7 +103,7 @@ static void check_pairs(void) {
     float *paired = random_floats(rows * pairs);
     kernels->pair_rows(paired, pairs, left, depth, rows, pairs);
     outcome result = random_outcome(rows, columns, true);
-    rw_gemm gemm = {paired, pairs, kernels->packed_layout(pairs, columns), .sink = result.sink};
+    rw_gemm gemm = {paired, pairs, kernels->packed_layout(pairs, columns, 1), .sink = result.sink};
     gemm.right.data = random_floats(gemm.right.size);
     gemm.right.in_pairs = true;
     kernels->pack_pairs(&gemm.right, (rw_span){0, pairs}, right, transposed ? depth : columns,
@@ -190,7 +191,7 @@ static void check_convolution(void) {
     size_t pixels = fill_images(&windows, between(1, 2)), columns = random_columns();
     size_t depth = windows.z.taps * windows.y.taps * windows.x.taps * windows.channels;
     const float *filter = random_floats(depth * columns);
-    rw_gemm gemm = {.right = pack(filter, depth, columns)};
+    rw_gemm gemm = {.right = pack(filter, depth, columns, depth / windows.channels)};
     outcome result = random_outcome(pixels, columns, true);
     for (size_t half = 0; half < 2; half++) {
         rw_span part = rw_share(pixels, 1, 2, half);
@@ -212,7 +213,7 @@ static void check_winograd(void) {
     size_t patches =
         batch * rw_parts(job.windows.y.output, RW_PATCH) * rw_parts(job.windows.x.output, RW_PATCH);
     const float *filter = random_floats(depth * columns);
-    job.weights = pack(filter, depth, columns);
+    job.weights = pack(filter, depth, columns, 9);
     outcome result = random_outcome(pixels, columns, true);
     job.sink = result.sink;
     void *scratch = random_floats(rw_winograd_scratch(&job, patches) / sizeof(float));

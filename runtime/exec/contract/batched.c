@@ -21,7 +21,7 @@ static size_t line_stride(const rw_view *view) {
 static void multiply_item(const rw_run *run, const batched *step, size_t item, rw_span rows,
                           rw_span columns, void *scratch) {
     rw_gemm gemm = {.left_stride = line_stride(step->left),
-                    .right = run->kernels->packed_layout(step->depth, columns.count),
+                    .right = run->kernels->packed_layout(step->depth, columns.count, 1),
                     .sink = {matrix_of(run, step->output, item), line_stride(step->output)}};
     gemm.left = matrix_of(run, step->left, item) + rows.first * gemm.left_stride;
     gemm.right.data = scratch;
@@ -97,7 +97,7 @@ bool rw_plan_batched_product(rw_planner *planner) {
     step->depth = rw_view_columns(&left);
 
     size_t columns = rw_view_columns(step->output);
-    size_t unit = rw_greater(planner->kernels->packed_layout(1, columns).panel, 16);
+    size_t unit = rw_greater(planner->kernels->packed_layout(1, columns, 1).panel, 16);
     step->tiling = (rw_tiling){rw_view_rows(step->output), columns, .column_unit = unit};
     rw_choose_parts(planner, &step->tiling, part_cycles, &(costing){planner, step});
     rw_refine_parts(planner, &step->tiling, rw_greater(step->rows, 256));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/contract/epilogue.h"
+#include "exec/contract/foresight.h"
 #include "exec/contract/geometry.h"
 #include "exec/contract/packing.h"
 #include "exec/contract/tiling.h"

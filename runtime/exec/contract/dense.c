@@ -74,7 +74,7 @@ bool rw_plan_convolution(rw_planner *planner) {
     of.has_windows = !rw_slide_is_identity(&of.windows.z) || !rw_slide_is_identity(&of.windows.y) ||
                      !rw_slide_is_identity(&of.windows.x);
     of.input = rw_plan_input(planner, 0, RW_ROWS);
-    rw_matrices weights = {geometry.columns, of.groups,
+    rw_matrices weights = {geometry.columns, of.groups, rw_window_taps(&of.windows),
                            .in_pairs =
                                rw_suits_pairs(planner, of.windows.channels, geometry.columns)};
     if (weights.in_pairs && of.has_windows) {

@@ -21,6 +21,7 @@ typedef struct block {
     size_t slice;       // channels
     size_t ring;        // lines; 0 if the input is read where it lies
     size_t round, band; // output lines
+    rw_foresight foresight;
 } block;
 
 typedef struct worker {
@@ -29,6 +30,8 @@ typedef struct worker {
     rw_bound_epilogue after_expand, after_filter, after_project;
     float *rings, *band;
     size_t image;
+    size_t channels_end;
+    rw_memory foreseen;
 } worker;
 
 static size_t ring_size(const block *step) {
@@ -57,6 +60,14 @@ static void repeat_channels(const block *step, const rw_tile *from, const rw_til
     }
 }
 
+// The weights that come after those of the last slice.
+static rw_memory after_slices(const worker *work) {
+    if (!work->step->projects)
+        return work->foreseen;
+    rw_packed project = rw_right_matrix(work->run, &work->step->project, 0);
+    return rw_panel_memory(&project, 0);
+}
+
 static void expand_lines(const worker *work, float *ring, rw_span channels, size_t line, size_t end,
                          bool is_last) {
     const block *step = work->step;
@@ -78,8 +89,9 @@ static void expand_lines(const worker *work, float *ring, rw_span channels, size
         }
         rw_gemm gemm = {from.output, from.output_stride,
                         .right = rw_right_matrix(work->run, &step->expand, 0)};
-        if (is_last && next < step->windows.channels)
-            gemm.next = rw_panel_memory(&gemm.right, next);
+        if (is_last)
+            gemm.next =
+                next < work->channels_end ? rw_panel_memory(&gemm.right, next) : after_slices(work);
         rw_multiply_tile(&work->after_expand, &gemm, channels.first, to);
     }
 }
@@ -132,7 +144,7 @@ static void project_band(const worker *work, rw_span band) {
     rw_span pixels = {(work->image * step->windows.y.output + band.first) * width,
                       band.count * width};
     rw_gemm gemm = {work->band, band_stride(step),
-                    .right = rw_right_matrix(work->run, &step->project, 0)};
+                    .right = rw_right_matrix(work->run, &step->project, 0), .next = work->foreseen};
     rw_multiply_tile(
         &work->after_project, &gemm, 0,
         rw_output_tile(work->run, step->output, pixels, (rw_span){0, gemm.right.columns}));
@@ -168,11 +180,14 @@ static void filter_part(const rw_run *run, const void *state, size_t task, void 
     rw_bind_epilogue(run, &step->after_filter, &work.after_filter);
     rw_bind_epilogue(run, &step->after_project, &work.after_project);
     rw_span all = rw_task_rows(&step->tiling, task);
+    rw_span channels = rw_task_columns(&step->tiling, task);
+    work.channels_end = channels.first + channels.count;
+    work.foreseen = step->foresight.next ? rw_foreseen(&step->foresight, task) : (rw_memory){0};
     size_t height = step->windows.y.output;
     for (size_t line = all.first, end = line + all.count; line < end;) {
         rw_span lines = {line % height, rw_lesser(height - line % height, end - line)};
         work.image = line / height;
-        filter_lines(&work, lines, rw_task_columns(&step->tiling, task));
+        filter_lines(&work, lines, channels);
         line += lines.count;
     }
 }
@@ -256,7 +271,7 @@ static void plan_operands(rw_planner *planner, block *step, const rw_shape *expa
     if (step->expands) {
         step->expand = rw_plan_right_side(planner, EXPAND, (rw_matrices){.columns = channels});
         size_t panel = step->expand.layout.panel;
-        step->slice = rw_lesser(SLICE / panel * panel, rw_round_up(channels, panel == 1 ? 1 : 16));
+        step->slice = rw_lesser(SLICE / panel * panel, rw_round_up(channels, 16));
     }
     step->after_expand = rw_plan_epilogue(planner, "after_expand", expanded, RW_SINK_ADDS);
     if (!step->projects) {
@@ -303,6 +318,11 @@ bool rw_plan_depthwise(rw_planner *planner) {
     rw_refine_parts(planner, &step->tiling,
                     step->expands ? rw_greater(64, step->windows.y.output) : 8);
     choose_rounds(planner, step);
+    const rw_right_side *first = step->expands    ? &step->expand
+                                 : step->projects ? &step->project
+                                                  : NULL;
+    if (first)
+        step->foresight = rw_plan_foresight(planner, &step->tiling, first, 1);
     rw_plan_step(planner, (rw_step){.task = filter_part,
                                     .tasks = rw_tiling_tasks(&step->tiling),
                                     .state = step,

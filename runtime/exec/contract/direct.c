@@ -5,6 +5,8 @@ typedef struct direct {
     rw_contraction of;
     rw_tiling tiling; // With several groups, its columns are the groups.
     size_t chunk_rows, chunk_columns;
+    bool weights_stay; // In L2, from one chunk of rows to the next.
+    rw_foresight foresight;
 } direct;
 
 // An odd number of cache lines, so that the rows of a tile fall in different sets.
@@ -54,30 +56,65 @@ static void set_left(const rw_run *run, const rw_contraction *of, rw_gemm *gemm,
     gemm->left_stride = tile.output_stride;
 }
 
+// The wider of what the chunk after `rows` reads and writes, if the kernel can fetch it as one
+// piece.
+static rw_memory next_rows(const rw_run *run, const direct *step, const rw_bound_epilogue *epilogue,
+                           rw_span rows) {
+    const rw_contraction *of = &step->of;
+    size_t depth = rw_view_columns(of->input), width = rw_view_columns(of->output);
+    rows = (rw_span){rows.first + rows.count,
+                     rw_lesser(rows.count, of->rows - rows.first - rows.count)};
+    bool reads = !of->has_windows && depth >= width;
+    rw_tile tile = rw_output_tile(run, reads ? of->input : of->output, rows, (rw_span){0});
+    rw_sink sink = reads ? (rw_sink){0} : rw_tile_sink(epilogue, &tile);
+    size_t stride = sink.addend ? sink.addend_stride : tile.output_stride;
+    if (!rows.count || step->tiling.column_parts > 1 || stride > 2 * (reads ? depth : width))
+        return (rw_memory){0};
+    return (rw_memory){sink.addend ? sink.addend : tile.output,
+                       rows.count * stride * sizeof(float)};
+}
+
+static void multiply_chunk(const rw_run *run, const direct *step, const rw_bound_epilogue *epilogue,
+                           rw_gemm *gemm, rw_span rows, size_t group, rw_span all_columns) {
+    rw_memory last = gemm->next;
+    for (rw_span columns = {0};
+         rw_next_chunk(all_columns, step->chunk_columns, gemm->right.panel, &columns);) {
+        size_t end = columns.first + columns.count;
+        if (end == all_columns.first + all_columns.count)
+            gemm->next = last;
+        else
+            gemm->next =
+                gemm->right_is_cached ? (rw_memory){0} : rw_panel_memory(&gemm->right, end);
+        rw_span in_output = {group * gemm->right.columns + columns.first, columns.count};
+        rw_multiply_tile(epilogue, gemm, columns.first,
+                         rw_output_tile(run, step->of.output, rows, in_output));
+    }
+}
+
 static void multiply_part(const rw_run *run, const void *state, size_t task, void *scratch) {
     const direct *step = state;
     const rw_contraction *of = &step->of;
     rw_bound_epilogue epilogue;
     rw_bind_epilogue(run, &of->epilogue, &epilogue);
-    size_t width = of->right.layout.columns;
     rw_span all_rows = rw_task_rows(&step->tiling, task),
             part = rw_task_columns(&step->tiling, task);
     rw_span groups = of->groups > 1 ? part : (rw_span){0, 1};
-    rw_span all_columns = of->groups > 1 ? (rw_span){0, width} : part;
+    rw_span columns = of->groups > 1 ? (rw_span){0, of->right.layout.columns} : part;
+    rw_memory foreseen = rw_foreseen(&step->foresight, task);
     for (rw_span rows = {0}; rw_next_chunk(all_rows, step->chunk_rows, 24, &rows);)
-        for (size_t group = groups.first; group < groups.first + groups.count; group++) {
+        for (size_t group = groups.first, end = group + groups.count; group < end; group++) {
             rw_gemm gemm = {.right = rw_right_matrix(run, &of->right, group)};
+            gemm.right_is_cached = step->weights_stay && rows.first > all_rows.first;
+            if (group + 1 < end)
+                gemm.next = (rw_memory){gemm.right.data + gemm.right.size,
+                                        rw_panel_memory(&gemm.right, 0).bytes};
+            else if (foreseen.bytes && rows.first + rows.count == all_rows.first + all_rows.count)
+                gemm.next = foreseen;
+            else
+                gemm.next = step->weights_stay ? next_rows(run, step, &epilogue, rows)
+                                               : rw_panel_memory(&gemm.right, columns.first);
             set_left(run, of, &gemm, rows, group, scratch);
-            for (rw_span columns = {0};
-                 rw_next_chunk(all_columns, step->chunk_columns, gemm.right.panel, &columns);) {
-                size_t end = columns.first + columns.count;
-                gemm.next = end < all_columns.first + all_columns.count
-                                ? rw_panel_memory(&gemm.right, end)
-                                : (rw_memory){0};
-                rw_span in_output = {group * width + columns.first, columns.count};
-                rw_multiply_tile(&epilogue, &gemm, columns.first,
-                                 rw_output_tile(run, of->output, rows, in_output));
-            }
+            multiply_chunk(run, step, &epilogue, &gemm, rows, group, columns);
         }
 }
 
@@ -112,9 +149,9 @@ static void choose_chunks(direct *step) {
     size_t left = of->has_windows ? of->windows.channels : layout->depth;
     // Weights that stay in L2 allow chunks that stay in L1. Others are fetched again for each
     // chunk.
-    bool weights_stay = layout->size * of->groups / parts <= cache / 3;
-    size_t rows = weights_stay ? 8192 / (left + columns)
-                               : cache * 2 / 5 / rw_lesser(rw_greater(left, 256), 1024);
+    step->weights_stay = layout->size * of->groups / parts <= cache / 3;
+    size_t rows = step->weights_stay ? 8192 / (left + columns)
+                                     : cache * 2 / 5 / rw_lesser(rw_greater(left, 256), 1024);
     if (of->has_windows)
         rows = rw_lesser(rows, cache / rw_windows_scratch(&of->windows, 1));
     step->chunk_rows = rw_greater(48, rw_round_up(rows, 24));
@@ -132,6 +169,7 @@ void rw_plan_direct(rw_planner *planner, const rw_contraction *of) {
     rw_choose_parts(planner, &step->tiling, part_cycles, &(costing){planner, of});
     choose_chunks(step);
     rw_refine_parts(planner, &step->tiling, 2 * step->chunk_rows);
+    step->foresight = rw_plan_foresight(planner, &step->tiling, &of->right, of->groups);
 
     size_t rows = rw_lesser(step->chunk_rows, of->rows);
     if (of->has_windows)

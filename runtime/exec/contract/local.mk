@@ -6,6 +6,8 @@ librwc_la_SOURCES += \
 	runtime/exec/contract/direct.c \
 	runtime/exec/contract/epilogue.c \
 	runtime/exec/contract/epilogue.h \
+	runtime/exec/contract/foresight.c \
+	runtime/exec/contract/foresight.h \
 	runtime/exec/contract/geometry.c \
 	runtime/exec/contract/geometry.h \
 	runtime/exec/contract/packing.c \

@@ -57,13 +57,14 @@ rw_packed_input rw_plan_pieces(rw_planner *planner, int index, const char *form,
 
 bool rw_suits_pairs(const rw_planner *planner, size_t channels, size_t columns) {
     return planner->precision == RW_PRECISION_BF16 && planner->kernels->multiplies_pairs() &&
-           channels % 2 == 0 && channels >= 32 && columns >= 32;
+           channels % 2 == 0 && channels >= 32 && columns > 32;
 }
 
 rw_right_side rw_plan_right_side(rw_planner *planner, int index, rw_matrices source) {
     size_t groups = rw_greater(source.groups, 1), columns = source.columns;
     size_t depth = (size_t)rw_plan_input_shape(planner, index)->count / groups / columns;
-    rw_packed layout = planner->kernels->packed_layout(depth >> source.in_pairs, columns);
+    rw_packed layout = planner->kernels->packed_layout(depth >> source.in_pairs, columns,
+                                                       rw_greater(source.taps, 1));
     layout.in_pairs = source.in_pairs;
     rw_pieces pieces = {.stride = source.transposed ? depth : groups * columns,
                         .transposed = source.transposed,
@@ -77,7 +78,7 @@ rw_right_side rw_plan_right_side(rw_planner *planner, int index, rw_matrices sou
                 planner->arena, pieces.list,
                 (rw_piece){layout, part, part.first * step + group * columns, group * layout.size});
         }
-    const char *form = rw_format(planner->arena, "%zu of %zu columns, transposed %d, in pairs %d",
-                                 groups, columns, source.transposed, source.in_pairs);
+    const char *form = rw_format(planner->arena, "%zu of %zu columns, forms %d %d %d", groups,
+                                 columns, source.transposed, source.in_pairs, layout.interleaved);
     return (rw_right_side){layout, rw_plan_pieces(planner, index, form, &pieces)};
 }

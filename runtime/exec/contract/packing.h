@@ -37,7 +37,7 @@ typedef struct rw_right_side {
 
 // An input that is [depth][groups][columns] or, if transposed, [columns][depth].
 typedef struct rw_matrices {
-    size_t columns, groups; // No groups means one.
+    size_t columns, groups, taps; // For the last two, 0 means 1.
     bool transposed;
     bool in_pairs; // Whether to round it to bfloat16.
 } rw_matrices;

@@ -129,7 +129,7 @@ static void add_pieces(rw_planner *planner, const rw_geometry *forward, phase *o
     size_t inputs = forward->columns, outputs = forward->windows.channels;
     size_t across = of->x.slide.taps, plane = of->y.slide.taps * across;
     size_t taps = of->z.slide.taps * plane;
-    of->layout = planner->kernels->packed_layout(taps * inputs, outputs);
+    of->layout = planner->kernels->packed_layout(taps * inputs, outputs, rw_greater(taps, 1));
     of->weights = pieces->size;
     pieces->size += of->layout.size;
     for (size_t tap = 0; tap < taps; tap++) {
@@ -199,7 +199,7 @@ bool rw_plan_transposed_convolution(rw_planner *planner) {
     rw_windows largest = windows_of(step, step->phases);
     step->tiling = (rw_tiling){
         forward->batch * rw_window_outputs(&largest), forward->windows.channels,
-        planner->kernels->packed_layout(1, forward->windows.channels).panel, .row_parts = 1};
+        planner->kernels->packed_layout(1, forward->windows.channels, 1).panel, .row_parts = 1};
     rw_choose_parts(planner, &step->tiling, part_cycles, &(costing){planner, depth});
     rw_refine_parts(planner, &step->tiling, CHUNK);
     double flops =

@@ -5,6 +5,7 @@ typedef struct winograd {
     rw_contraction of;
     rw_tiling tiling; // Its rows are patches.
     size_t chunk;     // Patches that share one transform of the weights.
+    rw_foresight foresight;
 } winograd;
 
 // The patches of one row cover a stretch of each of its lines.
@@ -31,10 +32,13 @@ static void convolve_part(const rw_run *run, const void *state, size_t task, voi
     rw_bind_epilogue(run, &of->epilogue, &epilogue);
     rw_tile whole = rw_output_tile(run, of->output, (rw_span){0}, (rw_span){0});
     rw_winograd job = {rw_bind_windows(run, of->windows, of->input, 0),
-                       rw_right_matrix(run, &of->right, 0), rw_tile_sink(&epilogue, &whole)};
+                       rw_right_matrix(run, &of->right, 0),
+                       .sink = rw_tile_sink(&epilogue, &whole)};
     rw_span part = rw_task_rows(&step->tiling, task),
             columns = rw_task_columns(&step->tiling, task);
     for (rw_span patches = {0}; rw_next_chunk(part, step->chunk, 1, &patches);) {
+        if (patches.first + patches.count == part.first + part.count)
+            job.next = rw_foreseen(&step->foresight, task);
         run->kernels->winograd(&job, patches, columns, scratch);
         if (of->epilogue.rest.count)
             finish_patches(run, of, &epilogue, patches, columns);
@@ -82,6 +86,7 @@ bool rw_plan_winograd(rw_planner *planner, const rw_contraction *of) {
     if (directly < 1e5 || step.tiling.cycles * (double)rw_tiling_tasks(&step.tiling) > directly)
         return false;
     rw_refine_parts(planner, &step.tiling, 2 * step.chunk);
+    step.foresight = rw_plan_foresight(planner, &step.tiling, &of->right, 1);
     rw_plan_scratch(planner, rw_winograd_scratch(&job, rw_lesser(step.chunk, step.tiling.rows)));
     rw_plan_step(planner, (rw_step){.task = convolve_part,
                                     .tasks = rw_tiling_tasks(&step.tiling),
