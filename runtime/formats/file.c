@@ -106,12 +106,12 @@ rw_file rw_file_open(rw_arena *arena, const char *path) {
 }
 
 void rw_file_copy(rw_arena *arena, const rw_file *file, rw_bytes part, void *destination) {
-    if (file->descriptor < 0 || part.size < SMALLEST_DIRECT_READ) {
+    size_t start = (uintptr_t)part.data - (uintptr_t)file->bytes.data;
+    if (file->descriptor < 0 || part.size < SMALLEST_DIRECT_READ || start >= file->bytes.size) {
         if (part.size)
             memcpy(destination, part.data, part.size);
         return;
     }
-    size_t start = (size_t)(part.data - file->bytes.data);
     for (size_t done = 0; done < part.size;) {
         ssize_t count = pread(file->descriptor, (char *)destination + done, part.size - done,
                               (off_t)(start + done));

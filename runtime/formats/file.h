@@ -13,7 +13,7 @@ typedef struct rw_file {
 // Maps a file, or reads all of a pipe. A message leaves it to the caller to name the path.
 rw_file rw_file_open(rw_arena *arena, const char *path);
 
-// Copies part of the file's bytes. A large part bypasses the mapping, and so is resident only once.
+// Copies bytes. A large part of the file bypasses the mapping, and so is resident only once.
 void rw_file_copy(rw_arena *arena, const rw_file *file, rw_bytes part, void *destination);
 
 // Nothing appears at an output's path until it is committed.

@@ -10,6 +10,7 @@ librwc_la_SOURCES += \
 	runtime/formats/onnx.h \
 	runtime/formats/onnx_attr.c \
 	runtime/formats/onnx_external.c \
+	runtime/formats/onnx_function.c \
 	runtime/formats/onnx_model.c \
 	runtime/formats/onnx_names.c \
 	runtime/formats/onnx_read.c \

@@ -22,11 +22,11 @@ typedef struct rw_onnx_info {
 
 // A node's `origin`.
 typedef struct rw_onnx_node_origin {
-    const char *dialect, *op; // In the file; NULL for an input or an initializer.
-    rw_bytes fields;          // Those that the graph has no place for; a sparse initializer's all.
-    const rw_attr *value;     // The attribute of a Constant node, which a Const stands for.
-    const char *lost_name;    // Of a constant whose name a later one has too.
-    int input_position;       // Among the graph's inputs, from 1; else 0.
+    const rw_op *op, *loaded_op; // In the file and in the graph; NULL for inputs and initializers.
+    rw_bytes fields;       // Those that the graph has no place for; a sparse initializer's all.
+    const rw_attr *value;  // The attribute of a Constant node, which a Const stands for.
+    const char *lost_name; // Of a constant whose name a later one has too.
+    int input_position;    // Among the graph's inputs, from 1; else 0.
 } rw_onnx_node_origin;
 
 // A graph's `origin`.
@@ -52,6 +52,7 @@ typedef struct rw_onnx_reader {
     rw_source *source;
     const char *path;
     int64_t ir_version;
+    rw_table functions, instances;
     // The file of external data that was opened last, and the paths of all that were.
     rw_arena *data_arena;
     const char *data_location;
@@ -67,7 +68,19 @@ typedef struct rw_onnx_writer {
     const char *data_location;
 } rw_onnx_writer;
 
+// ---- onnx_model.c
+
 const char *rw_onnx_dialect(const char *domain);
+
+// Adds an opset to the module, unless that has a version of it already.
+void rw_onnx_import(rw_source *source, rw_bytes message);
+
+// ---- onnx_function.c
+
+void rw_onnx_note_function(rw_onnx_reader *reader, rw_bytes message);
+
+// If the node calls one of the model's functions, an op that is named as the instance; else `op`.
+const rw_op *rw_onnx_instantiate(rw_onnx_reader *reader, const rw_op *op, rw_bytes node);
 
 // ---- onnx_tensor.c
 

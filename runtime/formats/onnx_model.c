@@ -1,4 +1,4 @@
-// ONNX files. A model's functions, metadata and training data are carried along as they are.
+// ONNX files. A model's metadata and training data are carried along as they are.
 #include "formats/formats.h"
 #include "formats/onnx.h"
 
@@ -6,18 +6,21 @@ const char *rw_onnx_dialect(const char *domain) {
     return !domain || !*domain || !strcmp(domain, "ai.onnx") ? RW_ONNX_DIALECT : domain;
 }
 
-static void read_opset(rw_source *source, rw_bytes message) {
+void rw_onnx_import(rw_source *source, rw_bytes message) {
     enum { MOST_OPSETS = 1024 };
     rw_module *module = source->module;
     const RwOnnx__Opset *opset =
-        rw_unpack(source, module->arena, &rw_onnx__opset__descriptor, message);
+        rw_unpack(source, source->arena, &rw_onnx__opset__descriptor, message);
     const char *dialect = rw_onnx_dialect(opset->domain);
+    if (rw_module_opset(module, dialect))
+        return;
     if (module->opsets.count == MOST_OPSETS)
         RW_REJECT_FILE(source, "it imports more than %d opsets", MOST_OPSETS);
     if (opset->version < 0 || opset->version > INT32_MAX)
         RW_REJECT_FILE(source, "the version of the opset `%s` is not valid", dialect);
     RW_PUSH(module->arena, module->opsets,
-            (rw_opset){dialect, opset->version ? (int)opset->version : 1});
+            (rw_opset){rw_keep_text(source, rw_bytes_of(dialect)),
+                       opset->version ? (int)opset->version : 1});
 }
 
 void rw_read_onnx(rw_source *source, const char *path, const rw_load_options *options) {
@@ -39,7 +42,9 @@ void rw_read_onnx(rw_source *source, const char *path, const rw_load_options *op
         if (field.number == ONNX_MODEL_IR_VERSION)
             reader.ir_version = (int64_t)field.value;
         else if (field.number == ONNX_MODEL_OPSET_IMPORT)
-            read_opset(source, field.payload);
+            rw_onnx_import(source, field.payload);
+        else if (field.number == ONNX_MODEL_FUNCTIONS)
+            rw_onnx_note_function(&reader, field.payload);
     }
     // The opsets follow the graph, so a file that is cut between them parses.
     if (!graph.number || (!module->opsets.count && reader.ir_version >= 3))
@@ -55,7 +60,7 @@ static void put_model(rw_onnx_writer *writer, const rw_graph *graph) {
     const rw_module *module = graph->module;
     const rw_onnx_origin *origin = module->origin;
     rw_put_lent(sink, origin->fields);
-    for (size_t i = origin->opset_count; i < module->opsets.count; i++)
+    for (size_t i = origin->opset_count; writer->is_rewritten && i < module->opsets.count; i++)
         RW_IN_FIELD (sink, ONNX_MODEL_OPSET_IMPORT) {
             const rw_opset *opset = &module->opsets.items[i];
             if (strcmp(opset->dialect, RW_ONNX_DIALECT) != 0)

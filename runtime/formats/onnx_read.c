@@ -193,7 +193,8 @@ static void name_node(graph_reader *reader, rw_node *node, rw_bytes message,
 static void read_node(graph_reader *reader, rw_bytes message) {
     rw_source *source = reader->source;
     place_at(source, message);
-    const rw_op *op = find_op(source, message);
+    const rw_op *stated_op = find_op(source, message);
+    const rw_op *op = rw_onnx_instantiate(reader->model, stated_op, message);
     rw_onnx_captures captures = {0};
     int attr_count, input_count = rw_count_fields(source, message, ONNX_NODE_INPUT);
     int output_count = rw_count_fields(source, message, ONNX_NODE_OUTPUT);
@@ -218,8 +219,8 @@ static void read_node(graph_reader *reader, rw_bytes message) {
         RW_PUSH(source->arena, reader->nodes, (unjoined_node){node, message, captures.names.items});
     }
     rw_onnx_node_origin *origin = give_origin(node);
-    origin->dialect = op->dialect;
-    origin->op = op->name;
+    origin->op = stated_op;
+    origin->loaded_op = node->op;
     origin->value = value.kind ? attrs : NULL;
     name_node(reader, node, message, origin);
 }
@@ -310,7 +311,7 @@ void rw_onnx_read_graph(rw_onnx_reader *model, rw_bytes message, rw_graph *graph
     rw_onnx_graph_origin *origin = RW_NEW(graph->arena, rw_onnx_graph_origin, 1);
     graph_reader reader = {model, source, graph, origin, captures, {0}, false};
     graph->origin = origin;
-    source->place = (rw_place){0};
+    source->place = (rw_place){.function = source->place.function};
     rw_source_descend(source);
     read_declarations(&reader, message);
     for (size_t i = 0; i < origin->inputs.count; i++)
@@ -320,7 +321,7 @@ void rw_onnx_read_graph(rw_onnx_reader *model, rw_bytes message, rw_graph *graph
             read_node(&reader, field.payload);
     for (size_t i = 0; i < reader.nodes.count; i++)
         join_node(&reader, &reader.nodes.items[i]);
-    source->place = (rw_place){0};
+    source->place = (rw_place){.function = source->place.function};
     for (size_t i = 0; i < origin->outputs.count; i++)
         rw_graph_add_result(
             graph, find_value(&reader, rw_bytes_of(origin->outputs.items[i].name), "output"));

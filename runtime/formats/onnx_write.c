@@ -50,10 +50,11 @@ static void put_attrs(rw_onnx_writer *writer, const rw_node *node) {
 static void put_node(rw_onnx_writer *writer, const rw_node *node) {
     rw_sink *sink = writer->sink;
     const rw_onnx_node_origin *origin = origin_of(node);
-    const char *op = is_constant(node) ? "Constant" : node->op->name;
+    bool is_original = origin->loaded_op == node->op;
+    const char *op = is_original         ? origin->op->name
+                     : is_constant(node) ? "Constant"
+                                         : node->op->name;
     const char *dialect = rw_onnx_written_dialect(node);
-    bool is_original = origin->op && !strcmp(origin->op, op) &&
-                       (origin->value || !strcmp(origin->dialect, dialect));
     int input_count = node->input_count - node->capture_count, output_count = node->output_count;
     while (!is_original && input_count && !node->inputs[input_count - 1].value)
         input_count--;
@@ -216,7 +217,7 @@ static void put_outputs(rw_onnx_writer *writer, const rw_graph *graph, const rw_
 // After a rewrite, a name may be gone, or belong to another value.
 static bool still_holds(rw_onnx_writer *writer, const rw_graph *graph, const rw_onnx_info *stated) {
     const rw_value *value = rw_onnx_value(graph, stated->name);
-    if (!value || !value->node->origin)
+    if (!value || !value->node->origin || value->node->id >= rw_onnx_origin_of(graph)->id_limit)
         return false;
     rw_onnx_info now = describe(writer->sink->arena, value);
     return !contradicts(&now, stated);

@@ -3,6 +3,8 @@
 #include "formats/formats.h"
 #include "formats/onnx.h"
 
+#include <rwc/rewrite.h>
+#include <rwc/session.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -88,6 +90,27 @@ START_TEST(captures_follow_outer_names) {
 }
 END_TEST
 
+START_TEST(functions_run_and_survive) {
+    rw_graph *graph = load_model("models/calls.txtpb");
+    ck_assert(rw_graph_rewrite(graph, NULL, NULL));
+    const char *paths[] = {scratch_path("in.onnx"), save(graph, "out.onnx")};
+    ck_assert_uint_eq(load(paths[1])->module->functions.count, 0);
+    ck_assert(memmem(read_file(paths[1]).data, read_file(paths[1]).size, "Twice", strlen("Twice")));
+    for (int i = 0; i < 4; i++) {
+        rw_error error;
+        rw_model *model = rw_model_create(rw_graph_load(context, paths[i / 2], NULL, NULL),
+                                          &(rw_model_options){.plain = i % 2}, &error);
+        ck_assert_msg(model, "%s", error.message);
+        rw_session *session = rw_session_create(model, NULL);
+        ck_assert(rw_session_run(session, &(rw_tensor){RW_F32, .data = &(float){-8}}, NULL, NULL));
+        ck_assert(rw_tensor_real(rw_session_output(session, 0), 0) == -1);
+        ck_assert(rw_tensor_real(rw_session_output(session, 1), 0) == -3);
+        rw_session_free(session);
+        rw_model_free(model);
+    }
+}
+END_TEST
+
 static const char *write_external_model(const char *location, const char *length) {
     g_autofree char *text = g_strdup_printf(
         "ir_version: 8 opset_import { version: 17 } graph { initializer { name: 'w' dims: 2000 "
@@ -143,6 +166,7 @@ void add_onnx_tests(TCase *tests) {
     tcase_add_test(tests, rewriting_makes_initializers_and_drops_stale_types);
     tcase_add_test(tests, an_old_model_lists_new_initializers_as_inputs);
     tcase_add_test(tests, captures_follow_outer_names);
+    tcase_add_test(tests, functions_run_and_survive);
     tcase_add_test(tests, external_data_is_read_only_inside_the_folder);
     tcase_add_test(tests, weights_go_outside_only_if_they_must);
 }
