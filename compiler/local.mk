@@ -1,5 +1,5 @@
-bin_PROGRAMS += rwc
-rwc_SOURCES = \
+noinst_LTLIBRARIES += compiler/libcompiler.la
+compiler_libcompiler_la_SOURCES = \
 	compiler/analysis.h \
 	compiler/c_text.c \
 	compiler/compile.c \
@@ -24,7 +24,6 @@ rwc_SOURCES = \
 	compiler/lower_node.c \
 	compiler/lower_pattern.c \
 	compiler/lower_rule.c \
-	compiler/main.c \
 	compiler/op_sets.c \
 	compiler/ops.c \
 	compiler/output.c \
@@ -43,7 +42,11 @@ rwc_SOURCES = \
 	compiler/types.c \
 	compiler/types.h \
 	compiler/unify.c
-rwc_LDADD = dsl/libdsl.la -lm
+compiler_libcompiler_la_LIBADD = dsl/libdsl.la -lm
+
+bin_PROGRAMS += rwc
+rwc_SOURCES = compiler/main.c
+rwc_LDADD = compiler/libcompiler.la
 
 # The prelude's ops, meanings and targets, as the rule set rw_prelude.
 nodist_librwc_la_SOURCES += runtime/ops/prelude.c

@@ -4,6 +4,7 @@
 #include "dsl/format.h"
 #include "dsl/load.h"
 
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -115,6 +116,7 @@ static void format_file(const char *path, diagnostics *report) {
 }
 
 int main(int count, char **arguments) {
+    setlocale(LC_CTYPE, "");
     g_autoptr(GError) error = NULL;
     if (!parse_options(count, arguments, &error))
         return refuse_usage(error->message);

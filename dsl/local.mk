@@ -27,3 +27,6 @@ dsl/lexer.c: dsl/lexer.re
 dsl/prelude.c: dsl/embed.sh $(prelude_files) $(srcdir)/dsl/prelude
 	$(AM_V_GEN)$(MKDIR_P) dsl && $(SHELL) $(srcdir)/dsl/embed.sh $(prelude_files) >$@.new \
 	&& mv $@.new $@
+
+editorsdir = $(pkgdatadir)/editors
+dist_editors_DATA = dsl/editors/rw.vim dsl/editors/rw.tmLanguage.json

@@ -15,6 +15,7 @@ include tests/compiler/local.mk
 include tests/channels/local.mk
 include tests/exec/local.mk
 include tests/dsl/local.mk
+include tests/docs/local.mk
 include tests/terms/local.mk
 include tests/testing/local.mk
 include tests/formats/local.mk

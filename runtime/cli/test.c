@@ -140,7 +140,7 @@ static int test(char **arguments) {
     gboolean guards = false, verbose = false;
     const GOptionEntry options[] = {
         TEXT_OPTION("only", 0, &only, "NAMES", "Test just these rules and rule files"),
-        INT_OPTION("instances", &instances, "N", "Check this many rewrites of each rule (200)"),
+        INT_OPTION("instances", &instances, "N", "Check this many rewrites of each rule (400)"),
         INT_OPTION("seed", &seed, "N", "Make other graphs and data (0)"),
         FLAG_OPTION("guards", &guards, "Also remove each guard in turn, and list the needless"),
         FLAG_OPTION("verbose", &verbose, "List what passes too"),

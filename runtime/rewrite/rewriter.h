@@ -33,12 +33,12 @@ typedef struct rw_job {
     size_t pass_counts[RW_PASS_COUNT];
     size_t changes;      // Grows with every edit.
     size_t stored_bytes; // The module's, after the last collection.
-    uint8_t *roles;      // By op id.
+    uint8_t *roles;      // By op id: one more than its role, once that is asked for.
     bool lowering_loops;
     struct rw_selection *selection;
     struct rw_observer *observer;         // May be NULL.
     const struct rw_check *removed_guard; // It always passes, for a mutation test; may be NULL.
-    const struct rw_rule *extra_rule;     // It runs whatever the options list; may be NULL.
+    const struct rw_rule *sole_rule; // No other rule runs, whatever the options list; may be NULL.
 } rw_job;
 
 // What the rewriter knows of a node. Apart from `age` and `epoch`, which only stop loops, all of it

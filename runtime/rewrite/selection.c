@@ -68,6 +68,8 @@ static rw_numerics level_of(rw_numerics numerics) {
 }
 
 static const char *why_disabled(const rw_job *job, const rw_rule *rule) {
+    if (job->sole_rule && rule != job->sole_rule)
+        return "another rule is being tested";
     const char *const *target = rule->targets;
     while (target && *target && !is_targeted(job->selection, *target))
         target++;
@@ -76,7 +78,7 @@ static const char *why_disabled(const rw_job *job, const rw_rule *rule) {
     if (level_of(rule->numerics) > level_of(job->options.numerics))
         return rule->numerics == RW_FAST ? "it needs the numerics level `fast`"
                                          : "it needs the numerics level `rounding`";
-    if (rule == job->extra_rule)
+    if (job->sole_rule)
         return NULL;
     return why_not_listed(&job->options, rule->name, rule->stem, rule->opt_in);
 }
@@ -187,9 +189,6 @@ bool rw_select(rw_job *job) {
         job->passes[pass] = !why_not_listed(options, rw_pass_name(pass), rw_pass_name(pass),
                                             pass == RW_PASS_SCOPED);
     job->roles = RW_NEW(job->arena, uint8_t, context->ops.count);
-    for (size_t id = 0; id < context->ops.count; id++)
-        job->roles[id] = (uint8_t)rw_op_role(context->ops.items[id]);
-    job->selection->phases = (unsigned)job->passes[RW_PASS_LOWER] << RW_LOWER;
     index_permits(job);
     job->selection->sets = RW_NEW(job->arena, rw_chosen_set, set_count);
     for (size_t i = 0; i < set_count; i++)

@@ -17,7 +17,10 @@ void rw_grow_states(rw_rewriter *rewriter) {
 }
 
 void rw_survey(rw_rewriter *rewriter, const rw_node *node) {
-    rw_role role = node->op->id ? rewriter->job->roles[node->op->id] : rw_op_role(node->op);
+    uint8_t *known = &rewriter->job->roles[node->op->id];
+    if (!*known || !node->op->id)
+        *known = (uint8_t)(rw_op_role(node->op) + 1);
+    rw_role role = (rw_role)(*known - 1);
     // A fused node's body is pure, but one of ONNX's subgraphs can hold anything.
     if (node->capture_count && rw_role_is_pure(role) &&
         strcmp(node->op->dialect, RW_TF_DIALECT) != 0)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    DEFAULT_INSTANCES = 200,
+    DEFAULT_INSTANCES = 400,
     ATTEMPTS_PER_INSTANCE = 8,
     LEAST_ATTEMPTS_FOR_A_FIRST = 5000,
     POOL_SIZE = 48,

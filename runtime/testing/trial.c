@@ -31,7 +31,7 @@ bool rw_rewrite_instance(rw_tester *tester, rw_graph *graph, const char *target,
     rw_error error;
     rw_job job = job_for(tester, graph, target);
     job.error = &error;
-    job.extra_rule = trial ? tester->rule : NULL;
+    job.sole_rule = trial ? tester->rule : NULL;
     const rw_report *report = rw_rewrite_as(&job);
     if (trial)
         trial->outcome = report ? RW_DID_NOT_FIRE : RW_DIFFERED;
@@ -62,7 +62,7 @@ const char *rw_explain_miss(rw_tester *tester, rw_specimen *specimen) {
     const char *text = "no node has the op at the top of its pattern";
     if (rw_instantiate(tester, specimen, false, &instance)) {
         rw_job job = job_for(tester, instance.graph, specimen->target);
-        job.extra_rule = tester->rule;
+        job.sole_rule = tester->rule;
         const rw_explanation *why = rw_explain_as(&job, tester->rule, NULL);
         const rw_miss *miss = why && why->miss_count ? why->misses : NULL;
         if (why && why->disabled)

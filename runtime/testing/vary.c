@@ -330,7 +330,7 @@ static bool only_computes(const rw_specimen *specimen) {
 }
 
 void rw_redraw(rw_tester *tester, rw_specimen *specimen, rw_regime regime) {
-    bool wild_constants = rw_chance(tester, 40);
+    bool wild_constants = rw_chance(tester, 50);
     EACH_INPUT(input, specimen) {
         rw_regime own = input->constant && !wild_constants ? RW_POSITIVE : regime;
         if (own == RW_EXTREME && !rw_dtype_is_float(input->tensor.dtype) &&

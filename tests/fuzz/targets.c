@@ -184,6 +184,7 @@ const fuzz_target *find_target(const char *name) {
         {"pb", fuzz_pb, false},
         {"pbtxt", fuzz_pbtxt, true},
         {"onnx", fuzz_onnx, false},
+        {"rw", fuzz_rules, false},
         {"npy", fuzz_npy, false},
         {"saved_model", fuzz_saved_model, false},
         {"run_pbtxt", fuzz_run_pbtxt, true},

@@ -19,3 +19,5 @@ typedef struct fuzz_target {
 
 // Aborts if there is none.
 const fuzz_target *find_target(const char *name);
+
+void fuzz_rules(const fuzz_bench *bench, rw_bytes input);

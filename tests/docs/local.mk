@@ -1,0 +1,3 @@
+TESTS += tests/docs/examples.sh
+CLEANFILES += tests/docs/tutorial.md tests/docs/testing.md
+EXTRA_DIST += tests/docs/examples.sh examples/tutorial/model.pbtxt
