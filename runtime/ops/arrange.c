@@ -65,6 +65,10 @@ bool rw_require_rank(rw_inference *call, int input, int least) {
                      rw_shape_text(shape).text, least);
 }
 
+bool rw_require_arithmetic(rw_inference *call) {
+    return call->outputs[0].dtype != RW_BOOL || rw_reject_dtype(call, RW_BOOL);
+}
+
 bool rw_set_rank(rw_inference *call, int rank) {
     for (int i = 0; i < call->output_count; i++) {
         const rw_shape *own = rw_facts_own_shape(call->shapes, &call->outputs[i]);
@@ -81,6 +85,12 @@ void rw_dims_append(rw_dims *dims, const rw_shape *shape, int first, int end) {
 
 bool rw_set_dims(rw_inference *call, int output, const rw_dims *dims) {
     return dims->rank > RW_MAX_RANK || rw_set_shape(call, output, dims->rank, dims->dims);
+}
+
+bool rw_require_few_dims(rw_inference *call, const rw_dims *dims) {
+    return dims->rank <= RW_MAX_RANK ||
+           rw_fail(call->error, RW_UNSUPPORTED, "a shape would have more than %d axes",
+                   RW_MAX_RANK);
 }
 
 bool rw_check_index(rw_evaluation *call, int64_t index, int64_t size) {

@@ -35,6 +35,9 @@ bool rw_require_at_least(rw_inference *call, rw_dim value, int64_t least, const 
 // Refuses an input whose rank is known to be less than `least`.
 bool rw_require_rank(rw_inference *call, int input, int least);
 
+// Refuses arithmetic on truth values.
+bool rw_require_arithmetic(rw_inference *call);
+
 // Gives every output this rank, which may be unknown, and no more. Returns true.
 bool rw_set_rank(rw_inference *call, int rank);
 
@@ -47,6 +50,10 @@ typedef struct rw_dims {
 // Appends the sizes of axes first <= axis < end.
 void rw_dims_append(rw_dims *dims, const rw_shape *shape, int first, int end);
 bool rw_set_dims(rw_inference *call, int output, const rw_dims *dims);
+
+// Refuses sizes that are too many for a shape. Where a shape is only compared with another, one of
+// unknown rank would agree with anything.
+bool rw_require_few_dims(rw_inference *call, const rw_dims *dims);
 
 // Refuses an index outside [0, size).
 bool rw_check_index(rw_evaluation *call, int64_t index, int64_t size);

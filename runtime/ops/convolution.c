@@ -29,7 +29,7 @@ static bool check_groups(rw_inference *call, rw_dim channels, rw_dim width, rw_d
 static const rw_shape *convolved(rw_inference *call, const rw_window *window,
                                  const rw_shape *input) {
     const rw_shape *filter = rw_input_with_rank(call, 1, window->rank);
-    if (!filter)
+    if (!filter || !rw_require_arithmetic(call))
         return NULL;
     rw_dim channels = input->dims[rw_window_channel_axis(window)];
     rw_dim width = filter->dims[filter->rank - 2], outputs = filter->dims[filter->rank - 1];

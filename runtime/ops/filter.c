@@ -143,7 +143,7 @@ static bool shape_of_rows(rw_inference *call, int data_input, int indices_input,
         return false;
     rows->rank = 1;
     rw_dims_append(rows, data, indices->rank, data->rank);
-    return true;
+    return rw_require_few_dims(call, rows);
 }
 
 static bool infer_partition(rw_inference *call) {

@@ -71,8 +71,7 @@ static bool picked_shape(rw_inference *call, const rw_shape *whole, int indices_
     rw_dims_append(&dims, indices, 0, indices->rank - 1);
     rw_dims_append(&dims, whole, (int)depth, whole->rank);
     *picked = rw_shape_of(call->shapes, dims.rank, dims.dims);
-    return dims.rank <= RW_MAX_RANK ||
-           rw_fail(call->error, RW_UNSUPPORTED, "a rank cannot be above %d", RW_MAX_RANK);
+    return rw_require_few_dims(call, &dims);
 }
 
 // Rows of `depth` coordinates, each of which picks `run` elements of `whole`.

@@ -17,7 +17,7 @@ static rw_dim input_channels(const rw_inference *call, rw_dim fallback) {
 
 static bool infer_bias_add(rw_inference *call) {
     const rw_shape *bias = rw_input_with_rank(call, 1, 1);
-    return bias && rw_require_rank(call, 0, 2) &&
+    return bias && rw_require_arithmetic(call) && rw_require_rank(call, 0, 2) &&
            rw_agree(call, &(rw_dim){input_channels(call, bias->dims[0])}, bias->dims[0],
                     "the channels and the bias") &&
            rw_infer_same_shape(call);

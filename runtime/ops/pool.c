@@ -36,12 +36,13 @@ static bool infer_window(rw_inference *call, int rank, const rw_shape *filter, b
 }
 
 static bool infer_pool(rw_inference *call) {
-    return infer_window(call, kind_of(call->node)->rank, NULL, false);
+    return rw_require_arithmetic(call) &&
+           infer_window(call, kind_of(call->node)->rank, NULL, false);
 }
 
 static bool infer_dilation(rw_inference *call) {
     const rw_shape *filter = rw_input_with_rank(call, 1, 3);
-    return filter && infer_window(call, 4, filter, false);
+    return filter && rw_require_arithmetic(call) && infer_window(call, 4, filter, false);
 }
 
 typedef struct pool {

@@ -106,7 +106,7 @@ static bool set_unknown_rank(rw_inference *call, const equation *parsed) {
 
 static bool infer_product(rw_inference *call) {
     equation parsed;
-    if (!read_equation(call->node, &parsed, call->error))
+    if (!rw_require_arithmetic(call) || !read_equation(call->node, &parsed, call->error))
         return false;
     if (parsed.operand_count != call->input_count && rw_op_is(call->node->op, "Einsum"))
         return RW_REJECT(call, "the equation needs %d operands", parsed.operand_count);
