@@ -24,6 +24,7 @@ class Failure(Exception):
 
 class FirstRun(NamedTuple):
     cold_ms: float
+    start_mb: float
     peak_mb: float
     error: float
 
@@ -58,7 +59,7 @@ class Rwgraph:
             error = job.error_of([np.load(file) for file in files])
         check(f"{job.label}: rwgraph", error, precision)
         first = self.bench(0)
-        self.first_run = FirstRun(first["cold_ms"], first["peak_mb"], error)
+        self.first_run = FirstRun(first["cold_ms"], first["start_mb"], first["peak_mb"], error)
 
     def call(self, command: str, *more: str) -> str:
         words = [self.program, command, *self.options, *more]

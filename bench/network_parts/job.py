@@ -43,6 +43,7 @@ PEERS = {
 class Figures:
     median_ms: float
     cold_ms: float
+    start_mb: float
     peak_mb: float
     error: float
 

@@ -137,7 +137,7 @@ def main(name: str, folder: str, threads: str) -> None:
     run = load(job.files[PEERS[name].format], job, [np.load(file) for file in job.input_files()])
     results = run()
     cold_ms = 1e3 * (time.perf_counter() - start)
-    print(cold_ms, megabytes("VmHWM") - resident, job.error_of(results), file=answers)
+    print(cold_ms, resident, megabytes("VmHWM"), job.error_of(results), file=answers)
     for line in sys.stdin:
         median_ms(run, float(line) / 10)
         print(median_ms(run, float(line)), file=answers)

@@ -62,9 +62,10 @@ def print_times(threads: int, table: Table) -> None:
 
 def print_first_runs(table: Table) -> None:
     print_rows("ms from the file to the first result", rows_of(table, lambda each: each.cold_ms))
+    print_rows("Peak MB of the process", rows_of(table, lambda each: each.peak_mb))
     print_rows(
-        "Peak MB: rwgraph's whole process, and a peer's growth after its import",
-        rows_of(table, lambda each: each.peak_mb),
+        "Of that, MB added since the runtime was imported or started",
+        rows_of(table, lambda each: each.peak_mb - each.start_mb),
     )
     print_rows("Error, in millionths of the range", rows_of(table, lambda each: 1e6 * each.error))
 

@@ -9,7 +9,7 @@
 enum { LEAST_RUNS = 5, MOST_RUNS = 1 << 20, NAME_WIDTH = 56 };
 
 typedef struct timing {
-    double cold_ms, median_ms, min_ms, p90_ms, peak_mb;
+    double cold_ms, median_ms, min_ms, p90_ms, start_mb, peak_mb;
     unsigned runs;
 } timing;
 
@@ -49,9 +49,9 @@ static double peak_megabytes(void) {
 
 static void print_json(const timing *result, const GArray *steps) {
     printf("{\"median_ms\": %.6f, \"min_ms\": %.6f, \"p90_ms\": %.6f, \"runs\": %u, "
-           "\"cold_ms\": %.3f, \"peak_mb\": %.1f",
+           "\"cold_ms\": %.3f, \"start_mb\": %.1f, \"peak_mb\": %.1f",
            result->median_ms, result->min_ms, result->p90_ms, result->runs, result->cold_ms,
-           result->peak_mb);
+           result->start_mb, result->peak_mb);
     if (steps)
         printf(", \"steps\": [");
     for (unsigned i = 0; steps && i < steps->len; i++) {
@@ -123,11 +123,12 @@ static void print_totals_by_op(const GArray *steps) {
 }
 
 static int bench(char **arguments) {
-    run_options options = {0};
+    run_options options = {.invents_inputs = true};
     gboolean json = FALSE, profile = FALSE;
     double seconds = 1;
     const GOptionEntry own[] = {
         FETCH_OPTION(options.source),
+        SHAPE_OPTION(options.source),
         REAL_OPTION("seconds", &seconds, "S", "How long to measure (1)"),
         FLAG_OPTION("profile", &profile, "Give time, GFLOP/s and GB/s for each node"),
         FLAG_OPTION("json", &json, "Print one line of JSON"),
@@ -136,10 +137,11 @@ static int bench(char **arguments) {
     const char *path = parse_run_options(&bench_command, arguments, &options, own);
     if (!(seconds >= 0))
         fail_usage("--seconds cannot be negative");
-    double start = now_ms();
+    double start_mb = peak_megabytes(), start = now_ms();
     runner ready = open_runner(path, &options);
     run_once(&ready, NULL);
-    timing result = {.cold_ms = now_ms() - start, .peak_mb = peak_megabytes()};
+    timing result = {.cold_ms = now_ms() - start, .start_mb = start_mb};
+    result.peak_mb = peak_megabytes();
     time_runs(&ready, seconds / 10, &result); // Warms the caches, and lets the clock settle.
     time_runs(&ready, seconds, &result);
     g_autoptr(GArray) steps = profile ? profile_steps(&ready, seconds) : NULL;

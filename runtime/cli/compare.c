@@ -4,7 +4,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <rwc/session.h>
 #include <string.h>
 
 typedef struct runner {
@@ -38,7 +37,7 @@ static double epsilon_of(rw_dtype dtype) {
 
 // The name is the seed, so both graphs get the same data. Integers are 0 or 1, which suit indices
 // and masks alike.
-static rw_tensor *random_input(const rw_port *port, const int64_t *trial) {
+rw_tensor *random_input(const rw_port *port, const int64_t *trial) {
     rw_tensor type = port->type;
     if (type.rank < 0)
         fail_input("the shape of `%s` is unknown: give it with --shape", port->name);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <glib.h>
-#include <rwc/graph.h>
+#include <rwc/session.h>
 
 typedef struct difference {
     // The largest error in any output, as a share of that output's largest magnitude. It is
@@ -15,3 +15,6 @@ typedef struct difference {
 // Runs copies of both, which have the same inputs and outputs; with `plain`, on the plain
 // evaluator. Exits if either cannot run.
 difference compare_graphs(const rw_graph *before, const rw_graph *after, bool plain);
+
+// `trial` has what an unknown size becomes: on the first axis, and on the others.
+rw_tensor *random_input(const rw_port *port, const int64_t *trial);

@@ -1,5 +1,8 @@
 #include "cli/runner.h"
 
+#include "cli/compare.h"
+
+#include <stdio.h>
 #include <string.h>
 
 const char *parse_run_options(const command *self, char **arguments, run_options *options,
@@ -48,6 +51,12 @@ static rw_tensor **load_feeds(char **feeds) {
     return tensors;
 }
 
+static rw_tensor invent_input(const rw_port *port) {
+    rw_tensor input = *random_input(port, (const int64_t[]){1, 1});
+    fprintf(stderr, "feeding `%s` a random %s\n", port->name, rw_tensor_type_text(&input).text);
+    return input;
+}
+
 runner open_runner(const char *path, run_options *options) {
     rw_model_options chosen = model_options(options);
     rw_rewrite_options rewrite = rewrite_options(&options->choices);
@@ -71,6 +80,9 @@ runner open_runner(const char *path, run_options *options) {
         *input = *feeds[i];
     }
     g_free(feeds);
+    for (int i = 0; options->invents_inputs && i < rw_model_input_count(ready.model); i++)
+        if (!ready.inputs[i].dtype && !rw_model_input(ready.model, i)->optional)
+            ready.inputs[i] = invent_input(rw_model_input(ready.model, i));
     return ready;
 }
 

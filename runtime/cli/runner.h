@@ -12,6 +12,7 @@ typedef struct run_options {
     char *precision;
     int threads;
     gboolean plain;
+    bool invents_inputs; // Those that are not fed get random data.
 } run_options;
 
 // Parses these options and the command's own, and returns the graph's path.
