@@ -20,11 +20,9 @@ static void define(node_scope *scope, const ast_name *name, expr *value) {
 
 static node_scope open_node_scope(program *whole, const op_version *version, const module *home) {
     pool *memory = whole->memory;
-    node_scope scope = {.context =
-                            lowering_of(whole, pool_alloc(memory, sizeof(routine)), home)};
+    node_scope scope = {.context = lowering_of(whole, pool_alloc(memory, sizeof(routine)), home)};
     lowering *context = &scope.context;
-    scope.self =
-        bind_name(context, &(ast_name){.text = g_intern_string("self")}, SCALAR(TYPE_VALUE));
+    scope.self = bind_name(context, &(ast_name){.text = intern("self")}, SCALAR(TYPE_VALUE));
     scope.self->ops = op_set_of_one(whole, version->op);
     scope.self->is_label = true;
     scope.operands = new_variable(context, list_of(SCALAR(TYPE_VALUE)));

@@ -102,5 +102,5 @@ const char *dtype_constant(const char *name) {
         return NULL;
     g_autofree char *capitals = g_ascii_strup(name, -1);
     g_autofree char *constant = g_strconcat("RW_", capitals, NULL);
-    return g_intern_string(constant);
+    return intern(constant);
 }

@@ -11,7 +11,7 @@ typedef struct ast_expr ast_expr;
 typedef struct ast_pattern ast_pattern;
 
 typedef struct ast_name {
-    const char *text; // Interned by g_intern_string, so equal names are one pointer. May hold dots.
+    const char *text; // Interned, so equal names are one pointer. May hold dots.
     location place;
 } ast_name;
 

@@ -67,6 +67,14 @@ void source_free(source *file) {
     g_free(file);
 }
 
+// g_intern_string takes a lock, and leaks its table each time that grows.
+const char *intern(const char *text) {
+    static GStringChunk *texts;
+    if (!texts)
+        texts = g_string_chunk_new(1 << 16);
+    return text ? g_string_chunk_insert_const(texts, text) : NULL;
+}
+
 int location_line(location place) {
     const GArray *starts = place.source->line_starts;
     guint low = 0, high = starts->len;

@@ -25,6 +25,9 @@ source *source_from_text(const char *path, const char *text, size_t length);
 source *source_read(const char *path, GError **error);
 void source_free(source *file);
 
+// One pointer for equal texts, which lasts as long as the program.
+const char *intern(const char *text);
+
 // Both count from 1. A column counts characters, and a tab is one.
 int location_line(location place);
 int location_column(location place);

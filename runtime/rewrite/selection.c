@@ -83,7 +83,7 @@ static const char *why_disabled(const rw_job *job, const rw_rule *rule) {
     return why_not_listed(&job->options, rule->name, rule->stem, rule->opt_in);
 }
 
-static const rw_target *find_target(const struct rw_rulebook *book, const char *name) {
+const rw_target *rw_find_target(const struct rw_rulebook *book, const char *name) {
     for (size_t i = 0; i < book->sets.count; i++)
         for (int j = 0; j < book->sets.items[i]->target_count; j++)
             if (rw_same_target(book->sets.items[i]->targets[j].name, name))
@@ -110,7 +110,7 @@ static bool select_target(rw_job *job) {
         job->options.target = onnx ? "onnx" : "tensorflow";
     const char *name = job->options.target;
     for (int depth = 0; name; depth++) {
-        const rw_target *target = find_target(job->module->context->rulebook, name);
+        const rw_target *target = rw_find_target(job->module->context->rulebook, name);
         if (!target)
             return report_unknown_target(job, name);
         if (depth == RW_MAX_TARGET_DEPTH)

@@ -67,3 +67,6 @@ const rw_report *rw_make_report(const rw_job *job, size_t nodes_before, size_t n
 
 // rw_graph_explain, for a job as rw_rewrite_as takes it.
 const rw_explanation *rw_explain_as(rw_job *job, const rw_rule *rule, const char *at);
+
+// NULL if there is none.
+const rw_target *rw_find_target(const struct rw_rulebook *book, const char *name);

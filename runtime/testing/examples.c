@@ -63,8 +63,8 @@ static const char *build_side(rw_tester *tester, const setup *given, rw_example_
     rw_term *inputs = RW_NEW(graph->arena, rw_term, given->example->input_count);
     for (int i = 0; i < given->example->input_count; i++)
         inputs[i] = rw_value_term(rw_add_input(instance, &given->inputs[i]));
-    rw_scope scope =
-        scope_for(graph, given->flavor == RW_ONNX && strcmp(given->target, "native") != 0);
+    rw_scope scope = scope_for(graph, given->flavor == RW_ONNX &&
+                                          !rw_target_extends(tester, given->target, "native"));
     rw_term built = side(&scope, inputs);
     const rw_term *results = holds_values(built) ? built.items : &built;
     for (int i = 0; i < (holds_values(built) ? built.count : 1); i++) {
@@ -93,7 +93,7 @@ const char *rw_usual_target(const rw_rule *rule, rw_flavor flavor) {
 static const char *build_before(rw_tester *tester, setup *given, rw_instance *instance) {
     const char *stated = given->example->target;
     given->target = stated ? stated : rw_usual_target(tester->rule, RW_TENSORFLOW);
-    given->flavor = strcmp(given->target, "onnx") ? RW_TENSORFLOW : RW_ONNX;
+    given->flavor = rw_target_extends(tester, given->target, "onnx") ? RW_ONNX : RW_TENSORFLOW;
     const char *fault = build_side(tester, given, given->example->before, instance);
     if (given->flavor == RW_ONNX || !has_onnx_op(instance->graph))
         return fault;

@@ -150,6 +150,9 @@ typedef struct rw_trial {
     char reason[1024];
 } rw_trial;
 
+// A target extends itself.
+bool rw_target_extends(const rw_tester *tester, const char *name, const char *ancestor);
+
 // Runs the clean-up passes and, unless `trial` is NULL, the rule. Says whether that fired.
 bool rw_rewrite_instance(rw_tester *tester, rw_graph *graph, const char *target, rw_trial *trial);
 

@@ -5,6 +5,16 @@
 #include <fenv.h>
 #include <stdio.h>
 
+bool rw_target_extends(const rw_tester *tester, const char *name, const char *ancestor) {
+    for (int depth = 0; name && depth < RW_MAX_TARGET_DEPTH; depth++) {
+        if (rw_same_target(name, ancestor))
+            return true;
+        const rw_target *target = rw_find_target(tester->context->rulebook, name);
+        name = target ? target->parent : NULL;
+    }
+    return false;
+}
+
 // A fetched output of a node with several would have to keep its name, which few rules can grant.
 static void shield_results(rw_graph *graph) {
     for (int i = 0; i < graph->results->input_count; i++) {

@@ -267,7 +267,7 @@ const char *rw_random_target(rw_tester *tester, rw_flavor flavor) {
     const char *const *targets = tester->rule->targets ? tester->rule->targets : usual;
     const char *picked = NULL, *foreign = flavor == RW_ONNX ? "tensorflow" : "onnx";
     for (int count = 0; *targets; targets++)
-        if (strncmp(*targets, foreign, strlen(foreign)) != 0 && rw_random(tester, ++count) == 0)
+        if (!rw_target_extends(tester, *targets, foreign) && rw_random(tester, ++count) == 0)
             picked = *targets;
     return picked;
 }
