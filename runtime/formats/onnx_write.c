@@ -96,20 +96,6 @@ static void put_initializer(rw_onnx_writer *writer, const rw_node *node) {
             rw_onnx_put_tensor(writer, value, name_of(node->outputs));
 }
 
-// An overridable input goes where its default is, which keeps the file's order.
-static void put_initializers(rw_onnx_writer *writer, const rw_graph *graph) {
-    RW_EACH_NODE (node, graph) {
-        if (rw_op_is(node->op, RW_ONNX_SPARSE_INITIALIZER))
-            rw_put_lent(writer->sink, origin_of(node)->fields);
-        if (!is_constant(node))
-            continue;
-        put_initializer(writer, node);
-        RW_EACH_USE (use, node->outputs)
-            if (rw_onnx_is_overridable(use->user))
-                put_initializer(writer, use->user);
-    }
-}
-
 // ---- Inputs, outputs and other values
 
 static rw_onnx_info describe(rw_arena *arena, const rw_value *value) {
@@ -143,6 +129,7 @@ typedef struct input {
     uint64_t rank; // The file's inputs come first, in its order.
     const rw_node *node;
 } input;
+typedef RW_ARRAY(input) input_list;
 
 static int compare_inputs(const void *a, const void *b) {
     uint64_t left = ((const input *)a)->rank, right = ((const input *)b)->rank;
@@ -161,8 +148,9 @@ static void put_input(rw_onnx_writer *writer, const rw_node *node) {
     rw_onnx_put_info(writer->sink, ONNX_GRAPH_INPUT, &info);
 }
 
-static void put_inputs(rw_onnx_writer *writer, const rw_graph *graph, const rw_node *holder) {
-    RW_ARRAY(input) inputs = {0};
+static input_list list_inputs(rw_onnx_writer *writer, const rw_graph *graph,
+                              const rw_node *holder) {
+    input_list inputs = {0};
     size_t formal_count = holder ? graph->parameters.count - (size_t)holder->capture_count : 0;
     for (size_t i = 0; i < formal_count; i++)
         RW_PUSH(writer->sink->arena, inputs, (input){i + 1, graph->parameters.items[i]->node});
@@ -179,8 +167,25 @@ static void put_inputs(rw_onnx_writer *writer, const rw_graph *graph, const rw_n
     }
     if (inputs.count)
         qsort(inputs.items, inputs.count, sizeof(input), compare_inputs);
-    for (size_t i = 0; i < inputs.count; i++)
-        put_input(writer, inputs.items[i].node);
+    return inputs;
+}
+
+// An overridable input's default keeps its place in the file until rewriting, which may merge it
+// with other constants. Then it goes in the order of the inputs.
+static void put_initializers(rw_onnx_writer *writer, const rw_graph *graph, input_list inputs) {
+    RW_EACH_NODE (node, graph) {
+        if (rw_op_is(node->op, RW_ONNX_SPARSE_INITIALIZER))
+            rw_put_lent(writer->sink, origin_of(node)->fields);
+        if (!is_constant(node))
+            continue;
+        put_initializer(writer, node);
+        RW_EACH_USE (use, node->outputs)
+            if (!writer->is_rewritten && rw_onnx_is_overridable(use->user))
+                put_initializer(writer, use->user);
+    }
+    for (size_t i = 0; writer->is_rewritten && i < inputs.count; i++)
+        if (rw_onnx_is_overridable(inputs.items[i].node))
+            put_initializer(writer, inputs.items[i].node);
 }
 
 static bool info_is_named(const void *item, const void *key) {
@@ -234,8 +239,10 @@ void rw_onnx_put_graph(rw_onnx_writer *writer, const rw_graph *graph, const rw_n
         rw_put_raw(sink, origin->fields);
     else
         rw_put_text(sink, ONNX_GRAPH_NAME, "body");
-    put_initializers(writer, graph);
-    put_inputs(writer, graph, holder);
+    input_list inputs = list_inputs(writer, graph, holder);
+    put_initializers(writer, graph, inputs);
+    for (size_t i = 0; i < inputs.count; i++)
+        put_input(writer, inputs.items[i].node);
     put_outputs(writer, graph, holder);
     for (size_t i = 0; i < origin->values.count; i++)
         if (!writer->is_rewritten || still_holds(writer, graph, &origin->values.items[i]))

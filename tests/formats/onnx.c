@@ -37,6 +37,16 @@ START_TEST(models_come_back_byte_for_byte) {
 }
 END_TEST
 
+START_TEST(a_second_rewrite_changes_no_byte) {
+    g_auto(GStrv) paths = data_files("models");
+    for (char **path = paths; *path; path++) {
+        const char *input = write_file("in.onnx", encode(read_file(*path).data, true));
+        const char *once = rewrite(input, "once.onnx");
+        assert_same_bytes(read_file(rewrite(once, "twice.onnx")), read_file(once));
+    }
+}
+END_TEST
+
 START_TEST(only_an_overridable_initializer_is_no_constant) {
     const rw_graph *graph = load_model("models/everything.txtpb");
     ck_assert(rw_tensor_real(constant_named(graph, "two"), 0) == 2);
@@ -162,6 +172,7 @@ END_TEST
 
 void add_onnx_tests(TCase *tests) {
     tcase_add_test(tests, models_come_back_byte_for_byte);
+    tcase_add_test(tests, a_second_rewrite_changes_no_byte);
     tcase_add_test(tests, only_an_overridable_initializer_is_no_constant);
     tcase_add_test(tests, rewriting_makes_initializers_and_drops_stale_types);
     tcase_add_test(tests, an_old_model_lists_new_initializers_as_inputs);

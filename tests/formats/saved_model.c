@@ -37,13 +37,6 @@ static void assert_computes(const char *path, const char *model_name) {
     rw_model_free(model);
 }
 
-static const char *rewrite(const char *path, const char *name) {
-    rw_error error;
-    rw_graph *graph = load(path);
-    ck_assert_msg(rw_graph_rewrite(graph, NULL, &error), "%s", error.message);
-    return save(graph, name);
-}
-
 static const char *const models[] = {"keras", "handles", "table", "references", "resources"};
 enum { RUNNABLE_MODELS = 2 };
 

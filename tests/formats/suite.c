@@ -6,6 +6,8 @@
 #include "tests/support/files.h"
 #include "tests/support/main.h"
 
+#include <rwc/rewrite.h>
+
 rw_context *context;
 static rw_arena *arena;
 static char *folder;
@@ -90,6 +92,13 @@ const char *save(rw_graph *graph, const char *name) {
     const char *path = scratch_path(name);
     ck_assert_msg(rw_graph_save(graph, path, &error), "%s", error.message);
     return path;
+}
+
+const char *rewrite(const char *path, const char *name) {
+    rw_error error;
+    rw_graph *graph = load(path);
+    ck_assert_msg(rw_graph_rewrite(graph, NULL, &error), "%s", error.message);
+    return save(graph, name);
 }
 
 const rw_tensor *constant_named(const rw_graph *graph, const char *name) {

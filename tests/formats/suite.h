@@ -19,6 +19,7 @@ const char *load_error(const char *path); // Without the path.
 // These return the path in the scratch folder.
 const char *write_file(const char *name, rw_bytes bytes);
 const char *save(rw_graph *graph, const char *name);
+const char *rewrite(const char *path, const char *name);
 
 // The paths of the files in a folder of test data, ending with NULL.
 char **data_files(const char *folder);
