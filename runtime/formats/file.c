@@ -174,6 +174,12 @@ rw_output *rw_output_open(rw_arena *arena, const char *path) {
     return output;
 }
 
+// Writing is faster then, and ext4 does not wait for the disk when the file replaces another.
+void rw_output_reserve(rw_output *output, size_t offset, size_t size) {
+    if (output->temporary)
+        fallocate(output->descriptor, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+}
+
 void rw_output_write(rw_output *output, const void *data, size_t size) {
     for (size_t done = 0; done < size;) {
         ssize_t count = write(output->descriptor, (const char *)data + done, size - done);

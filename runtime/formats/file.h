@@ -19,6 +19,7 @@ void rw_file_copy(rw_arena *arena, const rw_file *file, rw_bytes part, void *des
 // Nothing appears at an output's path until it is committed.
 typedef struct rw_output rw_output;
 rw_output *rw_output_open(rw_arena *arena, const char *path);
+void rw_output_reserve(rw_output *output, size_t offset, size_t size); // Only a hint.
 void rw_output_write(rw_output *output, const void *data, size_t size);
 void rw_output_commit(rw_output *output);
 

@@ -128,6 +128,7 @@ static void empty(rw_sink *sink) {
 
 void rw_sink_flush(rw_sink *sink) {
     reserve(sink, 1);
+    rw_output_reserve(sink->output, sink->flushed_bytes, sink->buffer.count + sink->lent_bytes);
     size_t done = 0;
     for (size_t i = 0; i < sink->loans.count; i++) {
         const rw_loan *loan = &sink->loans.items[i];

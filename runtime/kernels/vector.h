@@ -46,7 +46,9 @@ RW_KERNELS(RW_KERNEL_PROTOTYPE)
 
 #define INLINE static inline __attribute__((always_inline))
 // Before a loop with a constant count, so that arrays of vectors live in registers.
-#if defined(__clang__)
+#if defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+#define UNROLL // With all its instrumentation, unrolled code takes minutes to compile.
+#elif defined(__clang__)
 #define UNROLL _Pragma("clang loop unroll(full)")
 #pragma clang diagnostic ignored "-Wpass-failed"
 #else
