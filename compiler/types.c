@@ -1,5 +1,7 @@
 #include "compiler/types.h"
 
+#include "dsl/source.h"
+
 const base_type_info base_types[BASE_TYPE_COUNT] = {
     [TYPE_NONE] = {"none", "RW_TERM_NONE", NULL},
     [TYPE_ANY] = {"any", "RW_TERM_NONE", NULL},
