@@ -14,9 +14,18 @@ static rw_view reshape_or_copy(rw_planner *planner, const rw_view *view, int ran
     return result;
 }
 
+// If that takes a copy, it goes straight to where the output is wanted.
 static void alias_reshaped(rw_planner *planner, int port, const rw_view *view) {
     const rw_shape *shape = output_shape(planner, port);
-    rw_view result = reshape_or_copy(planner, view, shape->rank, shape->dims);
+    const rw_view *wish = port ? NULL : rw_output_wish(planner, false);
+    rw_view result;
+    if (wish && !rw_view_reshape(view, shape->rank, shape->dims, &result) &&
+        rw_view_reshape(wish, view->rank, view->sizes, &result)) {
+        rw_plan_output(planner, port, RW_STRIDED);
+        rw_plan_copy(planner, view, &result);
+        return;
+    }
+    result = reshape_or_copy(planner, view, shape->rank, shape->dims);
     rw_plan_alias(planner, port, &result);
 }
 

@@ -4,7 +4,7 @@
 #include "exec/compile.h"
 #include "exec/grid.h"
 #include "exec/planners.h"
-#include "ops/wide.h"
+#include "exec/widen.h"
 
 // Says which of the node's inputs a value of its body stands for.
 typedef struct binding {
@@ -57,43 +57,15 @@ bool rw_body_compiles(const rw_graph *graph, rw_arena *arena) {
                    &compiled);
 }
 
-typedef struct conversion {
-    const rw_view *from, *to;
-} conversion;
-
-static bool convert(const rw_run *run, const void *state) {
-    const conversion *step = state;
-    rw_convert(RW_F32, rw_view_data(run, step->to), step->from->dtype,
-               rw_view_data(run, step->from), 1, (int64_t)rw_view_count(step->from));
-    return true;
-}
-
-// A mask is often a broadcast view, of which only the distinct elements need work.
-static rw_view distinct_part(const rw_view *view) {
-    rw_view part = *view;
-    for (int axis = 0; axis < part.rank; axis++)
-        if (!part.strides[axis])
-            part.sizes[axis] = 1;
-    return part;
-}
-
-static const rw_view *as_floats(rw_planner *planner, const rw_view *view) {
-    conversion *step = RW_NEW(planner->arena, conversion, 1);
-    step->from = rw_plan_arrange(planner, view, RW_DENSE);
-    step->to = rw_plan_dense(planner, RW_F32, view->rank, view->sizes);
-    rw_plan_step(planner, (rw_step){.run = convert, .state = step, .label = "(convert)"});
-    return step->to;
-}
-
+// A mask is often a broadcast view, of which only the distinct elements need a copy.
 static rw_view operand_view(const binding *names, const rw_value *value, const rw_shape *whole) {
     rw_planner *planner = names->planner;
     int input = input_of(names, value);
-    rw_view part =
-        distinct_part(input < 0 ? rw_plan_constant_view(planner, find_constant(value, names))
-                                : rw_plan_input(planner, input, RW_STRIDED));
-    const rw_view *view = part.dtype == RW_F32 ? rw_plan_arrange(planner, &part, RW_LINES)
-                                               : as_floats(planner, &part);
-    return rw_view_broadcast(view, whole->rank, whole->dims);
+    rw_view part = rw_view_distinct(
+        input < 0 ? rw_plan_as_floats(planner,
+                                      rw_plan_constant_view(planner, find_constant(value, names)))
+                  : rw_plan_float_input(planner, input));
+    return rw_view_broadcast(rw_plan_arrange(planner, &part, RW_LINES), whole->rank, whole->dims);
 }
 
 static rw_operand operand_at(const rw_run *run, const rw_view *view, size_t plane) {
@@ -200,6 +172,7 @@ static bool plan_map(const binding *names) {
     views[count] = *rw_plan_output_over(planner, 0, RW_LINES, spare);
     rw_views_simplify(views, count + 1, 2);
     restore_lines(views, count + 1);
+    rw_widen_rows(planner, views, count + 1);
     map *step = RW_NEW(planner->arena, map, 1);
     *step = (map){{compiled.program, views, count},
                   &views[count],

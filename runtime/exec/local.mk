@@ -30,6 +30,8 @@ librwc_la_SOURCES += \
 	runtime/exec/threads.h \
 	runtime/exec/view.c \
 	runtime/exec/view.h \
+	runtime/exec/widen.c \
+	runtime/exec/widen.h \
 	runtime/exec/weights.c \
 	runtime/exec/weights.h
 

@@ -113,6 +113,19 @@ const rw_view *rw_plan_input(rw_planner *planner, int index, rw_layout layout) {
     return touch(planning, placement->dense);
 }
 
+const rw_view *rw_plan_float_input(rw_planner *planner, int index) {
+    rw_planning *planning = rw_planning_of(planner);
+    const rw_value *value = planner->node->inputs[index].value;
+    rw_placement *placement = placement_of(planning, value);
+    if (value->facts.dtype == RW_F32)
+        return rw_plan_input(planner, index, RW_STRIDED);
+    if (!placement->floats) {
+        placement->floats = rw_plan_as_floats(planner, rw_plan_input(planner, index, RW_STRIDED));
+        buffer_of(planning, placement->floats)->reusable = false;
+    }
+    return touch(planning, placement->floats);
+}
+
 bool rw_plan_can_overwrite(rw_planner *planner, int port, const rw_view *view) {
     const rw_planning *planning = rw_planning_of(planner);
     rw_tensor type = rw_value_type(&planner->node->outputs[port]);

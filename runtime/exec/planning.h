@@ -5,8 +5,9 @@
 
 typedef struct rw_placement {
     const rw_view *view;
-    const rw_view *wish;  // Where a reader would like to find it.
-    const rw_view *dense; // A copy, if some reader needed one.
+    const rw_view *wish;   // Where a reader would like to find it.
+    const rw_view *dense;  // A copy, if some reader needed one.
+    const rw_view *floats; // Likewise.
     uint32_t planned_reads;
     bool is_packed;
 } rw_placement;
@@ -32,6 +33,11 @@ const rw_view *rw_plan_constant_view(rw_planner *planner, const rw_tensor *tenso
 
 // A new buffer, for this node's steps.
 const rw_view *rw_plan_dense(rw_planner *planner, rw_dtype dtype, int rank, const int64_t *sizes);
+
+// As float32, with size 1 on any axis that was broadcast. An input is converted once for all
+// readers.
+const rw_view *rw_plan_as_floats(rw_planner *planner, const rw_view *view);
+const rw_view *rw_plan_float_input(rw_planner *planner, int index);
 
 // Whether the output could take the place of this input.
 bool rw_plan_can_overwrite(rw_planner *planner, int port, const rw_view *view);

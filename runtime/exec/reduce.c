@@ -1,5 +1,6 @@
 // Steps for Sum, Mean, Max and Min over constant axes.
 #include "exec/planners.h"
+#include "exec/widen.h"
 #include "ops/operands.h"
 
 // Columns are dealt out in multiples of this.
@@ -75,18 +76,39 @@ static void plan_fold(rw_planner *planner, reduction step) {
     add_step(planner, &step);
 }
 
-// The last run of folded axes, among those before `end`. Axes of size 1 do not break a run.
-static rw_span last_run(const rw_view *view, uint32_t folded, int end) {
-    while (end && !(folded >> (end - 1) & 1))
-        end--;
-    int first = end;
-    while (first && (folded >> (first - 1) & 1 || view->sizes[first - 1] == 1))
-        first--;
-    return (rw_span){(size_t)first, (size_t)(end - first)};
+// Short rows are first folded several abreast.
+static void plan_wide_fold(rw_planner *planner, reduction step) {
+    size_t abreast = step.inner == 1 ? 1 : rw_rows_to_join(step.length, step.inner);
+    if (abreast > 1 && step.length >= 16 * abreast) {
+        reduction wide = step;
+        wide.length /= abreast;
+        wide.inner *= abreast;
+        wide.divisor = 1;
+        wide.output = step.input = rw_plan_temporary(planner, wide.outer * wide.inner);
+        plan_fold(planner, wide);
+        step.length = abreast;
+    }
+    plan_fold(planner, step);
 }
 
 static size_t product(const int64_t *sizes, size_t first, size_t end) {
     return (size_t)rw_count_sizes((int)(end - first), sizes + first);
+}
+
+// The neighbouring folded axes with the most elements, since those leave the least for the others.
+// Axes of size 1 do not part them.
+static rw_span longest_run(const rw_view *view, uint32_t folded) {
+    rw_span best = {0};
+    size_t most = 0, first = 0;
+    for (size_t axis = 0; axis < (size_t)view->rank; axis++) {
+        if (!(folded >> axis & 1) && view->sizes[axis] != 1)
+            first = axis + 1;
+        else if (folded >> axis & 1 && product(view->sizes, first, axis + 1) >= most) {
+            best = (rw_span){first, axis + 1 - first};
+            most = product(view->sizes, first, axis + 1);
+        }
+    }
+    return best;
 }
 
 bool rw_plan_reduction(rw_planner *planner) {
@@ -102,19 +124,21 @@ bool rw_plan_reduction(rw_planner *planner) {
                               : rw_op_is(op, "Min") ? RW_FOLD_MIN
                                                     : RW_FOLD_SUM};
     rw_view left = *step.output;
-    for (rw_span run = last_run(&left, folded, rank); run.count;) {
+    for (rw_span run = longest_run(&left, folded); run.count;) {
         size_t end = run.first + run.count;
         step.input = step.output;
         step.outer = product(left.sizes, 0, run.first);
         step.length = product(left.sizes, run.first, end);
         step.inner = product(left.sizes, end, (size_t)rank);
         step.divisor = rw_op_is(op, "Mean") ? (float)step.length : 1;
-        for (size_t axis = run.first; axis < end; axis++)
+        for (size_t axis = run.first; axis < end; axis++) {
             left.sizes[axis] = 1;
-        run = last_run(&left, folded, (int)run.first);
+            folded &= ~(1u << axis);
+        }
+        run = longest_run(&left, folded);
         step.output = run.count ? rw_plan_temporary(planner, step.outer * step.inner)
                                 : rw_plan_output(planner, 0, RW_DENSE);
-        plan_fold(planner, step);
+        plan_wide_fold(planner, step);
     }
     return true;
 }

@@ -95,6 +95,14 @@ rw_view rw_view_broadcast(const rw_view *view, int rank, const int64_t *sizes) {
     return result;
 }
 
+rw_view rw_view_distinct(const rw_view *view) {
+    rw_view part = *view;
+    for (int axis = 0; axis < part.rank; axis++)
+        if (!part.strides[axis])
+            part.sizes[axis] = 1;
+    return part;
+}
+
 rw_view rw_view_slice(const rw_view *view, int axis, int64_t first, int64_t count) {
     rw_view result = *view;
     result.offset += first * view->strides[axis];

@@ -33,6 +33,7 @@ size_t rw_view_row_stride(const rw_view *view);
 // The same elements under other sizes. False if no strides can do that.
 bool rw_view_reshape(const rw_view *view, int rank, const int64_t *sizes, rw_view *result);
 rw_view rw_view_broadcast(const rw_view *view, int rank, const int64_t *sizes);
+rw_view rw_view_distinct(const rw_view *view); // Undoes broadcasting.
 rw_view rw_view_slice(const rw_view *view, int axis, int64_t first, int64_t count);
 
 // Axis i of the result is axis order[i] of the view.

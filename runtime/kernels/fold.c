@@ -14,24 +14,29 @@ INLINE vec combine(rw_fold fold, vec a, vec b) {
                                  : vec_minimum(a, b);
 }
 
-// Folds `count` rows of `vectors` vectors into `results`. The last has `lanes` floats.
-INLINE void fold_into(rw_fold fold, vec *results, size_t vectors, size_t lanes, const float *from,
-                      size_t stride, size_t count) {
-    for (size_t i = 0; i < count; i++, from += stride)
-        UNROLL for (size_t k = 0; k < vectors; k++) results[k] =
-            combine(fold, results[k],
-                    vectors > 1 ? vec_load(from + k * LANES) : vec_load_partial(from, lanes));
+// Vectors that are folded side by side: `count` of them, `apart` floats from one to the next, with
+// `lanes` floats in each.
+typedef struct abreast {
+    size_t count, apart, lanes;
+} abreast;
+#define WHOLE_STRIP ((abreast){WIDE, LANES, LANES})
+
+INLINE void fold_into(rw_fold fold, vec *results, abreast vectors, const float *from, size_t stride,
+                      size_t rows) {
+    for (size_t i = 0; i < rows; i++, from += stride)
+        UNROLL for (size_t k = 0; k < vectors.count; k++) results[k] =
+            combine(fold, results[k], vec_load_lanes(from + k * vectors.apart, vectors.lanes));
 }
 
-INLINE void fold_strip(rw_fold fold, vec *results, size_t vectors, size_t lanes, const float *from,
+INLINE void fold_strip(rw_fold fold, vec *results, abreast vectors, const float *from,
                        size_t stride, size_t count) {
-    UNROLL for (size_t k = 0; k < vectors; k++) results[k] = vec_splat(neutral(fold));
+    UNROLL for (size_t k = 0; k < vectors.count; k++) results[k] = vec_splat(neutral(fold));
     for (size_t first = 0; first < count; first += SUMMED_TOGETHER) {
         vec parts[WIDE];
-        UNROLL for (size_t k = 0; k < vectors; k++) parts[k] = vec_splat(neutral(fold));
-        fold_into(fold, parts, vectors, lanes, from + first * stride, stride,
+        UNROLL for (size_t k = 0; k < vectors.count; k++) parts[k] = vec_splat(neutral(fold));
+        fold_into(fold, parts, vectors, from + first * stride, stride,
                   rw_lesser(SUMMED_TOGETHER, count - first));
-        UNROLL for (size_t k = 0; k < vectors; k++) results[k] =
+        UNROLL for (size_t k = 0; k < vectors.count; k++) results[k] =
             combine(fold, results[k], parts[k]);
     }
 }
@@ -40,13 +45,14 @@ INLINE void fold_down(rw_fold fold, const rw_rows *job, float divisor) {
     vec results[WIDE];
     size_t j = 0;
     for (; j + (size_t)WIDE * LANES <= job->columns; j += (size_t)WIDE * LANES) {
-        fold_strip(fold, results, WIDE, LANES, job->input + j, job->input_stride, job->rows);
+        fold_strip(fold, results, WHOLE_STRIP, job->input + j, job->input_stride, job->rows);
         UNROLL for (size_t k = 0; k < WIDE; k++)
             vec_store(job->output + j + k * LANES, results[k] / divisor);
     }
     for (; j < job->columns; j += LANES) {
         size_t lanes = rw_lesser(LANES, job->columns - j);
-        fold_strip(fold, results, 1, lanes, job->input + j, job->input_stride, job->rows);
+        fold_strip(fold, results, (abreast){1, 0, lanes}, job->input + j, job->input_stride,
+                   job->rows);
         vec_store_partial(job->output + j, results[0] / divisor, lanes);
     }
 }
@@ -64,7 +70,7 @@ INLINE void fold_across(rw_fold fold, const rw_rows *job, float divisor) {
     for (size_t i = 0; i < job->rows; i++) {
         const float *row = job->input + i * job->input_stride;
         vec parts[WIDE];
-        fold_strip(fold, parts, WIDE, LANES, row, strip, strips);
+        fold_strip(fold, parts, WHOLE_STRIP, row, strip, strips);
         vec total =
             combine(fold, combine(fold, parts[0], parts[1]), combine(fold, parts[2], parts[3]));
         for (size_t j = strips * strip; j < job->columns; j += LANES)
@@ -88,36 +94,47 @@ void KERNEL(fold_rows)(const rw_rows *job, rw_fold fold, float divisor) {
     FOR_ITS_FOLD(fold_across);
 }
 
-INLINE void pool_channels(rw_fold fold, const rw_pool_line *job, size_t vectors, size_t lanes,
-                          const float *from, size_t taps, float *to, float factor) {
+// The results go `to_apart` floats apart.
+INLINE void pool_vectors(rw_fold fold, const rw_pool_line *job, abreast vectors, const float *from,
+                         size_t taps, float *to, size_t to_apart) {
     vec results[WIDE];
-    UNROLL for (size_t k = 0; k < vectors; k++) results[k] = vec_splat(neutral(fold));
-    for (size_t plane = 0; plane < job->planes; plane++)
+    UNROLL for (size_t k = 0; k < vectors.count; k++) results[k] = vec_splat(neutral(fold));
+    for (size_t plane = 0; plane < job->planes; plane++, from += job->plane_stride)
         for (size_t line = 0; line < job->lines; line++)
-            fold_into(fold, results, vectors, lanes,
-                      from + plane * job->plane_stride + line * job->line_stride, job->pixel_stride,
+            fold_into(fold, results, vectors, from + line * job->line_stride, job->pixel_stride,
                       taps);
-    UNROLL for (size_t k = 0; k < vectors; k++) {
-        vec result = fold == RW_FOLD_SUM ? results[k] * factor : results[k];
-        if (vectors > 1)
-            vec_store(to + k * LANES, result);
-        else
-            vec_store_partial(to, result, lanes);
-    }
+    float factor = fold == RW_FOLD_SUM ? 1 / (float)(int64_t)(job->planes * job->lines * taps) : 1;
+    UNROLL for (size_t k = 0; k < vectors.count; k++)
+        vec_store_lanes(to + k * to_apart, results[k] * factor, vectors.lanes);
 }
 
-INLINE void pool_pixels(rw_fold fold, const rw_pool_line *job) {
-    for (size_t x = 0; x < job->output_width; x++) {
+INLINE void pool_pixel(rw_fold fold, const rw_pool_line *job, const float *from, size_t taps,
+                       float *to) {
+    size_t j = 0;
+    for (; j + (size_t)WIDE * LANES <= job->channels; j += (size_t)WIDE * LANES)
+        pool_vectors(fold, job, WHOLE_STRIP, from + j, taps, to + j, LANES);
+    for (; j < job->channels; j += LANES)
+        pool_vectors(fold, job, (abreast){1, 0, rw_lesser(LANES, job->channels - j)}, from + j,
+                     taps, to + j, 0);
+}
+
+// Pixels whose windows are whole go several at a time, which suits any number of channels.
+INLINE void pool_pixels(rw_fold fold, const rw_pool_line *given) {
+    const rw_pool_line own = *given, *job = &own; // No store can change this copy.
+    size_t apart = job->step * job->pixel_stride;
+    for (size_t x = 0; x < job->output_width;) {
         rw_span inside = rw_clip_window(x * job->step, job->taps, job->before, job->input_width);
         const float *from = job->input + inside.first * job->pixel_stride;
         float *to = job->output + x * job->output_stride;
-        float factor = 1 / (float)(job->planes * job->lines * inside.count);
-        size_t j = 0;
-        for (; j + (size_t)WIDE * LANES <= job->channels; j += (size_t)WIDE * LANES)
-            pool_channels(fold, job, WIDE, LANES, from + j, inside.count, to + j, factor);
-        for (; j < job->channels; j += LANES)
-            pool_channels(fold, job, 1, rw_lesser(LANES, job->channels - j), from + j, inside.count,
-                          to + j, factor);
+        if (inside.count < job->taps || x + WIDE > job->output_width ||
+            inside.first + (WIDE - 1) * job->step + job->taps > job->input_width) {
+            pool_pixel(fold, job, from, inside.count, to);
+            x++;
+            continue;
+        }
+        EACH_VECTOR(job->channels, pool_vectors(fold, job, (abreast){WIDE, apart, lanes}, from + j,
+                                                job->taps, to + j, job->output_stride));
+        x += WIDE;
     }
 }
 

@@ -45,27 +45,6 @@ INLINE float sum_of_powers(float *to, const float *row, size_t count, float grea
     return vec_sum(total);
 }
 
-// Runs `body` with `j` at each vector of a row, and `lanes` saying how much of it is there.
-#define EACH_VECTOR(count, body)                                                                   \
-    do {                                                                                           \
-        size_t j = 0;                                                                              \
-        for (const size_t lanes = LANES; j + lanes <= (count); j += lanes)                         \
-            body;                                                                                  \
-        for (const size_t lanes = (count)-j; j < (count); j += lanes)                              \
-            body;                                                                                  \
-    } while (0)
-
-INLINE vec load_lanes(const float *from, size_t lanes) {
-    return __builtin_constant_p(lanes) ? vec_load(from) : vec_load_partial(from, lanes);
-}
-
-INLINE void store_lanes(float *to, vec value, size_t lanes) {
-    if (__builtin_constant_p(lanes))
-        vec_store(to, value);
-    else
-        vec_store_partial(to, value, lanes);
-}
-
 INLINE void softmax_rows(const rw_rows *job, float scale, bool logarithm) {
     size_t together = rows_together(job), count = job->columns;
     for (size_t first = 0; first < job->rows; first += together) {
@@ -83,17 +62,43 @@ INLINE void softmax_rows(const rw_rows *job, float scale, bool logarithm) {
             float *to = output + i * job->output_stride;
             vec by = logarithm ? vec_log(vec_splat(sums[i])) : vec_splat(1 / sums[i]);
             if (logarithm)
-                EACH_VECTOR(
-                    count,
-                    store_lanes(to + j, load_lanes(from + j, lanes) - greatest[i] - by, lanes));
+                EACH_VECTOR(count,
+                            vec_store_lanes(
+                                to + j, vec_load_lanes(from + j, lanes) - greatest[i] - by, lanes));
             else
-                EACH_VECTOR(count, store_lanes(to + j, load_lanes(to + j, lanes) * by, lanes));
+                EACH_VECTOR(count,
+                            vec_store_lanes(to + j, vec_load_lanes(to + j, lanes) * by, lanes));
         }
     }
 }
 
+// Rows that fit one vector are turned into columns, so that each lane has a row to itself.
+static void softmax_short_rows(const rw_rows *job, float scale) {
+    size_t count = job->columns;
+    for (size_t first = 0; first < job->rows; first += LANES) {
+        size_t rows = rw_lesser(LANES, job->rows - first);
+        vec square[LANES], greatest = vec_splat(-INFINITY), sum = {0};
+        UNROLL for (size_t i = 0; i < LANES; i++) square[i] =
+            i < rows ? vec_load_partial(job->input + (first + i) * job->input_stride, count)
+                     : (vec){0};
+        vec_transpose(square);
+        for (size_t j = 0; j < count; j++)
+            greatest = vec_max(greatest, square[j]);
+        for (size_t j = 0; j < count; j++)
+            sum += square[j] = vec_exp_nonpositive((square[j] - greatest) * scale);
+        for (size_t j = 0; j < count; j++)
+            square[j] *= 1 / sum;
+        vec_transpose(square);
+        for (size_t i = 0; i < rows; i++)
+            vec_store_partial(job->output + (first + i) * job->output_stride, square[i], count);
+    }
+}
+
 void KERNEL(softmax)(const rw_rows *job, float scale) {
-    softmax_rows(job, scale, false);
+    if (job->columns <= LANES && job->rows >= LANES / 2)
+        softmax_short_rows(job, scale);
+    else
+        softmax_rows(job, scale, false);
 }
 
 void KERNEL(log_softmax)(const rw_rows *job) {
@@ -125,12 +130,12 @@ INLINE float moment(const float *row, size_t count, float center, bool squares) 
 
 INLINE void finish_norm(float *to, const float *from, rw_norm norm, size_t j, size_t lanes,
                         float mean, float factor) {
-    vec y = (load_lanes(from + j, lanes) - mean) * factor;
+    vec y = (vec_load_lanes(from + j, lanes) - mean) * factor;
     if (norm.scale)
-        y *= load_lanes(norm.scale + j, lanes);
+        y *= vec_load_lanes(norm.scale + j, lanes);
     if (norm.shift)
-        y += load_lanes(norm.shift + j, lanes);
-    store_lanes(to + j, y, lanes);
+        y += vec_load_lanes(norm.shift + j, lanes);
+    vec_store_lanes(to + j, y, lanes);
 }
 
 // The variance takes a pass of its own, since the mean of squares would cancel badly.

@@ -127,6 +127,29 @@ INLINE void vec_store_partial(float *to, vec value, size_t count) {
 #endif
 }
 
+// Runs `body` with `j` at each vector of a row, and `lanes` saying how much of it is there.
+#define EACH_VECTOR(count, body)                                                                   \
+    do {                                                                                           \
+        size_t j = 0;                                                                              \
+        for (const size_t lanes = LANES; j + lanes <= (count); j += lanes)                         \
+            body;                                                                                  \
+        for (const size_t lanes = (count)-j; j < (count); j += lanes)                              \
+            body;                                                                                  \
+    } while (0)
+
+// For code that is inlined twice, as by EACH_VECTOR, so that whole vectors pay for no mask.
+INLINE vec vec_load_lanes(const float *from, size_t lanes) {
+    return __builtin_constant_p(lanes) && lanes == LANES ? vec_load(from)
+                                                         : vec_load_partial(from, lanes);
+}
+
+INLINE void vec_store_lanes(float *to, vec value, size_t lanes) {
+    if (__builtin_constant_p(lanes) && lanes == LANES)
+        vec_store(to, value);
+    else
+        vec_store_partial(to, value, lanes);
+}
+
 // a * b + c
 INLINE vec vec_fma(vec a, vec b, vec c) {
 #if defined(RW_FOR_AVX512) || defined(RW_FOR_AVX2)

@@ -109,8 +109,25 @@ START_TEST(few_long_sums_are_shared_between_threads) {
     fetch(OP("Sum", x, integers(SIZES(1))));
     fetch(OP("Mean", x, integers(SIZES(0, 1, 2))));
     ck_assert_str_eq(steps_of(expect_agreement(inputs, (rw_model_options){.threads = threads})),
-                     "Sum Sum Mean Mean");
+                     "Sum Sum Sum Mean Mean");
     rw_threads_free(threads);
+}
+END_TEST
+
+START_TEST(short_rows_are_taken_several_at_once) {
+    rw_value *x = fed(0, SIZES(2, 30, 32, 4, 2));
+    rw_value *mean = add_op("Mean", OPERANDS(x, integers(SIZES(1, 2, 4))),
+                            ATTRS(rw_bool_attr("keep_dims", true)));
+    expect_steps(OP("Mul", OP("Sub", x, mean), weights(SIZES(2))),
+                 "Mean Mean Mean (copy) (copy) (copy) (copy) _Map");
+}
+END_TEST
+
+START_TEST(a_mask_is_converted_once) {
+    rw_value *x = fed(0, SIZES(3, 64)), *mask = OP("IsFinite", OP("Log", fed(1, SIZES(64))));
+    for (int layer = 0; layer < 2; layer++)
+        x = OP("Softmax", OP("SelectV2", mask, x, number(-9)));
+    expect_steps(x, "_Map IsFinite (plain) (convert) _Map Softmax _Map Softmax");
 }
 END_TEST
 
@@ -179,5 +196,7 @@ void add_plan_tests(TCase *cases) {
     tcase_add_test(cases, a_fed_shape_is_planned_once_it_is_known);
     tcase_add_test(cases, a_fed_branch_is_planned_once_it_is_known);
     tcase_add_test(cases, a_shape_that_only_the_data_gives_is_evaluated);
+    tcase_add_test(cases, short_rows_are_taken_several_at_once);
+    tcase_add_test(cases, a_mask_is_converted_once);
     tcase_add_test(cases, empty_tensors_run);
 }

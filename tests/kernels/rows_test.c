@@ -11,7 +11,8 @@ static void expect(const char *what, float got, double exact, double tolerance) 
 // One row in four has a special value somewhere.
 static rw_rows random_job(float scale, float offset) {
     static const float specials[] = {NAN, INFINITY, -INFINITY};
-    rw_rows job = {.rows = between(1, 20), .columns = between(1, between(0, 3) ? 150 : 5000)};
+    rw_rows job = {.rows = between(1, 20),
+                   .columns = between(1, (size_t[]){4, 16, 150, 5000}[between(0, 3)])};
     job.input_stride = job.columns + between(0, 3);
     job.output_stride = job.columns + between(0, 3);
     float *input = random_rows(job.rows, job.input_stride, job.columns);
@@ -95,7 +96,7 @@ static void check_folds(void) {
 static void check_pool(void) {
     rw_pool_line job = {.planes = 1,
                         .lines = between(1, 3),
-                        .input_width = between(3, 9),
+                        .input_width = between(3, 20),
                         .channels = between(1, 150),
                         .taps = between(1, 3),
                         .step = between(1, 3),
