@@ -132,8 +132,8 @@ INLINE void pool_pixels(rw_fold fold, const rw_pool_line *given) {
             x++;
             continue;
         }
-        EACH_VECTOR(job->channels, pool_vectors(fold, job, (abreast){WIDE, apart, lanes}, from + j,
-                                                job->taps, to + j, job->output_stride));
+        ALONG_ROW(job->channels, pool_vectors(fold, job, (abreast){WIDE, apart, lanes}, from + j,
+                                              job->taps, to + j, job->output_stride));
         x += WIDE;
     }
 }

@@ -62,12 +62,12 @@ INLINE void softmax_rows(const rw_rows *job, float scale, bool logarithm) {
             float *to = output + i * job->output_stride;
             vec by = logarithm ? vec_log(vec_splat(sums[i])) : vec_splat(1 / sums[i]);
             if (logarithm)
-                EACH_VECTOR(count,
-                            vec_store_lanes(
-                                to + j, vec_load_lanes(from + j, lanes) - greatest[i] - by, lanes));
+                ALONG_ROW(count, vec_store_lanes(to + j,
+                                                 vec_load_lanes(from + j, lanes) - greatest[i] - by,
+                                                 lanes));
             else
-                EACH_VECTOR(count,
-                            vec_store_lanes(to + j, vec_load_lanes(to + j, lanes) * by, lanes));
+                ALONG_ROW(count,
+                          vec_store_lanes(to + j, vec_load_lanes(to + j, lanes) * by, lanes));
         }
     }
 }
@@ -153,8 +153,8 @@ void KERNEL(normalize)(const rw_rows *job, rw_norm norm) {
         for (size_t i = 0; i < rows; i++) {
             float *to = job->output + (first + i) * job->output_stride;
             float mean = means[i], factor = factors[i];
-            EACH_VECTOR(count, finish_norm(to, input + i * job->input_stride, norm, j, lanes, mean,
-                                           factor));
+            ALONG_ROW(count,
+                      finish_norm(to, input + i * job->input_stride, norm, j, lanes, mean, factor));
         }
     }
 }

@@ -128,7 +128,7 @@ INLINE void vec_store_partial(float *to, vec value, size_t count) {
 }
 
 // Runs `body` with `j` at each vector of a row, and `lanes` saying how much of it is there.
-#define EACH_VECTOR(count, body)                                                                   \
+#define ALONG_ROW(count, body)                                                                     \
     do {                                                                                           \
         size_t j = 0;                                                                              \
         for (const size_t lanes = LANES; j + lanes <= (count); j += lanes)                         \
@@ -137,7 +137,7 @@ INLINE void vec_store_partial(float *to, vec value, size_t count) {
             body;                                                                                  \
     } while (0)
 
-// For code that is inlined twice, as by EACH_VECTOR, so that whole vectors pay for no mask.
+// For code that is inlined twice, as by ALONG_ROW, so that whole vectors pay for no mask.
 INLINE vec vec_load_lanes(const float *from, size_t lanes) {
     return __builtin_constant_p(lanes) && lanes == LANES ? vec_load(from)
                                                          : vec_load_partial(from, lanes);
