@@ -125,6 +125,10 @@ writer open_choice(writer *to, const char *head);
 // A helper that tells whether the subject, a slot, meets the constraint. A test explains nothing.
 const char *emit_helper_for(const writer *outer, const constraint *of, const char *subject);
 const char *emit_test_helper(const writer *outer, const constraint *of, const char *subject);
+
+// As C: the list of the candidates of a C_READER or C_SIBLINGS.
+const char *further_roots(writer *to, const constraint *of);
+
 void emit_matcher(unit *in, const rule *of);
 
 // ---- emit_node.c

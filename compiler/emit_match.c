@@ -257,6 +257,14 @@ static void emit_elsewhere(writer *to, const goal *self) {
     emit_goals(to, of->inner ? match_goal(to, of->inner, value, self->next) : self->next);
 }
 
+const char *further_roots(writer *to, const constraint *of) {
+    const char *best = NULL;
+    EACH (const variable, anchor, &of->anchors)
+        best = best ? pool_format(to->memory, "rw_rarer(%s, %s)", best, slot(to, anchor))
+                    : slot(to, anchor);
+    return pool_format(to->memory, "rw_readers(s, %s, %d)", best, of->reach);
+}
+
 // Those that try their inner constraint on each of several values.
 static void emit_search(writer *to, const goal *self) {
     const constraint *of = self->constraint;
@@ -266,7 +274,7 @@ static void emit_search(writer *to, const goal *self) {
         test = pool_format(to->memory, "%s.kind == RW_TERM_VALUE", candidate);
     } else {
         const char *readers = new_local(to, "readers");
-        line(to, "rw_term %s = rw_readers(s, %s, %d);", readers, slot(to, of->variable), of->reach);
+        line(to, "rw_term %s = %s;", readers, further_roots(to, of));
         emit_check(to, of, "COUNT", NULL, pool_format(to->memory, "%s.count > 0", readers),
                    readers);
         candidate = pool_format(to->memory, "%s.items[%s]", readers, index);

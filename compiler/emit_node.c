@@ -323,7 +323,7 @@ static const char *emit_collector(writer *outer, const goal *self) {
     if (of->has_shared || are_siblings)
         emit_pushes(&to, of, "m->");
     if (are_siblings)
-        line(&to, "rw_term items = rw_readers(s, %s, %d);", slot(&to, of->variable), of->reach);
+        line(&to, "rw_term items = %s;", further_roots(&to, of));
     else
         line(&to, "rw_term items = %s;", self->subject);
     line(&to, "struct %s_frame each = *m;", to.unit->name);

@@ -130,7 +130,7 @@ typedef enum constraint_kind {
     C_EACH,  // `inner` holds of each item of the subject, and `collections` grow.
     C_SHARED,   // `inner` holds, and the subject is the same, `variable`, throughout `owner`.
     C_OUTPUTS,  // `inner` holds of some output of the subject's node.
-    C_READER,   // `inner` holds of some node at most `reach` edges after `variable`.
+    C_READER,   // `inner` holds of some node at most `reach` edges after the `anchors`.
     C_SIBLINGS, // As C_EACH, over the subject and all such nodes that fit, of which there are some.
 } constraint_kind;
 
@@ -150,7 +150,8 @@ struct constraint {
         int reach;
     };
     const op_set *ops;
-    vector parts; // Of constraint.
+    vector parts;   // Of constraint.
+    vector anchors; // Of variable.
     constraint *inner;
     variable *variable;
     union {

@@ -75,18 +75,21 @@ static constraint *as_root(lowering *context, constraint *pattern, variable *roo
     return outputs;
 }
 
-// Further roots are looked for among the readers of the nearest value that they share.
+// Further roots are looked for among the readers of one of the nearest values that they share.
 static void anchor(lowering *context, constraint *search, const binding *candidates,
                    const char *complaint) {
     for (const binding *at = candidates; at; at = at->outer) {
         int distance = constraint_distance(search->inner, representative(at->variable));
-        if (type_is(at->variable->type, TYPE_VALUE) && distance > 0 &&
-            (!search->variable || distance <= search->reach)) {
-            search->variable = at->variable;
+        if (!type_is(at->variable->type, TYPE_VALUE) || distance <= 0)
+            continue;
+        if (search->anchors.len == 0 || distance < search->reach) {
+            search->anchors = (vector){0};
             search->reach = distance;
         }
+        if (distance == search->reach)
+            vector_push(context->memory, &search->anchors, at->variable);
     }
-    if (!search->variable && !has_complained(context))
+    if (search->anchors.len == 0 && !has_complained(context))
         complain(context->whole, search->place, "%s", complaint);
 }
 
@@ -161,7 +164,8 @@ static expr *lower_results(lowering *context, rule *lowered, const ast_rule *syn
 
 // ---- Examples
 
-static routine *lower_side(program *whole, const module *home, const ast_example *syntax, const ast_expr *side) {
+static routine *lower_side(program *whole, const module *home, const ast_example *syntax,
+                           const ast_expr *side) {
     routine *made = pool_alloc(whole->memory, sizeof *made);
     lowering context = lowering_of(whole, made, home);
     EACH (const ast_input, input, syntax->inputs)

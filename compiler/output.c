@@ -53,7 +53,7 @@ bool write_outputs(const output_file *outputs, int count, diagnostics *report) {
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
 
-    g_autofree staged_file *staged = g_new0(staged_file, count);
+    staged_file *staged = g_new0(staged_file, count);
     bool done = true;
     for (int i = 0; done && i < count; i++)
         done = stage(&outputs[i], &staged[i]) || report_failure(report, &outputs[i]);
@@ -65,6 +65,7 @@ bool write_outputs(const output_file *outputs, int count, diagnostics *report) {
         g_free(staged[i].path);
         g_free(staged[i].temporary);
     }
+    g_free(staged);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return done;
 }

@@ -69,3 +69,12 @@ rw_term rw_readers(rw_scope *scope, rw_term value, int depth) {
             rw_list_push(scope, &readers, rw_value_term(found->items[i]->outputs));
     return readers;
 }
+
+rw_term rw_rarer(rw_term a, rw_term b) {
+    if (a.kind != RW_TERM_VALUE || b.kind != RW_TERM_VALUE)
+        return a.kind == RW_TERM_VALUE ? a : b;
+    // A sibling may read another constant that is equal.
+    if (rw_is_constant(a) != rw_is_constant(b))
+        return rw_is_constant(a) ? b : a;
+    return a.value->use_count <= b.value->use_count ? a : b;
+}

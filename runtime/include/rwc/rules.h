@@ -115,6 +115,9 @@ RW_API bool rw_fails(rw_scope *scope, const rw_check *check, rw_term subject, co
 // each and in the graph's order, without the nodes that are in the match already.
 RW_API rw_term rw_readers(rw_scope *scope, rw_term value, int depth);
 
+// Of two values that all roots share, the better one to search from.
+RW_API rw_term rw_rarer(rw_term a, rw_term b);
+
 // Replaces each value of the list `roots` by its partner in the list `results`, if the engine's
 // guarantees allow it. A partner is a value, data for a constant of the root's dtype, or a list of
 // values for the outputs of the root's node. `results` may be undecided. The trail gives the
