@@ -20,3 +20,5 @@ include tests/terms/local.mk
 include tests/testing/local.mk
 include tests/formats/local.mk
 include tests/fuzz/local.mk
+TESTS += tests/layers.sh tests/cli/commands.sh
+EXTRA_DIST += tests/layers.sh tests/cli/commands.sh

@@ -64,7 +64,7 @@ char **parse_command_line(const command *self, char **arguments, const GOptionEn
         printf("rwgraph %s\n", rw_version());
         finish(EXIT_SUCCESS);
     }
-    if (!operands)
+    if (!operands && *self->operands != '[')
         fail_usage("expected %s", self->operands);
     return operands;
 }

@@ -13,7 +13,8 @@ typedef struct command {
 } command;
 
 // In the order of `rwgraph --help`. Each file defines its own NAME_command.
-#define COMMANDS(X) X(opt) X(run) X(bench) X(convert) X(show) X(test) X(explain) X(channels) X(prune)
+#define COMMANDS(X)                                                                                \
+    X(opt) X(run) X(bench) X(convert) X(show) X(test) X(explain) X(channels) X(prune) X(ops)
 #define DECLARE_COMMAND(name) extern const command name##_command;
 COMMANDS(DECLARE_COMMAND)
 
@@ -30,7 +31,7 @@ COMMANDS(DECLARE_COMMAND)
     { name, 0, 0, G_OPTION_ARG_DOUBLE, place, help, value }
 
 // Parses the options of each table, up to a NULL, with --help and --version. Returns the operands,
-// of which there is at least one.
+// or NULL if there are none and the usage line has them in brackets.
 G_GNUC_NULL_TERMINATED char **parse_command_line(const command *self, char **arguments,
                                                  const GOptionEntry *options, ...);
 

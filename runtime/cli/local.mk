@@ -17,6 +17,7 @@ rwgraph_SOURCES = \
 	runtime/cli/convert.c \
 	runtime/cli/channels.c \
 	runtime/cli/prune.c \
+	runtime/cli/ops.c \
 	runtime/cli/show.c
 rwgraph_CPPFLAGS = $(AM_CPPFLAGS) -DSOURCE_HEADERS='"$(abs_srcdir)/runtime/include"' \
 	-DINSTALLED_HEADERS='"$(includedir)"'

@@ -1,8 +1,14 @@
 #include "ops/context.h"
 
+#include "ops/evaluate.h"
 #include "ops/families.h"
 
 #define LIST_FAMILY(name) name,
+
+static void bind(rw_context *context, const char *dialect, const rw_semantics *family) {
+    for (; family->op; family++)
+        rw_context_find_op(context, dialect, family->op, 0)->semantics = family;
+}
 
 rw_context *rw_context_with_ops(rw_arena *arena) {
     static const rw_semantics *const families[] = {RW_FAMILIES(LIST_FAMILY)};
@@ -10,9 +16,17 @@ rw_context *rw_context_with_ops(rw_arena *arena) {
     for (int i = 0; i < rw_prelude.op_count; i++)
         rw_context_declare(context, &rw_prelude.ops[i]);
     for (size_t i = 0; i < RW_COUNT(families); i++)
-        for (const rw_semantics *semantics = families[i]; semantics->op; semantics++)
-            rw_context_find_op(context, RW_TF_DIALECT, semantics->op, 0)->semantics = semantics;
+        bind(context, RW_TF_DIALECT, families[i]);
+    bind(context, RW_ONNX_DIALECT, rw_onnx_control_ops);
     return context;
+}
+
+const rw_op_declaration *rw_context_op(const rw_context *context, size_t index, bool *runs) {
+    if (index >= context->ops.count - 1)
+        return NULL;
+    const rw_op *op = context->ops.items[index + 1];
+    *runs = rw_can_evaluate(op);
+    return op->declaration;
 }
 
 const char *rw_version(void) {

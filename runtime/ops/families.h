@@ -35,3 +35,6 @@
 
 #define RW_DECLARE_FAMILY(name) extern const rw_semantics name[];
 RW_FAMILIES(RW_DECLARE_FAMILY)
+
+// These bind to ONNX's declarations. Its other ops have meanings instead.
+RW_DECLARE_FAMILY(rw_onnx_control_ops)

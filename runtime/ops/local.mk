@@ -21,7 +21,7 @@ librwc_la_SOURCES += \
 
 # The families.
 librwc_la_SOURCES += \
-	runtime/ops/basic.c runtime/ops/control.c runtime/ops/scoped.c runtime/ops/lists.c \
+	runtime/ops/basic.c runtime/ops/control.c runtime/ops/onnx_control.c runtime/ops/scoped.c runtime/ops/lists.c \
 	runtime/ops/unary.c runtime/ops/arithmetic.c runtime/ops/logic.c runtime/ops/cast.c \
 	runtime/ops/reduce.c runtime/ops/ranking.c runtime/ops/softmax.c runtime/ops/segment.c
 

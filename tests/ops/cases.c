@@ -4,6 +4,7 @@
 //     Switch f32[]:1 bool[]:1 ; Neg %0.1 -> f32[]:-1         a later node reads earlier outputs
 //     Div i32[]:1 i32[]:0 -> invalid 'division by zero'      or `unsupported`
 //     Relu f32[?,3] -> f32[?,3]                              with no data, only inference
+//     onnx.Clip@13 f32[]:9 none f32[]:6 -> f32[]:6           ONNX at an opset; an absent operand
 #include "ops/evaluate.h"
 #include "ops/infer.h"
 #include "tests/ops/notation.h"
@@ -32,6 +33,8 @@ typedef struct trial {
 } trial;
 
 static rw_value *add_operand(trial *run, const char *text) {
+    if (!strcmp(text, "none"))
+        return NULL;
     if (*text == '%') {
         char *end;
         const rw_node *node = run->nodes[strtol(text + 1, &end, 10)];
@@ -49,9 +52,26 @@ static rw_value *add_operand(trial *run, const char *text) {
                               run->disclosed == DTYPES ? -1 : parsed.rank, parsed.sizes, NULL);
 }
 
+static const rw_op *find_op(rw_module *module, const char *word) {
+    const char *sign = strchr(word, '@');
+    if (!sign)
+        return rw_module_op(module, RW_TF_DIALECT, word);
+    module->flavor = RW_ONNX;
+    RW_PUSH(module->arena, module->opsets,
+            (rw_opset){RW_ONNX_DIALECT, (int)strtol(sign + 1, NULL, 10)});
+    g_autofree char *name = g_strndup(word + strlen("onnx."), sign - word - strlen("onnx."));
+    return rw_module_op(module, RW_ONNX_DIALECT, name);
+}
+
+// As in a file, an ONNX node has as many outputs as are asked of it.
+static rw_node *add_onnx_node(trial *run, const rw_op *op, char **wanted) {
+    bool fails = !strchr(*wanted, '[');
+    return rw_node_new(run->graph, op, 0, fails ? 1 : (int)g_strv_length(wanted));
+}
+
 // Gives the word after the node, or NULL if the node is refused.
 static char **add_node(trial *run, char **words) {
-    const rw_op *op = rw_module_op(run->graph->module, RW_TF_DIALECT, *words++);
+    const rw_op *op = find_op(run->graph->module, *words++);
     rw_value *operands[MOST_ITEMS];
     rw_attr attrs[MOST_ITEMS];
     int operand_count = 0, attr_count = 0;
@@ -61,8 +81,17 @@ static char **add_node(trial *run, char **words) {
         else
             operands[operand_count++] = add_operand(run, *words);
     ck_assert_msg(*words, "%s: no arrow", run->place);
-    rw_node *node = rw_graph_add_node(run->graph, NULL, op->name, operands, operand_count, attrs,
-                                      attr_count, &run->error);
+    rw_node *node = NULL;
+    if (run->graph->module->flavor == RW_ONNX) {
+        node = add_onnx_node(run, op, words + 1);
+        rw_node_set_inputs(node, operands, operand_count);
+        for (int i = 0; i < attr_count; i++)
+            rw_node_set_attr(node, attrs[i]);
+        node = rw_infer_graph(run->graph, true, &run->error) ? node : NULL;
+    } else {
+        node = rw_graph_add_node(run->graph, NULL, op->name, operands, operand_count, attrs,
+                                 attr_count, &run->error);
+    }
     run->nodes[run->node_count++] = node;
     return node ? words : NULL;
 }
@@ -105,7 +134,7 @@ static void expect_same_alone(trial *run, const rw_node *node, const rw_tensor *
     const rw_tensor *inputs[MOST_ITEMS];
     rw_tensor outputs[MOST_ITEMS] = {0};
     for (int i = 0; i < node->input_count; i++)
-        inputs[i] = node->inputs[i].value->facts.constant;
+        inputs[i] = node->inputs[i].value ? node->inputs[i].value->facts.constant : NULL;
     ck_assert_msg(rw_evaluate_types(node, inputs, outputs, scratch, &run->error), "%s", run->place);
     for (int i = 0; i < node->output_count; i++) {
         size_t bytes = rw_tensor_bytes(&outputs[i]);
@@ -207,6 +236,5 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("ops");
     suite_add_tcase(suite, files);
     suite_add_tcase(suite, graph_tests());
-    suite_add_tcase(suite, listing_tests());
     return suite;
 }

@@ -3,4 +3,3 @@
 #include <check.h>
 
 TCase *graph_tests(void);
-TCase *listing_tests(void);

@@ -28,7 +28,7 @@ enum {
     RW_COSTLY = 1 << 3,      // Never computed twice to make a match.
     RW_CONTROL_FLOW = 1 << 4, // Switch, Merge and the frame ops: it changes what runs, or where.
     RW_LOOP_BACK = 1 << 5,    // Its output may close a cycle.
-    RW_RANDOM = 1 << 6, // Two alike may differ, so they are never merged.
+    RW_RANDOM = 1 << 6,       // Two alike may differ, so they are never merged.
     // How it ties channels, beside RW_ELEMENTWISE.
     RW_CHANNELWISE = 1 << 8,
     RW_POOLS = 1 << 9,
@@ -51,6 +51,10 @@ typedef struct rw_op_declaration {
     uint32_t traits;
     const struct rw_op_rules *rules; // What is compiled to code, such as its meaning; or NULL.
 } rw_op_declaration;
+
+// The context's ops, the prelude's first; NULL past the last. Sets `runs` to whether librwc can run
+// the op, at least for some dtypes and attributes.
+RW_API const rw_op_declaration *rw_context_op(const rw_context *context, size_t index, bool *runs);
 
 RW_END_DECLARATIONS
 

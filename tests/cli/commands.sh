@@ -1,0 +1,76 @@
+#!/bin/bash
+# rwgraph as users call it: statuses, messages, text that must stay text, and docs that must keep up.
+set -u
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch" || exit
+PATH=$RWC_BUILD:$PATH
+spirals=$RWC_SOURCE/examples/demo/spirals.pb
+failures=0
+
+# expect STATUS TEXT COMMAND...
+expect() {
+    local output status=0
+    output=$("${@:3}" 2>&1) || status=$?
+    [[ $status == "$1" && $output == *"$2"* ]] && return
+    printf '%s\nexited with %s, and should with %s and "%s":\n%s\n' "${*:3}" $status "$1" "$2" "$output"
+    failures=$((failures + 1))
+}
+
+expect 2 'expected a command' rwgraph
+expect 2 'unknown command' rwgraph optimize
+expect 2 'expected -o OUT' rwgraph opt "$spirals"
+expect 2 'expected one graph' rwgraph show "$spirals" "$spirals"
+expect 2 'is not a size' rwgraph show "$spirals" --shape=points=4,two
+expect 2 'a share above 0' rwgraph prune "$spirals" -o out.pb --keep-flops=50
+expect 1 'No such file' rwgraph show missing.pb
+expect 1 'no tensor named' rwgraph show "$spirals" --fetch=nothing
+expect 1 'which [4,3] does not fit' rwgraph show "$spirals" --shape=points=4,3
+expect 1 'cannot write the standard output' sh -c 'rwgraph ops >/dev/full'
+
+expect 0 'classes: f32[5,2]' rwgraph show "$spirals" --shape=points=5,?
+expect 0 '4 MatMul (16896 FLOPs)' rwgraph show "$spirals"
+expect 0 'transpose_a: bool = false' rwgraph ops MatMul
+expect 0 '"width":64,"live":64' rwgraph channels "$spirals" --json
+expect 0 'moved by up to' rwgraph prune "$spirals" -o half.pb --keep-flops=0.5 --multiple-of=8
+
+# A full disk leaves the earlier output, and no other file.
+mkdir full && echo earlier >full/out.pb
+expect 1 'File too large' bash -c "ulimit -f 8; rwgraph convert '$spirals' -o full/out.pb"
+expect 0 '' test "$(ls -A full) $(cat full/out.pb)" = 'out.pb earlier'
+
+cat >odd.pbtxt <<'END'
+node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }
+       attr { key: "shape" value { shape { dim { size: 1 } dim { size: 1 } } } } }
+node { name: "w" op: "Const" attr { key: "dtype" value { type: DT_FLOAT } }
+       attr { key: "value" value { tensor { dtype: DT_FLOAT float_val: 2
+              tensor_shape { dim { size: 1 } dim { size: 1 } } } } } }
+node { name: "a\"]; <b>&lt;\\N\n" op: "MatMul" input: "x" input: "w"
+       attr { key: "T" value { type: DT_FLOAT } } }
+END
+expect 0 'MatMul\na\"]; <b>&amp;lt;\\N\\x0a"' rwgraph show odd.pbtxt --dot
+expect 0 '{"a\"]; <b>&lt;\\N\u000a":1}' rwgraph channels odd.pbtxt --json
+
+expect 0 '' diff "$RWC_SOURCE/docs/ops.md" <(rwgraph ops)
+for command in $(rwgraph --help | awk '/^  [a-z]/ { print $1 }'); do
+    expect 0 'rwgraph 0.' rwgraph "$command" --version
+    expect 0 '' grep -x ".Ss $command" "$RWC_SOURCE/man/rwgraph.1"
+    for option in $(rwgraph "$command" --help | grep -oE -- ' --[a-z-]+'); do
+        expect 0 '' grep -e "Fl ${option#-}" "$RWC_SOURCE/man/rwgraph.1"
+    done
+done
+
+# completes LINE WORD... prints what bash would offer.
+completes() {
+    COMP_LINE=$1 COMP_POINT=${#1} COMP_WORDS=("${@:2}") COMP_CWORD=$(($# - 2))
+    # shellcheck source=packaging/completion.bash
+    . "$RWC_SOURCE/packaging/completion.bash"
+    _rwc_complete "$2"
+    echo "<${COMPREPLY[*]}>"
+}
+expect 0 '<convert channels>' completes 'rwgraph c' rwgraph c
+expect 0 '<--keep-flops=>' completes 'rwgraph prune --k' rwgraph prune --k
+expect 0 '<native>' completes 'rwgraph opt --target=n' rwgraph opt --target = n
+expect 0 '<--format>' completes 'rwc --f' rwc --f
+
+[ $failures = 0 ]
