@@ -13,7 +13,7 @@ typedef struct evaluation {
     rw_tensor *values; // The results, and then the intermediates.
     int count;
     double largest, roundoff;
-    bool overflowed;
+    bool overflowed, left_the_reals;
 } evaluation;
 
 static double roundoff_of(rw_dtype dtype) {
@@ -26,6 +26,7 @@ static void measure(evaluation *run, const rw_tensor *tensor) {
     run->roundoff = fmax(run->roundoff, roundoff_of(tensor->dtype));
     for (int64_t i = 0; i < count; i++) {
         double size = fabs(rw_tensor_real(tensor, i));
+        run->left_the_reals |= !isfinite(size);
         if (isfinite(size))
             run->largest = fmax(run->largest, size);
         // The hardware's flags know nothing of float16.
@@ -134,8 +135,10 @@ void rw_compare_results(const rw_instance *instance, rw_graph *rewritten, rw_num
                                                      numerics != RW_FAST, tolerance);
         if (!difference)
             continue;
-        bool excused = !is_exact && (before.overflowed || after.overflowed) &&
-                       rw_tensor_same_type(&before.values[i], &after.values[i]);
+        // A NaN may become an infinity, of which a later node can make anything.
+        bool excused = !is_exact && rw_tensor_same_type(&before.values[i], &after.values[i]) &&
+                       (before.overflowed || after.overflowed ||
+                        (before.left_the_reals && trial->fired_inside));
         conclude(trial, excused ? RW_NOT_COMPARED : RW_DIFFERED,
                  before.count == 1 ? "the result" : rw_format(arena, "result %d", i), difference);
         return;

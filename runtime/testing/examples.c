@@ -107,7 +107,7 @@ static const char *check_result(rw_tester *tester, const setup *given, rw_instan
     const char *fault = build_side(tester, given, given->example->after, &wanted);
     if (fault)
         return fault;
-    rw_rewrite_instance(tester, wanted.graph, given->target, NULL);
+    rw_clean_up(tester, wanted.graph, given->target);
     if (rw_graphs_alike(made->graph, wanted.graph))
         return NULL;
     return rw_format(tester->arena, "the example gives another result\nwanted: %s\ngot:    %s",

@@ -146,14 +146,17 @@ typedef enum rw_outcome {
 
 typedef struct rw_trial {
     rw_outcome outcome;
-    bool pattern_ran;
+    const char *rule_name;
+    bool fired, pattern_ran;
+    bool fired_inside; // On a node that others read.
     char reason[1024];
 } rw_trial;
 
 // A target extends itself.
 bool rw_target_extends(const rw_tester *tester, const char *name, const char *ancestor);
 
-// Runs the clean-up passes and, unless `trial` is NULL, the rule. Says whether that fired.
+// The first runs only the clean-up passes. The second adds the rule, and says whether it fired.
+void rw_clean_up(rw_tester *tester, rw_graph *graph, const char *target);
 bool rw_rewrite_instance(rw_tester *tester, rw_graph *graph, const char *target, rw_trial *trial);
 
 rw_trial rw_try_specimen(rw_tester *tester, rw_specimen *specimen, bool repairs);

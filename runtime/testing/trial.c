@@ -37,20 +37,35 @@ static rw_job job_for(const rw_tester *tester, rw_graph *graph, const char *targ
                     .removed_guard = tester->options.removed_guard};
 }
 
+static void note_rewrite(void *user, const char *name, const rw_node *node) {
+    rw_trial *trial = user;
+    if (name != trial->rule_name)
+        return;
+    trial->fired = true;
+    for (int port = 0; port < node->output_count; port++)
+        for (const rw_use *use = node->outputs[port].uses; use; use = use->next)
+            trial->fired_inside |=
+                use->user->output_count && use->user->op != node->graph->module->context->identity;
+}
+
 bool rw_rewrite_instance(rw_tester *tester, rw_graph *graph, const char *target, rw_trial *trial) {
     rw_error error;
     rw_job job = job_for(tester, graph, target);
     job.error = &error;
-    job.sole_rule = trial ? tester->rule : NULL;
-    const rw_report *report = rw_rewrite_as(&job);
-    if (trial)
-        trial->outcome = report ? RW_DID_NOT_FIRE : RW_DIFFERED;
-    if (trial && !report)
-        snprintf(trial->reason, sizeof trial->reason, "%s", error.message);
-    for (size_t i = 0; report && i < report->firing_count; i++)
-        if (report->firings[i].name == tester->rule->name)
-            return true;
+    *trial = (rw_trial){.outcome = RW_DID_NOT_FIRE, .rule_name = tester->rule->name};
+    job.sole_rule = tester->rule;
+    job.options.trace = note_rewrite;
+    job.options.user = trial;
+    if (rw_rewrite_as(&job))
+        return trial->fired;
+    trial->outcome = RW_DIFFERED;
+    snprintf(trial->reason, sizeof trial->reason, "%s", error.message);
     return false;
+}
+
+void rw_clean_up(rw_tester *tester, rw_graph *graph, const char *target) {
+    rw_job job = job_for(tester, graph, target);
+    rw_rewrite_as(&job);
 }
 
 rw_trial rw_try_specimen(rw_tester *tester, rw_specimen *specimen, bool repairs) {
