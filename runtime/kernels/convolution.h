@@ -54,9 +54,10 @@ typedef struct rw_depthwise {
 // are numbered by image, then row, then column.
 typedef struct rw_winograd {
     rw_windows windows;
-    rw_packed weights; // As for the direct convolution, but not in panels of one column.
-    rw_sink sink;      // Of the whole batch.
-    rw_memory next;    // As in rw_gemm.
+    rw_packed weights;        // As for the direct convolution, but not in panels of one column.
+    const float *transformed; // From winograd_weights, or NULL to transform them as it goes.
+    rw_sink sink;             // Of the whole batch.
+    rw_memory next;           // As in rw_gemm.
 } rw_winograd;
 
 enum { RW_PATCH = 4, RW_PATCH_POINTS = 36, RW_WINOGRAD_BLOCK = 128 };

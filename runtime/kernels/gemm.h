@@ -35,10 +35,22 @@ typedef struct rw_sink {
     float low, high;
 } rw_sink;
 
+// clamp(x * scale + shift, low, high), keeping NaN. The vectors have a number a column, or are
+// NULL.
+typedef struct rw_rescale {
+    const float *scale, *shift;
+    float low, high;
+} rw_rescale;
+
 typedef struct rw_memory {
     const void *start;
     size_t bytes;
 } rw_memory;
+
+static inline rw_memory rw_memory_part(rw_memory whole, size_t parts, size_t index) {
+    size_t bytes = whole.bytes / parts;
+    return (rw_memory){bytes ? (const char *)whole.start + index * bytes : NULL, bytes};
+}
 
 typedef struct rw_gemm {
     const float *left;

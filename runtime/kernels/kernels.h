@@ -37,6 +37,7 @@
                    bool transposed)) \
     /* The first `rows` rows of a product; `columns` starts at a panel. */ \
     X(void, gemm, (const rw_gemm *gemm, size_t rows, rw_span columns)) \
+    X(void, rescale, (const rw_rescale *job, const rw_tile *tile)) \
     /* Whether `gemm` takes pairs of bfloat16; and their makers, whose depths count pairs. */ \
     X(bool, multiplies_pairs, (void)) \
     X(void, pair_rows, (float *to, size_t to_stride, const float *from, size_t from_stride, \
@@ -47,6 +48,8 @@
     X(void, point_at_windows, (rw_gemm *gemm, const rw_windows *windows, rw_span pixels, \
                                void *scratch)) \
     X(void, depthwise, (const rw_depthwise *job, rw_span output_lines)) \
+    /* Fills 4 * weights->size floats. */ \
+    X(void, winograd_weights, (const rw_packed *weights, float *transformed)) \
     X(void, winograd, (const rw_winograd *job, rw_span patches, rw_span columns, void *scratch)) \
     /* Runs `rounds` rounds of independent multiply-adds and returns the FLOPs done. */ \
     X(double, peak_flops, (size_t rounds))

@@ -10,6 +10,7 @@ vector_kernels = \
 	runtime/kernels/gemm.c \
 	runtime/kernels/pack.c \
 	runtime/kernels/pairs.c \
+	runtime/kernels/rescale.c \
 	runtime/kernels/tile.c \
 	runtime/kernels/table.c
 

@@ -1,7 +1,7 @@
 // Winograd's F(4x4, 3x3): 36 multiplications for 16 outputs instead of 144.
 //
-// Weights are transformed block by block as they are used. Keeping them transformed would take
-// four times the memory, and on small images fetching that takes longer than computing it.
+// Transformed weights take four times the memory, and on small images fetching that takes as long
+// as computing it. So they can also be transformed block by block as they are used.
 #include "kernels/tile.h"
 
 // The polynomials are evaluated at 0, +-NEAR, +-FAR and infinity. With NEAR * FAR = 1 the
@@ -128,35 +128,69 @@ static void spread_weights(const float *from, size_t tap_step, size_t count, flo
             spread_weights_at(from, tap_step, count, to, i);
 }
 
+// The result is [panel][block][point][channel in the block][width].
+void KERNEL(winograd_weights)(const rw_packed *weights, float *transformed) {
+    size_t channels = weights->depth / TAPS / TAPS;
+    for (size_t j = 0; j < weights->columns; j += weights->panel) {
+        size_t width = panel_width_at(weights, j);
+        float *to = transformed + j * channels * RW_PATCH_POINTS;
+        for (size_t c = 0; c < channels; c += RW_WINOGRAD_BLOCK) {
+            size_t count = rw_lesser(RW_WINOGRAD_BLOCK, channels - c) * width;
+            for (size_t row = 0; row < SIDE; row++, to += SIDE * count)
+                spread_weights(weights->data + j * weights->depth + c * width, channels * width,
+                               count, to, row);
+        }
+    }
+}
+
+// The products of one block of channels.
+typedef struct block {
+    const task *work;
+    rw_panel_job job;
+    size_t channel;
+} block;
+
+static void multiply_point(block *at, size_t point, const float *weights, rw_memory next) {
+    const task *work = at->work;
+    rw_panel_job *job = &at->job;
+    const rw_packed *packed = &work->job->weights;
+    job->left = work->inputs +
+                (at->channel / RW_WINOGRAD_BLOCK * RW_PATCH_POINTS + point) * work->input_step;
+    job->right = weights;
+    job->sink.data = work->products + point * work->product_step;
+    job->sink.addend = at->channel ? job->sink.data : NULL;
+    fetch_meanwhile(job, next, packed, work->patches.count, job->run_length, job->columns);
+    multiplier_for(packed)(job, work->patches.count);
+}
+
 // `after` is what to fetch during the last block.
-static void multiply_points(const task *work, const float *panel, size_t width, rw_memory after) {
+static void multiply_points(const task *work, size_t column, size_t width, rw_memory after) {
     const rw_packed *packed = &work->job->weights;
     size_t channels = work->job->windows.channels, tap_step = channels * width;
-    rw_panel_job job = {.left_stride = work->block, .runs = 1, .columns = width};
-    job.sink.stride = job.sink.addend_stride = rw_round_up(width, LANES);
-    for (size_t c = 0; c < channels; c += work->block) {
-        job.run_length = rw_lesser(work->block, channels - c);
-        size_t count = job.run_length * width, rows = work->patches.count;
-        const float *block = panel + c * width;
-        bool is_last = c + work->block >= channels;
-        rw_memory share = {after.start, after.bytes / RW_PATCH_POINTS};
-        if (!is_last)
-            share = (rw_memory){block + count, count * sizeof(float) / 4};
-        fetch_meanwhile(&job, share, packed, rows, job.run_length, width);
-        uintptr_t ahead = job.ahead;
+    block at = {work, {.left_stride = work->block, .runs = 1, .columns = width}, 0};
+    at.job.sink.stride = at.job.sink.addend_stride = rw_round_up(width, LANES);
+    for (; at.channel < channels; at.channel += work->block) {
+        at.job.run_length = rw_lesser(work->block, channels - at.channel);
+        size_t count = at.job.run_length * width, bytes = count * sizeof(float);
+        const float *raw = packed->data + column * packed->depth + at.channel * width;
+        bool is_last = at.channel + work->block >= channels;
         for (size_t point = 0; point < RW_PATCH_POINTS; point++) {
+            if (work->job->transformed) {
+                const float *weights = work->job->transformed + point * count +
+                                       (column * channels + at.channel * width) * RW_PATCH_POINTS;
+                bool ends = is_last && point + 1 == RW_PATCH_POINTS && after.bytes;
+                multiply_point(&at, point, weights,
+                               ends ? after : (rw_memory){weights + count, bytes});
+                continue;
+            }
             if (point % SIDE == 0)
-                spread_weights(block, tap_step, count, work->weights, point / SIDE);
-            job.left =
-                work->inputs + (c / work->block * RW_PATCH_POINTS + point) * work->input_step;
-            job.right = work->weights + point % SIDE * count;
-            job.sink.data = work->products + point * work->product_step;
-            job.sink.addend = c ? job.sink.data : NULL;
+                spread_weights(raw, tap_step, count, work->weights, point / SIDE);
             // Each of the 36 products fetches a quarter of one tap of the next block.
-            job.ahead =
-                ahead + (is_last ? point * share.bytes
-                                 : point / 4 * tap_step * sizeof(float) + point % 4 * share.bytes);
-            multiplier_for(packed)(&job, rows);
+            multiply_point(
+                &at, point, work->weights + point % SIDE * count,
+                is_last ? rw_memory_part(after, RW_PATCH_POINTS, point)
+                        : rw_memory_part((rw_memory){raw + count + point / 4 * tap_step, bytes}, 4,
+                                         point % 4));
         }
     }
 }
@@ -250,8 +284,10 @@ void KERNEL(winograd)(const rw_winograd *job, rw_span patches, rw_span columns, 
         const float *panel = packed->data + column * packed->depth;
         size_t width = panel_width_at(packed, column);
         size_t next = column + packed->panel;
-        multiply_points(&work, panel, width,
-                        next < end ? rw_panel_memory(packed, next) : job->next);
+        rw_memory after = job->next;
+        if (next < end)
+            after = job->transformed ? (rw_memory){0} : rw_panel_memory(packed, next);
+        multiply_points(&work, column, width, after);
         for (size_t i = 0; i < patches.count; i++)
             gather_patch(&work, i, panel, width, (rw_span){column, rw_lesser(width, end - column)});
     }

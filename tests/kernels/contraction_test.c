@@ -214,6 +214,11 @@ static void check_winograd(void) {
         batch * rw_parts(job.windows.y.output, RW_PATCH) * rw_parts(job.windows.x.output, RW_PATCH);
     const float *filter = random_floats(depth * columns);
     job.weights = pack(filter, depth, columns, 9);
+    if (between(0, 1)) {
+        float *transformed = random_floats(4 * job.weights.size);
+        kernels->winograd_weights(&job.weights, transformed);
+        job.transformed = transformed;
+    }
     outcome result = random_outcome(pixels, columns, true);
     job.sink = result.sink;
     void *scratch = random_floats(rw_winograd_scratch(&job, patches) / sizeof(float));

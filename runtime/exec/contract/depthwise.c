@@ -2,13 +2,14 @@
 //
 // An inverted residual block widens its input several times, filters that, and narrows it again.
 // Here the wide tensors never exist: a slice of their channels is expanded a few lines at a time
-// into a ring in L1 and filtered into a band in L2, which is projected once all slices are in it.
+// into a ring and filtered into a band, both in cache; the band is projected once all slices are in
+// it.
 #include "exec/contract/contraction.h"
 #include "exec/contract/planners.h"
 #include "exec/planning.h"
 
 enum { INPUT, FILTER, EXPAND };
-enum { RING_BYTES = 24 << 10, SLICE = 64 };
+enum { SLICE = 64 };
 
 typedef struct block {
     const rw_view *input, *filter, *output;
@@ -240,7 +241,7 @@ static bool projection_fuses(const rw_planner *planner, block step, size_t image
 
 static void choose_rounds(rw_planner *planner, block *step) {
     const rw_slide *y = &step->windows.y, *x = &step->windows.x;
-    size_t fitting = RING_BYTES / sizeof(float) / (x->input * step->slice);
+    size_t fitting = rw_cache_size() / 12 / sizeof(float) / (x->input * step->slice);
     step->round = fitting > reach(y) ? (fitting - reach(y)) / y->stride + 1 : 1;
     if (step->expands || step->multiplier > 1)
         step->ring = rw_lesser((step->round - 1) * y->stride + reach(y), y->input);

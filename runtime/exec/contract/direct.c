@@ -14,6 +14,25 @@ static size_t prologue_stride(size_t depth) {
     return (rw_parts(depth, 16) | 1) * 16;
 }
 
+// If the next instruction is `opcode` with a vector of channels, steps past it and returns that.
+static const float *take_vector(rw_program *program, const rw_operand *operands, rw_opcode opcode) {
+    const rw_instruction *next = program->instructions;
+    if (!program->count || next->opcode != opcode || next->source != RW_FROM_OPERAND ||
+        operands[next->index].splat || operands[next->index].row_stride)
+        return NULL;
+    *program = (rw_program){next + 1, program->count - 1};
+    return operands[next->index].data;
+}
+
+static bool is_rescale(rw_program program, const rw_operand *operands, rw_rescale *rescale) {
+    rescale->scale = take_vector(&program, operands, RW_DO_MULTIPLY);
+    rescale->shift = take_vector(&program, operands, RW_DO_ADD);
+    bool clamps = program.count == 1 && program.instructions->opcode == RW_DO_CLAMP;
+    rescale->low = clamps ? program.instructions->value : -INFINITY;
+    rescale->high = clamps ? program.instructions->limit : INFINITY;
+    return clamps || !program.count;
+}
+
 // From the output of `whole` into `scratch`, which the result describes.
 static rw_tile run_prologue(const rw_run *run, const rw_contraction *of, rw_tile whole,
                             float *scratch) {
@@ -28,7 +47,11 @@ static rw_tile run_prologue(const rw_run *run, const rw_contraction *of, rw_tile
         tile.rows = rw_lesser(whole.rows - done, of->plane_rows - tile.first_row);
         tile.input = whole.output + done * tile.input_stride;
         tile.output = scratch + done * tile.output_stride;
-        run->kernels->program(&of->prologue->program, operands, &tile);
+        rw_rescale rescale;
+        if (is_rescale(of->prologue->program, operands, &rescale))
+            run->kernels->rescale(&rescale, &tile);
+        else
+            run->kernels->program(&of->prologue->program, operands, &tile);
     }
     tile.output = scratch;
     return tile;
@@ -151,7 +174,7 @@ static void choose_chunks(direct *step) {
     // chunk.
     step->weights_stay = layout->size * of->groups / parts <= cache / 3;
     size_t rows = step->weights_stay ? 8192 / (left + columns)
-                                     : cache * 2 / 5 / rw_lesser(rw_greater(left, 256), 1024);
+                                     : cache / 3 / rw_lesser(rw_greater(left, 256), 1024);
     if (of->has_windows)
         rows = rw_lesser(rows, cache / rw_windows_scratch(&of->windows, 1));
     step->chunk_rows = rw_greater(48, rw_round_up(rows, 24));

@@ -5,6 +5,8 @@ typedef struct winograd {
     rw_contraction of;
     rw_tiling tiling; // Its rows are patches.
     size_t chunk;     // Patches that share one transform of the weights.
+    bool keeps_weights;
+    const float *transformed;
     rw_foresight foresight;
 } winograd;
 
@@ -32,7 +34,7 @@ static void convolve_part(const rw_run *run, const void *state, size_t task, voi
     rw_bind_epilogue(run, &of->epilogue, &epilogue);
     rw_tile whole = rw_output_tile(run, of->output, (rw_span){0}, (rw_span){0});
     rw_winograd job = {rw_bind_windows(run, of->windows, of->input, 0),
-                       rw_right_matrix(run, &of->right, 0),
+                       rw_right_matrix(run, &of->right, 0), step->transformed,
                        .sink = rw_tile_sink(&epilogue, &whole)};
     rw_span part = rw_task_rows(&step->tiling, task),
             columns = rw_task_columns(&step->tiling, task);
@@ -53,12 +55,19 @@ typedef struct costing {
 // The rates are the measured cycles to transform one vector of weights, inputs and products.
 static double part_cycles(const void *context, size_t patches, size_t columns) {
     const costing *with = context;
-    size_t lanes = with->planner->kernels->lanes, channels = with->step->of.windows.channels;
-    double vectors = (double)rw_parts(columns, lanes),
-           chunks = (double)rw_parts(patches, with->step->chunk);
+    const winograd *step = with->step;
+    size_t lanes = with->planner->kernels->lanes, channels = step->of.windows.channels;
+    double vectors = (double)rw_parts(columns, lanes);
+    double weights = (double)rw_parts(patches, step->chunk) * (double)channels * vectors;
     return 1.1 * RW_PATCH_POINTS * rw_product_cycles(with->planner, patches, channels, columns) +
-           (100 + 7 * (double)lanes) * chunks * (double)channels * vectors +
-           (double)patches * (250 * (double)rw_parts(channels, lanes) + 250 * vectors);
+           (step->keeps_weights ? 4 * (double)lanes : 100 + 7 * (double)lanes) * weights +
+           250 * (double)patches * ((double)rw_parts(channels, lanes) + vectors);
+}
+
+static void transform_weights(void *packed, const void *context) {
+    const costing *with = context;
+    rw_packed weights = rw_right_matrix(NULL, &with->step->of.right, 0);
+    with->planner->kernels->winograd_weights(&weights, packed);
 }
 
 static bool is_plain_3(const rw_slide *slide) {
@@ -80,11 +89,18 @@ bool rw_plan_winograd(rw_planner *planner, const rw_contraction *of) {
                                 .columns = layout->columns,
                                 .column_unit = layout->panel},
                      .chunk = rw_lesser(rw_greater(rw_cache_size() * 3 / 5 / patch_bytes, 32), 64)};
+    // Fetching transformed weights beats computing them only if enough patches hide the wait.
+    step.keeps_weights = of->right.input.constant && step.tiling.rows >= 32 &&
+                         4 * layout->size * sizeof(float) <= 4 * rw_cache_size();
     rw_choose_parts(planner, &step.tiling, part_cycles, &(costing){planner, &step});
     // Small convolutions gain nothing that would make up for rounding more.
     double directly = rw_product_cycles(planner, of->rows, layout->depth, layout->columns);
     if (directly < 1e5 || step.tiling.cycles * (double)rw_tiling_tasks(&step.tiling) > directly)
         return false;
+    if (step.keeps_weights)
+        step.transformed = rw_plan_packed(
+            planner, 1, rw_format(planner->arena, "Winograd for %s", planner->kernels->name),
+            4 * layout->size * sizeof(float), transform_weights, &(costing){planner, &step});
     rw_refine_parts(planner, &step.tiling, 2 * step.chunk);
     step.foresight = rw_plan_foresight(planner, &step.tiling, &of->right, 1);
     rw_plan_scratch(planner, rw_winograd_scratch(&job, rw_lesser(step.chunk, step.tiling.rows)));
