@@ -8,3 +8,6 @@ tests_exec_executor_test_SOURCES = \
 	tests/exec/sessions.c
 tests_exec_executor_test_LDADD = librwc.la $(test_libraries)
 tests_exec_executor_test_LDFLAGS = $(test_link_flags) -Wl,--wrap=posix_memalign,--wrap=calloc
+
+TESTS += tests/exec/commands.sh
+EXTRA_DIST += tests/exec/commands.sh tests/exec/commands.pbtxt
