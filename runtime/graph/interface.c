@@ -30,6 +30,12 @@ static rw_value *find_port(const rw_graph *graph, const char *name, rw_error *er
     const rw_name *found =
         rw_graph_lookup(graph, name, has_port ? (size_t)(colon - name) : strlen(name));
     long port = has_port ? strtol(colon + 1, NULL, 10) : 0;
+    // A GraphDef does not say how many outputs an undeclared op has, so the user's word stands.
+    bool may_widen = found && found->node && !found->node->op->declaration &&
+                     graph->module->flavor == RW_TENSORFLOW && port < RW_MAX_OUTPUTS;
+    if (may_widen && port >= found->node->output_count &&
+        !RW_TRY(graph->arena, error, (rw_node_widen(found->node, (int)port + 1), true)))
+        return NULL;
     if (!found || !found->node)
         rw_fail(error, RW_INVALID, "the graph has no tensor named `%s`", name);
     else if (port >= found->node->output_count)

@@ -12,6 +12,11 @@ static rw_graph *load_model(const char *name) {
     return load(write_file("in.onnx", encode(read_file(data_path(name)).data, true)));
 }
 
+// For a model to take over.
+static rw_graph *load_unowned(const char *name) {
+    return rw_graph_copy(load_model(name), NULL);
+}
+
 static rw_value *value_named(const rw_graph *graph, const char *name) {
     rw_value *value = rw_onnx_value(graph, name);
     ck_assert_msg(value, "there is no `%s`", name);
@@ -121,6 +126,29 @@ START_TEST(functions_run_and_survive) {
 }
 END_TEST
 
+START_TEST(subgraphs_run_on_their_captures) {
+    rw_model_options options = {.plain = _i};
+    rw_model *model = rw_model_create(load_unowned("models/loop.txtpb"), &options, NULL);
+    rw_session *session = rw_session_create(model, NULL);
+    ck_assert(rw_session_run(session, &(rw_tensor){RW_F32, .data = &(float){3}}, NULL, NULL));
+    ck_assert(rw_tensor_real(rw_session_output(session, 0), 0) == 12);
+    ck_assert(rw_tensor_equal(rw_session_output(session, 1),
+                              &(rw_tensor){RW_I64, 1, {3}, (int64_t[]){0, -1, -2}}));
+    rw_session_free(session);
+    rw_model_free(model);
+
+    model = rw_model_create(load_unowned("models/branches.txtpb"), &options, NULL);
+    session = rw_session_create(model, NULL);
+    for (uint8_t flag = 0; flag < 2; flag++) {
+        rw_tensor inputs[] = {{RW_F32, 1, {2}, (float[]){0, 0}}, {RW_BOOL, .data = &flag}};
+        ck_assert(rw_session_run(session, inputs, NULL, NULL));
+        ck_assert(rw_tensor_real(rw_session_output(session, 0), 1) == !flag);
+    }
+    rw_session_free(session);
+    rw_model_free(model);
+}
+END_TEST
+
 static const char *write_external_model(const char *location, const char *length) {
     g_autofree char *text = g_strdup_printf(
         "ir_version: 8 opset_import { version: 17 } graph { initializer { name: 'w' dims: 2000 "
@@ -178,6 +206,7 @@ void add_onnx_tests(TCase *tests) {
     tcase_add_test(tests, an_old_model_lists_new_initializers_as_inputs);
     tcase_add_test(tests, captures_follow_outer_names);
     tcase_add_test(tests, functions_run_and_survive);
+    tcase_add_loop_test(tests, subgraphs_run_on_their_captures, 0, 2);
     tcase_add_test(tests, external_data_is_read_only_inside_the_folder);
     tcase_add_test(tests, weights_go_outside_only_if_they_must);
 }

@@ -88,8 +88,12 @@ START_TEST(results_and_controls_survive_growth_and_copying) {
     ck_assert_uint_eq(rw_graph_find_node(copy, "a")->control->use_count, 8);
     rw_graph_free(copy);
     rw_error error;
-    ck_assert(!rw_graph_fetch(graph, "a:2", &error));
-    ck_assert_str_eq(error.message, "there is no tensor `a:2`: the node has 2 outputs");
+    add("NextIteration", "declared");
+    ck_assert(!rw_graph_fetch(graph, "declared:2", &error));
+    ck_assert_str_eq(error.message, "there is no tensor `declared:2`: the node has 2 outputs");
+    ck_assert(rw_graph_fetch(graph, "b:2", &error));
+    ck_assert_ptr_eq(rw_graph_output(graph, 0), b->outputs);
+    ck_assert_ptr_eq(rw_graph_output(graph, 9), &b->outputs[2]);
 }
 END_TEST
 
