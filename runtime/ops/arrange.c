@@ -148,12 +148,19 @@ void rw_permute(void *target, const void *source, size_t element_size, int rank,
         permuted[axis] = sizes[order[axis]];
         strides[axis] = dense[order[axis]];
     }
-    rw_walk walk;
-    rw_walk_over(&walk, rank, permuted);
     rw_dense_strides(rank, permuted, dense);
-    rw_walk_add(&walk, 0, dense);
-    rw_walk_add(&walk, 0, strides);
-    rw_walk_copy(&walk, target, source, element_size);
+    // Rows that are gathered from afar go in strips, whose sources stay in the cache.
+    enum { STRIP = 32 };
+    int last = rank ? rank - 1 : 0;
+    int64_t length = rank ? permuted[last] : 1, strip = strides[last] > 1 ? STRIP : length;
+    for (int64_t first = 0; first < length; first += strip) {
+        permuted[last] = length - first < strip ? length - first : strip;
+        rw_walk walk;
+        rw_walk_over(&walk, rank, permuted);
+        rw_walk_add(&walk, first, dense);
+        rw_walk_add(&walk, first * strides[last], strides);
+        rw_walk_copy(&walk, target, source, element_size);
+    }
 }
 
 void rw_remap(rw_evaluation *call,
