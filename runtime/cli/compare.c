@@ -68,7 +68,7 @@ static const rw_port *first_port(const rw_model *first, const rw_port *port) {
 static bool run_once(runner target, const rw_model *first, const int64_t *trial, GPtrArray *kept,
                      rw_error *error) {
     int count = rw_model_input_count(target.model);
-    g_autofree rw_tensor *inputs = g_new0(rw_tensor, count + 1);
+    rw_tensor *inputs = g_new0(rw_tensor, count + 1);
     for (int i = 0; i < count; i++) {
         const rw_port *port = rw_model_input(target.model, i);
         if (port->optional)
@@ -77,7 +77,9 @@ static bool run_once(runner target, const rw_model *first, const int64_t *trial,
         g_ptr_array_add(kept, input);
         inputs[i] = *input;
     }
-    return rw_session_run(target.session, inputs, NULL, error);
+    bool done = rw_session_run(target.session, inputs, NULL, error);
+    g_free(inputs);
+    return done;
 }
 
 static double error_share(const rw_tensor *want, const rw_tensor *got) {

@@ -87,9 +87,10 @@ static bool can_forward_lane(rw_rewriter *rewriter, const rw_node *node, int por
         return false;
     if (node->device && source->node->device && node->device != source->node->device)
         return false;
-    // An ONNX value can take the name of the output that it becomes.
+    // An ONNX value can take the name of the output that it becomes, unless callers know its own.
     if (output->result_count && rewriter->names_results &&
-        (!output->name || source->fed || source->result_count || node->output_count > 1))
+        (!output->name || source->fed || source->result_count || rw_is_awaited(source->node) ||
+         node->output_count > 1))
         return false;
     for (const rw_use *use = output->uses; use && waits; use = use->next)
         if (output->result_count || rw_role_is_control_flow(rw_op_role(use->user->op)))

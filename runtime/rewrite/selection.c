@@ -189,6 +189,7 @@ bool rw_select(rw_job *job) {
         job->passes[pass] = !why_not_listed(options, rw_pass_name(pass), rw_pass_name(pass),
                                             pass == RW_PASS_SCOPED);
     job->roles = RW_NEW(job->arena, uint8_t, context->ops.count);
+    job->selection->phases = (unsigned)job->passes[RW_PASS_LOWER] << RW_LOWER;
     index_permits(job);
     job->selection->sets = RW_NEW(job->arena, rw_chosen_set, set_count);
     for (size_t i = 0; i < set_count; i++)

@@ -169,6 +169,14 @@ static void finish_tensorflow(const splice *state) {
 }
 
 static void finish_onnx(const splice *state) {
+    // An output with no name would be an absent one.
+    RW_EACH_NODE (node, state->body)
+        for (int port = 0; node->output_count > 1 && port < node->output_count; port++) {
+            const rw_name *name = node->outputs[port].name;
+            if (name)
+                rw_value_set_name(copy_of(state, &node->outputs[port]),
+                                  rw_graph_fresh_name(state->graph, name->text, name->length));
+        }
     for (int port = 0; port < state->call->output_count; port++) {
         rw_value *output = &state->call->outputs[port];
         rw_value *result = copy_of(state, state->body->results->inputs[port].value);

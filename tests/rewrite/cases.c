@@ -47,13 +47,17 @@ static void rewrite(rw_graph *graph, const char *input, GString *outcome) {
         g_string_append_printf(outcome, "error: %s\n", message);
         return;
     }
+    // Only an ONNX model that was loaded can be saved.
+    if (graph->module->flavor == RW_ONNX)
+        ck_assert_uint_eq(rw_graph_rewrite(graph, &options, NULL)->firing_count, 0);
+    else
+        assert_settled(graph, input, &options);
     g_autofree char *listing = format_listing(graph);
     g_string_append_printf(outcome, "%sfired", listing);
     for (size_t i = 0; i < report->firing_count; i++)
         g_string_append_printf(outcome, " %s*%zu", report->firings[i].name,
                                report->firings[i].count);
     g_string_append(outcome, report->firing_count ? "\n" : " nothing\n");
-    assert_settled(graph, input, &options);
 }
 
 static void explain(rw_graph *graph, const char *input, GString *outcome) {

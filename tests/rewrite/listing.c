@@ -1,6 +1,7 @@
 #include "tests/rewrite/listing.h"
 
 #include "ops/infer.h"
+#include "rewrite/functions.h"
 #include "rewrite/roles.h"
 #include "tests/ops/notation.h"
 
@@ -19,13 +20,16 @@ static char **split_words(const char *line) {
 }
 
 static bool is_operand(const char *word) {
-    return !strchr("^@", *word) && !strchr(word, '=');
+    return !strchr("^@+*", *word) && !strchr(word, '=');
 }
 
 static rw_attr parse_any_attr(rw_graph *graph, const rw_op *op, const char *word) {
     const char *name = rw_copy_text(graph->arena, word, strcspn(word, "="));
     const char *value = rw_format(graph->arena, "%s", word + strlen(name) + 1);
     const rw_attr_declaration *declared = rw_op_attr(op, name);
+    rw_graph *nested = rw_module_function(graph->module, value);
+    if (nested && graph->module->flavor == RW_ONNX)
+        return (rw_attr){.name = name, .kind = RW_ATTR_GRAPH, .graph = nested};
     if (declared && declared->value.kind != RW_ATTR_FUNC)
         return parse_attr(graph->arena, op, word);
     if (declared)
@@ -49,7 +53,7 @@ static rw_node *add_source(rw_graph *graph, const char *text) {
     rw_sizes sizes = {.rank = tensor->rank, .sizes = tensor->sizes};
     rw_value *input =
         rw_parameter_new(graph, tensor->dtype, rw_duplicate(graph->arena, &sizes, 1, sizeof sizes));
-    if (!graph->name) {
+    if (!graph->name && graph->module->flavor == RW_TENSORFLOW) {
         graph->parameters.count--;
         input->fed = false;
     }
@@ -57,19 +61,21 @@ static rw_node *add_source(rw_graph *graph, const char *text) {
 }
 
 static rw_node *add_op(rw_graph *graph, char **words) {
-    const rw_op *op = rw_module_op(graph->module, RW_TF_DIALECT, *words);
+    bool onnx = graph->module->flavor == RW_ONNX && strcmp(*words, "PlaceholderWithDefault") != 0;
+    const rw_op *op = rw_module_op(graph->module, onnx ? RW_ONNX_DIALECT : RW_TF_DIALECT, *words);
     rw_attr *attrs = RW_NEW(graph->arena, rw_attr, g_strv_length(words));
-    int operands = 0, attr_count = 0;
+    int operands = 0, attr_count = 0, captures = 0, outputs = 1;
     while (*++words)
         if (is_operand(*words))
             operands++;
         else if (strchr(*words, '='))
             attrs[attr_count++] = parse_any_attr(graph, op, *words);
-    int outputs = rw_op_output_count(op, attrs, attr_count);
-    rw_node *node = rw_node_new(graph, op, operands,
-                                outputs >= 0      ? outputs
-                                : op->declaration ? operands
-                                                  : 1);
+        else if (strchr("+*", **words))
+            *(**words == '+' ? &captures : &outputs) = (int)g_ascii_strtoll(*words + 1, NULL, 10);
+    if (!onnx && op->declaration)
+        outputs = rw_op_output_count(op, attrs, attr_count);
+    rw_node *node = rw_node_new(graph, op, operands, outputs >= 0 ? outputs : operands);
+    node->capture_count = captures;
     node->attrs = attrs;
     node->attr_count = attr_count;
     return node;
@@ -112,14 +118,26 @@ static void mark_interface(rw_graph *graph, char **words) {
             rw_graph_add_result(graph, find_value(graph, *name));
 }
 
-typedef enum reading { NODES, EDGES, INTERFACE } reading;
+static void name_node(rw_node *node, const char *name) {
+    rw_graph *graph = node->graph;
+    rw_node_set_name(node, rw_graph_intern(graph, name, strlen(name)));
+    for (int port = 0; graph->module->flavor == RW_ONNX && port < node->output_count; port++) {
+        const char *text = port ? rw_format(graph->arena, "%s:%d", name, port) : name;
+        rw_value_set_name(&node->outputs[port], rw_graph_intern(graph, text, strlen(text)));
+    }
+}
+
+typedef enum reading { GRAPHS, NODES, EDGES, INTERFACE } reading;
 
 static void read_line(rw_graph *graph, char **words, reading wanted) {
     bool is_node = words[1] && !strcmp(words[1], "=");
-    if (is_node && wanted == NODES)
-        rw_node_set_name(strchr(words[2], '[') ? add_source(graph, words[2])
-                                               : add_op(graph, words + 2),
-                         rw_graph_intern(graph, *words, strlen(*words)));
+    if (wanted == GRAPHS && !strcmp(*words, "opset")) {
+        graph->module->flavor = RW_ONNX;
+        RW_PUSH(graph->arena, graph->module->opsets,
+                (rw_opset){RW_ONNX_DIALECT, (int)g_ascii_strtoll(words[1], NULL, 10)});
+    } else if (is_node && wanted == NODES)
+        name_node(strchr(words[2], '[') ? add_source(graph, words[2]) : add_op(graph, words + 2),
+                  *words);
     else if (is_node && wanted == EDGES)
         connect_node(graph, words);
     else if (wanted == INTERFACE && (!strcmp(*words, "feed") || !strcmp(*words, "fetch")))
@@ -136,11 +154,11 @@ static bool read_lines(rw_graph *graph, const char *text, reading wanted) {
             continue;
         if (strcmp(*words, "function") != 0) {
             read_line(graph, words, wanted);
-        } else if (wanted == NODES) {
+        } else if (wanted == GRAPHS) {
             graph = rw_graph_new(module, module->arena);
             graph->name = rw_format(module->arena, "%s", words[1]);
             RW_PUSH(module->arena, module->functions, graph);
-        } else if (wanted == EDGES || !module->origin) {
+        } else if (!module->origin) {
             graph = rw_module_function(module, words[1]);
         } else {
             break;
@@ -151,8 +169,10 @@ static bool read_lines(rw_graph *graph, const char *text, reading wanted) {
 
 rw_graph *parse_listing(const rw_context *context, const char *text) {
     rw_graph *graph = rw_graph_create(context, NULL);
-    for (reading wanted = NODES; wanted <= INTERFACE; wanted++)
+    for (reading wanted = GRAPHS; wanted <= INTERFACE; wanted++)
         ck_assert(RW_TRY(graph->arena, NULL, read_lines(graph, text, wanted)));
+    if (graph->module->flavor == RW_ONNX)
+        graph->module->functions.count = 0;
     return graph;
 }
 
@@ -173,6 +193,7 @@ static void format_item(GString *text, rw_attr item) {
     case RW_ATTR_TYPE: g_string_append(text, rw_dtype_name((rw_dtype)item.i)); break;
     case RW_ATTR_FLOAT: g_string_append_printf(text, "%g", item.f); break;
     case RW_ATTR_STRING: g_string_append(text, item.s.data); break;
+    case RW_ATTR_GRAPH: g_string_append(text, item.graph->name); break;
     case RW_ATTR_FUNC: g_string_append(text, item.func->name); break;
     case RW_ATTR_SHAPE:
         g_string_append(text,
@@ -202,7 +223,12 @@ static void format_op(GString *text, const rw_node *node) {
 static void format_nodes(GString *text, const rw_graph *graph) {
     const rw_context *context = graph->module->context;
     RW_EACH_NODE (node, graph) {
-        g_string_append_printf(text, "%s = ", rw_node_name(node));
+        bool names_values = node->output_count && node->outputs->name;
+        g_string_append(text, names_values ? node->outputs->name->text : rw_node_name(node));
+        for (int port = 1; names_values && port < node->output_count; port++)
+            g_string_append_printf(
+                text, ", %s", node->outputs[port].name ? node->outputs[port].name->text : "none");
+        g_string_append(text, " = ");
         if (node->op == context->constant)
             format_tensor(text, rw_node_tensor(node, "value"));
         else if (node->op == context->placeholder)
@@ -217,11 +243,15 @@ static void format_nodes(GString *text, const rw_graph *graph) {
     }
 }
 
-char *format_listing(const rw_graph *graph) {
+char *format_listing(rw_graph *graph) {
     GString *text = g_string_new(NULL);
     format_nodes(text, graph);
-    for (size_t i = 0; i < graph->module->functions.count; i++) {
-        const rw_graph *function = graph->module->functions.items[i];
+    rw_graphs graphs = {0};
+    rw_list_graphs(graph, graph->arena, &graphs);
+    for (size_t i = 0; i < graph->module->functions.count; i++)
+        rw_list_graphs(graph->module->functions.items[i], graph->arena, &graphs);
+    for (size_t i = 1; i < graphs.count; i++) {
+        const rw_graph *function = graphs.items[i];
         g_string_append_printf(text, "function %s\n", function->name);
         format_nodes(text, function);
         for (int j = 0; j < function->results->input_count; j++)

@@ -1,4 +1,4 @@
-// TensorFlow graphs as short text, a line for each node:
+// Graphs as short text, a line for each node:
 //
 //     x = f32[?,3]                 an input
 //     c = f32[3]:1,2,3 ^x          a constant, with a control input
@@ -7,6 +7,9 @@
 //     fetch y                      `^name` asks only that the node run
 //     function f                   the lines that follow are its body, and its inputs its
 //     parameters
+//
+// With a line `opset 17` the graph is ONNX's and its functions are subgraphs. Among a node's words,
+// `*2` then gives it two outputs, and `+1` makes its last operand a capture.
 #pragma once
 
 #include "graph/graph.h"
@@ -16,7 +19,7 @@
 rw_graph *parse_listing(const rw_context *context, const char *text);
 
 // Leaves out what is fed and fetched, and attributes that do not matter. g_free it.
-char *format_listing(const rw_graph *graph);
+char *format_listing(rw_graph *graph);
 
 // Asserts that rewriting the saved graph again changes no byte of it.
 void assert_settled(rw_graph *graph, const char *listing, const rw_rewrite_options *options);
