@@ -129,6 +129,21 @@ bool rw_plan_strided_slice(rw_planner *planner) {
     return true;
 }
 
+// One constant index picks a slice.
+bool rw_plan_gather(rw_planner *planner) {
+    const rw_tensor *index = rw_plan_constant(planner, 1), *axes = rw_plan_constant(planner, 2);
+    if (!index || !axes || rw_tensor_count(index) != 1 || rw_node_int(planner->node, "batch_dims"))
+        return false;
+    const rw_shape *shape = rw_plan_input_shape(planner, 0);
+    int axis = axis_at(axes, 0, shape->rank);
+    int64_t first = rw_tensor_integer(index, 0);
+    if (first < 0 || first >= shape->dims[axis])
+        return false;
+    rw_view part = rw_view_slice(rw_plan_input(planner, 0, RW_STRIDED), axis, first, 1);
+    alias_reshaped(planner, 0, &part);
+    return true;
+}
+
 // Each output is the next part along the axis, whether or not it keeps that axis.
 static bool split_along(rw_planner *planner, int input, int64_t signed_axis) {
     const rw_view *whole = rw_plan_input(planner, input, RW_STRIDED);

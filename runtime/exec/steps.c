@@ -20,6 +20,7 @@ static const entry entries[] = {
     {"ReverseV2", rw_plan_reverse, NULL},
     {"Slice", rw_plan_slice, NULL},
     {"StridedSlice", rw_plan_strided_slice, NULL},
+    {"GatherV2", rw_plan_gather, NULL},
     {"Split", rw_plan_split, NULL},
     {"SplitV", rw_plan_uneven_split, NULL},
     {"Unpack", rw_plan_unpack, NULL},

@@ -30,6 +30,7 @@ typedef struct job {
 typedef struct board {
     _Alignas(64) atomic_uint notices; // Counts new jobs, and the end of the run.
     atomic_bool finished;
+    _Atomic(struct shift *) shift; // Passed here, where ThreadSanitizer sees the hand-over.
     job current;
     _Alignas(64) atomic_size_t unfinished_tasks;
     _Alignas(64) atomic_size_t arrivals, departures, sleepers;
@@ -188,8 +189,8 @@ typedef struct shift {
 // Each helper stays in its first item until the run ends, so one is always left for the leader.
 static void take_part(void *context, size_t item) {
     (void)item;
-    shift *run = context;
-    board *shared = run->crew->threads->board;
+    board *shared = context;
+    shift *run = atomic_load(&shared->shift);
     if (!pthread_equal(pthread_self(), run->leader)) {
         help(run->crew, atomic_fetch_add(&shared->arrivals, 1) + 1);
         atomic_fetch_add(&shared->departures, 1);
@@ -225,7 +226,8 @@ bool rw_crew_lead(rw_crew *crew, bool wants_help, bool (*work)(void *context), v
     atomic_store(&threads->board->departures, 0);
     shift run = {crew, pthread_self(), work, context, false};
     crew->has_helpers = true;
-    pthreadpool_parallelize_1d(threads->pool, take_part, &run, threads->count,
+    atomic_store(&threads->board->shift, &run);
+    pthreadpool_parallelize_1d(threads->pool, take_part, threads->board, threads->count,
                                PTHREADPOOL_FLAG_YIELD_WORKERS);
     crew->has_helpers = false;
     atomic_store(&threads->taken, false);

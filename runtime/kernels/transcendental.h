@@ -112,8 +112,25 @@ INLINE vec vec_sigmoid(vec x) {
     return 1 / vec_sigmoid_denominator(x);
 }
 
+// x * sigmoid(gate), with an error that is small beside x.
+INLINE vec vec_gated(vec x, vec gate) {
+#if defined(RW_FOR_AVX512)
+    // These instructions are right at the infinities, and together cheaper than a division.
+    vec exponent = gate * (float)-M_LOG2E;
+    vec fraction = _mm512_reduce_ps(exponent, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+    vec power = POLYNOMIAL(fraction, 0.00186713017f, 0.00901702978f, 0.0557999127f, 0.240164444f,
+                           0.693151295f, 1);
+    vec denominator = 1 + (vec)_mm512_scalef_ps(power, exponent);
+    vec guess = _mm512_rcp14_ps(denominator);
+    vec error = vec_min(vec_fma(-guess, denominator, vec_splat(1)), vec_splat(1)); // Not 0 * inf.
+    return x * vec_fma(guess, error, guess);
+#else
+    return x / vec_sigmoid_denominator(gate);
+#endif
+}
+
 INLINE vec vec_swish(vec x) {
-    return x / vec_sigmoid_denominator(x);
+    return vec_gated(x, x);
 }
 
 INLINE vec vec_hard_swish(vec x) {
@@ -168,5 +185,5 @@ INLINE vec vec_gelu(vec x) {
 
 INLINE vec vec_gelu_tanh(vec x) {
     const float factor = (float)(M_2_SQRTPI * M_SQRT2); // Twice the square root of 2/pi.
-    return x / vec_sigmoid_denominator(x * POLYNOMIAL(x * x, 0.044715f * factor, factor));
+    return vec_gated(x, x * POLYNOMIAL(x * x, 0.044715f * factor, factor));
 }

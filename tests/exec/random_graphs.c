@@ -90,6 +90,8 @@ static rw_value *slice(rw_value *x, rw_tensor type) {
 
 static rw_value *split(rw_value *x, rw_tensor type) {
     int axis = any_axis(&type), size = (int)type.sizes[axis];
+    if (type.rank > 1 && !pick(0, 3))
+        return OP("GatherV2", x, integer(pick(0, size - 1)), integer(axis));
     rw_value *first;
     if (size <= 4 && type.rank > 1)
         first = add_op("Unpack", OPERANDS(x),
