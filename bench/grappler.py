@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import tensorflow as tf
+from tensorflow.core.framework.graph_pb2 import GraphDef
 from tensorflow.python.grappler import tf_optimizer
 
-GraphDef = tf.compat.v1.GraphDef
+
 CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 
 

@@ -20,8 +20,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-Run = Callable[[], list[np.ndarray]]
+Run = Callable[[], list[NDArray[np.float32]]]
 
 
 def rewrite(program: str, path: str, target: str) -> bytes:
@@ -55,7 +56,7 @@ def compare(model: str, options: argparse.Namespace) -> bool:
     import tensorflow as tf
 
     path, _, size = model.partition("@")
-    graph = grappler.GraphDef.FromString(Path(path).read_bytes())
+    graph = tf.compat.v1.GraphDef.FromString(Path(path).read_bytes())
     fetches = grappler.unread_nodes(graph)
     random = np.random.default_rng(0)
     feeds = {
@@ -66,7 +67,7 @@ def compare(model: str, options: argparse.Namespace) -> bool:
         if node.op == "Placeholder"
     }
 
-    def runner(result: grappler.GraphDef) -> Run:
+    def runner(result: tf.compat.v1.GraphDef) -> Run:
         config = tf.compat.v1.ConfigProto()
         config.graph_options.rewrite_options.disable_meta_optimizer = True
         with tf.Graph().as_default() as imported:
@@ -74,7 +75,7 @@ def compare(model: str, options: argparse.Namespace) -> bool:
         session = tf.compat.v1.Session(graph=imported, config=config)
         return lambda: session.run([f"{name}:0" for name in fetches], feeds)
 
-    ours = grappler.GraphDef.FromString(rewrite(options.rwgraph, path, options.target))
+    ours = tf.compat.v1.GraphDef.FromString(rewrite(options.rwgraph, path, options.target))
     theirs = grappler.optimize(grappler.placed(graph, fetches))
     runs = [runner(ours), runner(theirs)]
     check_agreement(runs)
@@ -92,7 +93,9 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("models", nargs="+", metavar="GRAPH.pb[@SIZE]")
-    parser.add_argument("--target", choices=["tensorflow", "tensorflow-onednn"], default="tensorflow")
+    parser.add_argument(
+        "--target", choices=["tensorflow", "tensorflow-onednn"], default="tensorflow"
+    )
     parser.add_argument("--rwgraph", default="rwgraph", help="the program to run")
     parser.add_argument("--seconds", type=float, default=5, help="of timing for each model")
     options = parser.parse_args()
@@ -100,7 +103,8 @@ def main() -> int:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     print("| model | nodes | ours | Grappler's | ours, ms | Grappler's, ms |")
     print("|---|--:|--:|--:|--:|--:|")
-    return int(not all([compare(model, options) for model in options.models]))
+    outcomes = [compare(model, options) for model in options.models]
+    return int(not all(outcomes))
 
 
 if __name__ == "__main__":
