@@ -6,7 +6,6 @@ import tensorflow as tf
 from tensorflow.core.framework.graph_pb2 import GraphDef
 from tensorflow.python.grappler import tf_optimizer
 
-
 CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 
 
