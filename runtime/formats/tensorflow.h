@@ -5,6 +5,9 @@
 #include "formats/tensorflow.fields.h"
 #include "formats/tensorflow.pb-c.h"
 
+// The attribute in which a file says how many of a node's inputs its bodies capture.
+#define TF_CAPTURE_COUNT "_capture_count"
+
 #define RW_TF_RESOURCE ((rw_dtype)(RW_FOREIGN + RW_TF__DATA_TYPE__DT_RESOURCE))
 
 // A node's `origin`.

@@ -236,6 +236,18 @@ static int count_data_inputs(const node_reader *reader) {
     return (int)count;
 }
 
+static void take_capture_count(rw_source *source, rw_node *node) {
+    int64_t count = rw_node_int(node, TF_CAPTURE_COUNT);
+    bool fits = count >= 0 && count <= node->input_count;
+    for (int i = 0; fits && i < node->attr_count; i++)
+        fits = node->attrs[i].kind != RW_ATTR_GRAPH ||
+               node->attrs[i].graph->parameters.count >= (size_t)count;
+    if (!fits)
+        RW_REJECT_FILE(source, "`" TF_CAPTURE_COUNT "` does not fit its inputs and bodies");
+    node->capture_count = (int)count;
+    rw_node_remove_attr(node, TF_CAPTURE_COUNT);
+}
+
 static void read_node(node_reader *reader, rw_bytes message) {
     const uint64_t modelled = RW_FIELD(TF_NODE_NAME) | RW_FIELD(TF_NODE_OP) |
                               RW_FIELD(TF_NODE_INPUT) | RW_FIELD(TF_NODE_DEVICE) |
@@ -270,6 +282,8 @@ static void read_node(node_reader *reader, rw_bytes message) {
     RW_PUSH(source->arena, reader->wanted_outputs, kind.output_count < 0 ? output_count : -1);
     node->attrs = kind.attrs;
     node->attr_count = kind.attr_count;
+    if (holds_graphs(&kind))
+        take_capture_count(source, node);
     rw_tf_name_node(source, node, name);
     if (device.size)
         node->device = rw_graph_intern(graph, device.data, device.size);

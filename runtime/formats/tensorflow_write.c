@@ -66,6 +66,10 @@ static void put_node(rw_sink *sink, rw_node *node) {
     if (node->device)
         rw_put_bytes(sink, TF_NODE_DEVICE, name_of(node->device));
     rw_tf_put_attrs(sink, TF_NODE_ATTR, node->attrs, node->attr_count);
+    if (node->capture_count) {
+        rw_attr captures = rw_int_attr(TF_CAPTURE_COUNT, node->capture_count);
+        rw_tf_put_attrs(sink, TF_NODE_ATTR, &captures, 1);
+    }
     if (origin)
         rw_put_raw(sink, origin->fields);
 }

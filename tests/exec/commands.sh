@@ -37,3 +37,21 @@ says 0 '"steps": \[\{"node": "y", "op": "_Map", .*"bytes": 16\}\]' bench --feed=
     --fetch=y --json --profile --seconds=0
 says 0 'feeding .x. a random f32\[5\]' bench --shape=x=5 --fetch=y --profile --seconds=0
 grep -Eq '100.0% .* _Map +y$' said
+
+# A saved native graph remembers which inputs its bodies capture.
+cat >dense.pbtxt <<'END'
+node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }
+  attr { key: "shape" value { shape { dim { size: 1 } dim { size: 2 } } } } }
+node { name: "w" op: "Const" attr { key: "dtype" value { type: DT_FLOAT } }
+  attr { key: "value" value { tensor { dtype: DT_FLOAT float_val: 2
+    tensor_shape { dim { size: 2 } dim { size: 2 } } } } } }
+node { name: "row" op: "Const" attr { key: "dtype" value { type: DT_FLOAT } }
+  attr { key: "value" value { tensor { dtype: DT_FLOAT float_val: [1, 3]
+    tensor_shape { dim { size: 1 } dim { size: 2 } } } } } }
+node { name: "product" op: "MatMul" input: ["x", "w"] attr { key: "T" value { type: DT_FLOAT } } }
+node { name: "y" op: "AddV2" input: ["product", "x"] attr { key: "T" value { type: DT_FLOAT } } }
+END
+"$rwgraph" run dense.pbtxt --fetch=row=row.npy
+"$rwgraph" opt dense.pbtxt -o native.pbtxt --fetch=y --target=native
+grep -q _capture_count native.pbtxt
+"$rwgraph" run native.pbtxt --no-opt --feed=x=row.npy --fetch=y | grep -qx 'y: f32\[1,2\] 9 11'
