@@ -251,12 +251,10 @@ static void print_gap(printer *out, int index) {
         const char *comment_end = memchr(at, '\n', end - at), *last = comment_end;
         while (g_ascii_isspace(last[-1]))
             last--;
-        if (out->text->len == 0)
-            newlines = 0;
-        else if (newlines == 0)
-            g_string_append(out->text, "  ");
-        else
+        if (newlines > 0 && out->text->len > 0)
             g_string_append_printf(out->text, "%s%*s", newlines > 1 ? "\n\n" : "\n", indent, "");
+        else if (out->text->len > 0)
+            g_string_append(out->text, "  ");
         g_string_append_len(out->text, at, last - at);
         at = comment_end - 1;
         newlines = 0;
@@ -290,13 +288,13 @@ static void print_all(printer *out) {
 
 // A new break can move earlier lines, so only a pass that makes none is final.
 static GString *print_tokens(GArray *tokens) {
-    g_autofree piece *pieces = make_pieces(tokens);
-    printer out = {.tokens = tokens, .pieces = pieces, .text = g_string_new(NULL)};
+    printer out = {.tokens = tokens, .pieces = make_pieces(tokens), .text = g_string_new(NULL)};
     do {
         out.has_broken = false;
         g_string_truncate(out.text, 0);
         print_all(&out);
     } while (out.has_broken);
+    g_free(out.pieces);
     return out.text;
 }
 

@@ -35,7 +35,8 @@ static bool results_alike(const rw_graph *a, const rw_graph *b, const frame *wit
 
 static bool attrs_alike(const rw_node *a, const rw_node *b, const frame *within) {
     const rw_op_declaration *op = a->op->declaration;
-    for (const rw_attr_declaration *attr = op->attrs; attr < op->attrs + op->attr_count; attr++) {
+    for (int i = 0; i < op->attr_count; i++) {
+        const rw_attr_declaration *attr = &op->attrs[i];
         const rw_attr *left = rw_node_attr(a, attr->value.name);
         const rw_attr *right = rw_node_attr(b, attr->value.name);
         if (attr->derived || left == right)

@@ -199,7 +199,8 @@ static void add_node(printer *out, text *to, const rw_node *node) {
     }
     add(out, to, ")");
     int shown = 0;
-    for (const rw_attr *attr = node->attrs; attr < node->attrs + node->attr_count; attr++) {
+    for (int i = 0; i < node->attr_count; i++) {
+        const rw_attr *attr = &node->attrs[i];
         const rw_attr_declaration *declared = rw_op_attr(node->op, attr->name);
         if (!declared || declared->derived ||
             (declared->has_default && rw_attr_equal(attr, &declared->value)))

@@ -1,4 +1,5 @@
-// Seeded choices, and data for tensors.
+// Seeded choices, and data for tensors. No expression in this folder makes two choices, since C
+// leaves their order to the compiler.
 #include "testing/tester.h"
 
 #include <float.h>
@@ -26,8 +27,8 @@ rw_dtype rw_random_dtype(rw_tester *tester) {
 
 rw_tensor rw_random_type(rw_tester *tester) {
     static const int ranks[] = {0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 4, 4, 5};
-    rw_tensor type = {.dtype = rw_chance(tester, 60) ? RW_F32 : rw_random_dtype(tester),
-                      .rank = RW_PICK(tester, ranks)};
+    rw_tensor type = {.dtype = rw_chance(tester, 60) ? RW_F32 : rw_random_dtype(tester)};
+    type.rank = RW_PICK(tester, ranks);
     int square = rw_chance(tester, 40) ? rw_random_between(tester, 2, 3) : 0;
     for (int axis = 0; axis < type.rank; axis++)
         type.sizes[axis] = square ? square : rw_random_between(tester, 1, 4);
@@ -45,7 +46,8 @@ static double extreme_real(rw_tester *tester, rw_dtype dtype) {
                             0,
                             100,
                             1e-4};
-    return RW_PICK(tester, sizes) * (rw_chance(tester, 50) ? 1 : -1);
+    double size = RW_PICK(tester, sizes);
+    return rw_chance(tester, 50) ? size : -size;
 }
 
 // Tenths and hundredths are short to print, and round as real data does.
@@ -55,8 +57,10 @@ static double draw_real(rw_tester *tester, rw_dtype dtype, rw_regime regime) {
         return rw_random_between(tester, 50, 200) / 100.0;
     if (regime == RW_TIED)
         return rw_random_between(tester, -2, 2);
-    if (regime == RW_SIGNED || rw_chance(tester, 70))
-        return rw_random_between(tester, -300, 300) / (rw_chance(tester, 10) ? 30.0 : 100.0);
+    if (regime == RW_SIGNED || rw_chance(tester, 70)) {
+        double divisor = rw_chance(tester, 10) ? 30 : 100;
+        return rw_random_between(tester, -300, 300) / divisor;
+    }
     return regime == RW_NON_FINITE ? RW_PICK(tester, non_finite) : extreme_real(tester, dtype);
 }
 

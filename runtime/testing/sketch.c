@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_MARKS = 400, MAX_ITEMS = 32, MAX_DEPTH = 100 };
+enum { MAX_MARKS = 400, MAX_ITEMS = 32, MAX_DEPTH = 100, SKETCHES_BEFORE_TWINS = 60 };
 
 // What the pattern has said so far of one term.
 typedef struct mark {
@@ -360,8 +360,14 @@ static rw_source place(sketch *work, mark *term, int depth) {
     return (rw_source){term->part - 1, port};
 }
 
+// Twins wait, so that a counterexample is in the rule's own ops if it can be.
 static bool prefers_onnx(rw_tester *tester) {
+    bool is_early = tester->sketch_count++ < SKETCHES_BEFORE_TWINS;
     const rw_op *op = tester->ops.items[rw_random(tester, (int)tester->ops.count)];
+    if (is_early && rw_random_target(tester, RW_TENSORFLOW))
+        for (size_t i = 0; i < tester->ops.count; i++)
+            if (!strcmp(tester->ops.items[i]->dialect, RW_TF_DIALECT))
+                return false;
     return strcmp(op->dialect, RW_TF_DIALECT) != 0;
 }
 
@@ -369,8 +375,8 @@ bool rw_sketch(rw_tester *tester, rw_specimen *specimen) {
     const rw_form *whole = tester->rule->form;
     if (!tester->ops.count)
         return false;
-    *specimen = (rw_specimen){.flavor = prefers_onnx(tester) ? RW_ONNX : RW_TENSORFLOW,
-                              .theme = rw_random_type(tester)};
+    *specimen = (rw_specimen){.flavor = prefers_onnx(tester) ? RW_ONNX : RW_TENSORFLOW};
+    specimen->theme = rw_random_type(tester);
     specimen->target = rw_random_target(tester, specimen->flavor);
     sketch work = {tester, specimen, RW_NEW(tester->arena, variable, tester->variable_count),
                    .root_count = 1};

@@ -168,10 +168,12 @@ static void choose_inputs(assembly *work, rw_part *part, const bool *is_own, boo
         known[i] = input->tensor;
     }
     const rw_op_declaration *op = part->op->declaration;
-    for (const rw_attr_declaration *attr = op->attrs; attr < op->attrs + op->attr_count; attr++)
+    for (int i = 0; i < op->attr_count; i++) {
+        const rw_attr_declaration *attr = &op->attrs[i];
         if (!attr->has_default && !attr->derived && !strcmp(op->dialect, RW_TF_DIALECT) &&
             !rw_find_attr(part->attrs, part->attr_count, attr->value.name))
             rw_choose_attr(tester, part, attr, known[0].rank);
+    }
 }
 
 static rw_node *add_node(assembly *work, const rw_part *part) {

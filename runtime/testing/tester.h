@@ -18,7 +18,7 @@ typedef struct rw_tester {
     rw_arena *arena; // Holds the specimens.
     uint64_t random;
     RW_ARRAY(const rw_op *) ops; // All that the pattern names.
-    int variable_count;
+    int variable_count, sketch_count;
     rw_scope scope; // For what the pattern computes.
 } rw_tester;
 
@@ -93,7 +93,7 @@ rw_tensor rw_random_type(rw_tester *tester);
 rw_graph *rw_test_graph(rw_tester *tester, rw_flavor flavor);
 rw_completer rw_complete_node;
 void rw_give_name(rw_node *node, const char *stem);
-rw_value *rw_add_input(rw_instance *instance, const rw_input *input);
+rw_value *rw_add_input(rw_instance *instance, const rw_input *given);
 
 // With room for one more part and one more result.
 rw_specimen rw_specimen_copy(rw_tester *tester, const rw_specimen *specimen);
@@ -167,7 +167,7 @@ const char *rw_explain_miss(rw_tester *tester, rw_specimen *specimen);
 // ---- agreement.c
 
 // Evaluates both graphs, which it spoils for other uses, and sets the outcome and the reason.
-void rw_compare_results(const rw_instance *before, rw_graph *after, rw_numerics numerics,
+void rw_compare_results(const rw_instance *instance, rw_graph *rewritten, rw_numerics numerics,
                         rw_trial *trial);
 bool rw_tensors_close(const rw_tensor *a, const rw_tensor *b);
 

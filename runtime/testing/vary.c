@@ -75,9 +75,10 @@ static void replace_size(rw_tester *tester, rw_specimen *specimen, int64_t old, 
 }
 
 static void vary_size(rw_tester *tester, rw_specimen *specimen) {
-    const int64_t sizes[] = {
-        0, 0, 1, 1, 2, 3, 5, pick_size(tester, specimen), pick_size(tester, specimen)};
-    replace_size(tester, specimen, pick_size(tester, specimen), RW_PICK(tester, sizes));
+    static const int64_t sizes[] = {0, 0, 1, 1, 2, 3, 5};
+    int64_t old = pick_size(tester, specimen);
+    replace_size(tester, specimen, old,
+                 rw_chance(tester, 25) ? pick_size(tester, specimen) : RW_PICK(tester, sizes));
 }
 
 static void make_square(rw_tester *tester, rw_specimen *specimen) {
@@ -299,8 +300,8 @@ void rw_simplify(rw_tester *tester, rw_specimen *specimen) {
     case 2: change_rank(tester, specimen, false); break;
     case 3:
         type.sizes[rw_random(tester, type.rank)] = 1;
-        retype(tester, input, rw_chance(tester, 50) ? type : without_first_axis(input->tensor),
-               rw_random(tester, 4));
+        type = rw_chance(tester, 50) ? type : without_first_axis(input->tensor);
+        retype(tester, input, type, rw_random(tester, 4));
         break;
     case 4: replace_dtype(tester, specimen, RW_F32); break;
     case 5:

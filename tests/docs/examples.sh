@@ -62,7 +62,7 @@ rwgraph test --instances=50 man/rw_*.rw man/extern.c
 # The reference has every built-in function, and the highlighters every keyword.
 sed -n 's/^\(extern \)\{0,1\}fn \([a-z_]*\).*/\2/p' "$RWC_SOURCE/dsl/prelude/functions.rw" |
     while read -r name; do
-        grep -q "\\<$name(" "$RWC_SOURCE/man/rw.5" || { echo "rw(5) lacks $name" && exit 1; }
+        grep -q "[B ]$name(" "$RWC_SOURCE/man/rw.5" || { echo "rw(5) lacks $name" && exit 1; }
     done
 grep -o '\] = "[a-z]*"' "$RWC_SOURCE/dsl/lexer.re" | cut -d'"' -f2 | while read -r word; do
     for file in "$RWC_SOURCE"/dsl/editors/rw.*; do
