@@ -300,7 +300,7 @@ void rw_tf_name_node(rw_source *source, rw_node *node, rw_bytes text) {
     rw_node_set_name(node, name);
 }
 
-enum { LOOKAHEAD = 4 };
+enum { LOOKAHEAD = 4, FIRST_VERSION_WITH_SCALARS = 22 };
 
 // A node's name is its first field.
 static void prefetch_name(const node_reader *reader, rw_bytes *ahead, uint32_t number) {
@@ -355,6 +355,25 @@ rw_graph *rw_tf_read_body(rw_source *source, rw_bytes message) {
     return body;
 }
 
+// Old graphs could not tell a placeholder of any shape from a scalar one, and TensorFlow still
+// takes them for the former.
+static void widen_scalar_placeholders(rw_source *source) {
+    static const rw_sizes unknown = {.rank = -1};
+    static const char empty_shape[] = {TF_ATTR_SHAPE << 3 | RW_DELIMITED, 0};
+    static const rw_encoding scalar = {.outer = {empty_shape, sizeof empty_shape}};
+    rw_module *module = source->module;
+    RW_EACH_NODE (node, module->main) {
+        const rw_sizes *shape =
+            node->op == module->context->placeholder ? rw_node_sizes(node, "shape") : NULL;
+        if (!shape || shape->rank)
+            continue;
+        rw_attr attr = *rw_node_attr(node, "shape");
+        attr.shape = &unknown;
+        attr.origin = attr.origin ? attr.origin : &scalar;
+        rw_node_set_attr(node, attr);
+    }
+}
+
 rw_tf_origin *rw_tf_read_graph(rw_source *source, rw_bytes message, const rw_bytes *tensors,
                                size_t tensor_count) {
     rw_module *module = source->module;
@@ -374,5 +393,8 @@ rw_tf_origin *rw_tf_read_graph(rw_source *source, rw_bytes message, const rw_byt
     origin->graph_fields = rw_sink_take(&kept);
     rw_tf_read_nodes(source, module->main,
                      &(rw_tf_nodes){message, TF_GRAPH_NODE, tensors, tensor_count, true});
+    rw_bytes versions = rw_find_field(source, origin->graph_fields, TF_GRAPH_VERSIONS).payload;
+    if (rw_find_field(source, versions, TF_VERSIONS_PRODUCER).value < FIRST_VERSION_WITH_SCALARS)
+        widen_scalar_placeholders(source);
     return origin;
 }

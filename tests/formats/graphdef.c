@@ -36,6 +36,8 @@ START_TEST(edges_reach_their_ports) {
     ck_assert_str_eq(rw_value_text(rw_node_input(sum, 1)).text, "parts:2");
     ck_assert_str_eq(rw_node_name(rw_node_control(sum, 0)), "late");
     ck_assert_int_eq(rw_graph_find_node(graph, "parts")->output_count, 3);
+    ck_assert(rw_graph_fetch(graph, "parts:4", NULL) && !rw_graph_fetch(graph, "sum:1", NULL));
+    ck_assert_ptr_eq(rw_node_input(sum, 1), rw_graph_output(graph, 0) - 2);
 }
 END_TEST
 
@@ -45,6 +47,17 @@ START_TEST(functions_become_graphs) {
     ck_assert_str_eq(rw_value_text(rw_graph_output(largest, 0)).text, "top:1");
     ck_assert_int_eq(rw_module_function(module, "custom")->first->output_count, 2);
     ck_assert(!rw_module_function(module, "generic") && module->has_opaque_functions);
+}
+END_TEST
+
+START_TEST(an_old_scalar_placeholder_has_any_shape) {
+    g_autofree char *text = g_strdup_printf(
+        "node { name: 'x' op: 'Placeholder' attr { key: 'shape' value { shape { } } } } "
+        "versions { producer: %d }",
+        _i);
+    rw_graph *graph = load(write_file("in.pb", encode(text, false)));
+    ck_assert_int_eq(rw_node_sizes(graph->first, "shape")->rank, _i == 21 ? -1 : 0);
+    assert_same_bytes(read_file(save(graph, "out.pb")), encode(text, false));
 }
 END_TEST
 
@@ -160,6 +173,7 @@ void add_graphdef_tests(TCase *tests) {
     tcase_add_test(tests, damaged_graphs_are_refused_cleanly);
     tcase_add_test(tests, edges_reach_their_ports);
     tcase_add_test(tests, functions_become_graphs);
+    tcase_add_loop_test(tests, an_old_scalar_placeholder_has_any_shape, 21, 23);
     tcase_add_test(tests, constants_are_decoded);
     tcase_add_test(tests, text_has_many_spellings);
     tcase_add_test(tests, misnamed_and_cut_files_say_so);
