@@ -11,3 +11,8 @@ EXTRA_DIST += \
 	bench/network_parts/vino.py
 EXTRA_DIST += bench/pruning.py bench/simplifiers.py
 EXTRA_DIST += bench/compiler.sh
+
+EXTRA_PROGRAMS += bench/kernels
+bench_kernels_SOURCES = bench/kernels.c
+bench_kernels_LDADD = librwc.la $(GLIB_LIBS)
+bench_kernels_LDFLAGS = $(test_link_flags)

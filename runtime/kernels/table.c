@@ -2,7 +2,7 @@
 #include "kernels/vector.h"
 
 double KERNEL(peak_flops)(size_t rounds) {
-    enum { CHAINS = 12 }; // enough to hide the latency of two multiply-add units
+    enum { CHAINS = 14 }; // enough to hide the latency of two or three multiply-add units
     volatile float opaque = 0.5f;
     vec factor = vec_splat(opaque), chains[CHAINS];
     UNROLL for (int i = 0; i < CHAINS; i++) chains[i] = vec_splat(opaque);

@@ -4,6 +4,7 @@
 #include "tests/exec/builder.h"
 
 #include <math.h>
+#include <rwc/rewrite.h>
 #include <stdlib.h>
 
 static rw_tensor inputs[12];
@@ -194,9 +195,11 @@ START_TEST(work_before_and_after_a_product_is_one_step) {
 }
 END_TEST
 
-START_TEST(a_large_3x3_convolution_is_winograds) {
+START_TEST(a_large_3x3_convolution_is_winograds_unless_exact) {
     rw_value *x = fed(SIZES(1, 32, 32, 32)), *filter = weights(SIZES(3, 3, 32, 64));
     expect_steps(OP("Elu", slide("Conv2D", OPERANDS(x, filter), 4, 1, 1)), "Winograd");
+    rw_model_options exact = {.rewrite = &(rw_rewrite_options){.numerics = RW_EXACT}};
+    ck_assert_str_eq(steps_of(expect_agreement(inputs, exact)), "_Convolution _Map");
 }
 END_TEST
 
@@ -225,6 +228,6 @@ void add_contraction_tests(TCase *cases) {
     tcase_add_loop_test(cases, contractions_agree_with_plain_evaluation, 0, 160);
     tcase_add_test(cases, an_inverted_residual_block_is_one_step);
     tcase_add_test(cases, work_before_and_after_a_product_is_one_step);
-    tcase_add_test(cases, a_large_3x3_convolution_is_winograds);
+    tcase_add_test(cases, a_large_3x3_convolution_is_winograds_unless_exact);
     tcase_add_loop_test(cases, bfloat16_is_close_but_not_equal, 1, 3);
 }

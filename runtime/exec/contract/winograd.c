@@ -1,5 +1,7 @@
 // Decides where Winograd's algorithm pays, and deals out its patches.
 #include "exec/contract/contraction.h"
+#include "exec/model.h"
+#include "exec/planning.h"
 
 typedef struct winograd {
     rw_contraction of;
@@ -79,6 +81,8 @@ bool rw_plan_winograd(rw_planner *planner, const rw_contraction *of) {
     const rw_packed *layout = &of->right.layout;
     if (!of->has_windows || of->groups != 1 || layout->panel == 1 || layout->in_pairs ||
         !is_plain_3(&windows->y) || !is_plain_3(&windows->x) || !rw_slide_is_identity(&windows->z))
+        return false;
+    if (rw_planning_of(planner)->model->rewrite.numerics == RW_EXACT)
         return false;
     size_t images = of->rows / windows->y.output / windows->x.output;
     rw_winograd job = {.windows = *windows, .weights = *layout};
