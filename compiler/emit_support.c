@@ -36,11 +36,11 @@ const char *op_name_record(emitter *out, const op *of) {
 
 // After its first op, for the reader.
 static const char *set_name(emitter *out, const op_set *of) {
-    const op *first = of->members.len ? of->members.pdata[0] : NULL;
+    const op *first = of->members.pdata[0];
     EACH (const op, member, &of->members)
         if (first->original && !member->original)
             first = member;
-    return pool_format(out->memory, "%s_%d", first ? first->name : "nothing", of->id);
+    return pool_format(out->memory, "%s_%d", first->name, of->id);
 }
 
 const char *op_set_test(emitter *out, const op_set *of) {
@@ -51,9 +51,10 @@ const char *op_set_test(emitter *out, const op_set *of) {
     EACH (const op, member, &of->members)
         append(cases, "    case %s:\n", op_key_name(out, member));
     append(out->support,
-           "UNUSED static bool %s(uint64_t key) {\n    switch (key) {\n%s%s    default:\n"
+           "UNUSED static bool %s(uint64_t key) {\n    switch (key) {\n%s        return true;\n    "
+           "default:\n"
            "        return false;\n    }\n}\n",
-           name, cases->str, cases->len ? "        return true;\n" : "");
+           name, cases->str);
     return name;
 }
 

@@ -6,8 +6,11 @@
 static const type value_type = {TYPE_VALUE, 0};
 
 static const op_set *lower_heads(lowering *context, const GPtrArray *names) {
-    return op_set_with_twins(context->whole,
-                             resolve_ops(context->whole, names, context->home));
+    const op_set *named = resolve_ops(context->whole, names, context->home);
+    const ast_name *first = names->pdata[0];
+    if (named->members.len == 0 && !has_complained(context))
+        complain(context->whole, first->place, "no op has the trait `%s`", first->text);
+    return op_set_with_twins(context->whole, named);
 }
 
 constraint *lower_bare_ops(lowering *context, const GPtrArray *names, location place,
@@ -196,8 +199,7 @@ static ast_expr *as_expression(lowering *context, const ast_pattern *syntax) {
 
 static const symbol *sole_head(lowering *context, const ast_pattern *syntax) {
     const ast_name *head = syntax->heads->pdata[0];
-    return syntax->heads->len == 1 ? find_symbol(context->home, head->text)
-                                   : NULL;
+    return syntax->heads->len == 1 ? find_symbol(context->home, head->text) : NULL;
 }
 
 static constraint *lower_once(lowering *context, const ast_pattern *syntax, const ast_name *label,

@@ -5,9 +5,10 @@
 
 #include <math.h>
 
-// A rule gets a path through the tree for each of its operand orders and alternatives, up to a
-// limit past which further tests are left out.
-enum { MAX_PATHS = 8, MAX_LEVELS = 4, MAX_OPERANDS = 7, MAX_INLINE_BRANCHES = 12 };
+// A rule gets a path through the tree for each of its operand orders and alternatives. Past these
+// limits, a part of its pattern is tested only for its op.
+enum { MAX_PATHS = 128, MAX_OPERAND_PATHS = 2, MAX_PRODUCT = 4, MAX_STEPS = 10000 };
+enum { MAX_LEVELS = 4, MAX_OPERANDS = 7, MAX_INLINE_BRANCHES = 12 };
 
 // A larger literal could match an infinity of half precision, so the tree does not test for it.
 enum { LARGEST_NUMBER = 60000 };
@@ -30,9 +31,9 @@ static vector one_path(pool *memory, const test *only) {
     return paths;
 }
 
-// Both must hold. If that takes more paths than `limit`, `later` is left out.
-static vector product(pool *memory, vector earlier, vector later, guint limit) {
-    if (earlier.len * later.len > limit)
+// Both must hold. If that multiplies the paths too far, `later` is left out.
+static vector product(pool *memory, vector earlier, vector later) {
+    if (earlier.len > 1 && later.len > 1 && earlier.len * later.len > MAX_PRODUCT)
         return earlier;
     vector paths = {0};
     EACH (const vector, head, &earlier)
@@ -47,89 +48,94 @@ static vector product(pool *memory, vector earlier, vector later, guint limit) {
     return paths;
 }
 
-static bool tests_nothing(const vector *paths) {
-    EACH (const vector, path, paths)
+// Either will do.
+static vector sum(pool *memory, vector paths, vector more) {
+    EACH (const vector, path, &more)
+        vector_push(memory, &paths, path);
+    EACH (const vector, path, &paths)
         if (path->len == 0)
-            return true;
-    return false;
+            return one_path(memory, NULL);
+    return paths;
 }
 
-static vector paths_of(program *whole, const constraint *of, int position, guint limit);
+typedef struct surveyor {
+    program *whole;
+    pool *memory;
+    int steps;
+} surveyor;
 
-static vector operand_paths(program *whole, const constraint *of, int position, bool swaps,
-                            guint limit) {
-    vector paths = one_path(whole->memory, NULL);
+static vector paths_of(surveyor *survey, const constraint *of, int position);
+
+static vector operand_paths(surveyor *survey, const constraint *of, int position, bool swaps) {
+    vector paths = one_path(survey->memory, NULL);
     for (guint i = 0; i < MIN(of->parts.len, MAX_OPERANDS); i++) {
         const constraint *part = of->parts.pdata[swaps ? 1 - i : i];
         if (part->is_spread)
             break;
-        vector below = paths_of(whole, part, 8 * position + (int)i + 1, limit / paths.len);
-        paths = product(whole->memory, paths, below, limit);
+        paths = product(survey->memory, paths, paths_of(survey, part, 8 * position + (int)i + 1));
     }
     return paths;
 }
 
-static vector node_paths(program *whole, const constraint *of, int position, guint limit) {
-    vector top = one_path(whole->memory, &(test){position, .ops = of->ops});
+static vector node_paths(surveyor *survey, const constraint *of, int position) {
+    vector top = one_path(survey->memory, &(test){position, .ops = of->ops});
+    bool commutes =
+        of->parts.len > 1 && op_set_filter(survey->whole, of->ops, "commutative")->members.len > 0;
     if (position >= 1 << 3 * (MAX_LEVELS - 2))
         return top;
-    if (op_set_filter(whole, of->ops, "commutative")->members.len == 0 || of->parts.len == 1)
-        return product(whole->memory, top, operand_paths(whole, of, position, false, limit), limit);
     EACH (const constraint, part, &of->parts)
-        if (part->is_spread)
+        if (commutes && (part->is_spread || of->parts.len > 2))
             return top;
-    if (of->parts.len != 2 || limit < 2)
-        return top;
-    vector below = operand_paths(whole, of, position, false, limit / 2);
-    vector swapped = operand_paths(whole, of, position, true, limit / 2);
-    EACH (const vector, path, &swapped)
-        vector_push(whole->memory, &below, path);
-    return tests_nothing(&below) ? top : product(whole->memory, top, below, limit);
+    vector below = operand_paths(survey, of, position, false);
+    if (commutes)
+        below = sum(survey->memory, below, operand_paths(survey, of, position, true));
+    return product(survey->memory, top, below);
 }
 
-static vector ops_path(program *whole, const constraint *of, int position) {
-    const op_set *ops = constraint_ops(whole, of);
-    return one_path(whole->memory, ops ? &(test){position, .ops = ops} : NULL);
+static vector ops_path(surveyor *survey, const constraint *of, int position) {
+    const op_set *ops = constraint_ops(survey->whole, of);
+    return one_path(survey->memory, ops ? &(test){position, .ops = ops} : NULL);
 }
 
-static vector either_paths(program *whole, const constraint *of, int position, guint limit) {
-    if (of->parts.len > limit)
-        return ops_path(whole, of, position);
+static vector either_paths(surveyor *survey, const constraint *of, int position) {
     vector paths = {0};
-    EACH (const constraint, arm, &of->parts) {
-        vector more = paths_of(whole, arm, position, limit / of->parts.len);
-        EACH (const vector, path, &more)
-            vector_push(whole->memory, &paths, path);
-    }
-    return tests_nothing(&paths) ? one_path(whole->memory, NULL) : paths;
+    EACH (const constraint, arm, &of->parts)
+        paths = sum(survey->memory, paths, paths_of(survey, arm, position));
+    return paths;
 }
 
-static vector paths_of(program *whole, const constraint *of, int position, guint limit) {
-    vector paths = one_path(whole->memory, NULL);
+static vector paths_of_kind(surveyor *survey, const constraint *of, int position) {
+    vector paths = one_path(survey->memory, NULL);
+    test near = {position, .has_number = true};
     switch (of->kind) {
-    case C_NODE: return node_paths(whole, of, position, limit);
-    case C_EITHER: return either_paths(whole, of, position, limit);
-    case C_CONSTANT: return one_path(whole->memory, &(test){.position = position});
-    case C_EQUAL: {
-        test near = {position, .has_number = true};
+    case C_NODE: return node_paths(survey, of, position);
+    case C_EITHER: return either_paths(survey, of, position);
+    case C_CONSTANT: return one_path(survey->memory, &(test){.position = position});
+    case C_EQUAL:
         return expr_number(of->value, &near.number) && fabs(near.number) < LARGEST_NUMBER
-                   ? one_path(whole->memory, &near)
+                   ? one_path(survey->memory, &near)
                    : paths;
-    }
     case C_BIND: {
         const constraint *demand = representative(of->variable)->demand;
-        return demand ? paths_of(whole, demand, position, limit) : paths;
+        return demand ? paths_of(survey, demand, position) : paths;
     }
     case C_SHARED:
     case C_OUTPUTS:
-    case C_SIBLINGS: return paths_of(whole, of->inner, position, limit);
+    case C_SIBLINGS: return paths_of(survey, of->inner, position);
     case C_ALL:
         EACH (const constraint, part, &of->parts)
-            paths = product(whole->memory, paths,
-                            paths_of(whole, part, position, limit / paths.len), limit);
+            paths = product(survey->memory, paths, paths_of(survey, part, position));
         return paths;
-    default: return ops_path(whole, of, position);
+    default: return ops_path(survey, of, position);
     }
+}
+
+static vector paths_of(surveyor *survey, const constraint *of, int position) {
+    if (survey->steps++ > MAX_STEPS)
+        return ops_path(survey, of, position);
+    vector paths = paths_of_kind(survey, of, position);
+    bool is_few = paths.len <= (position == 0 ? MAX_PATHS : MAX_OPERAND_PATHS);
+    return is_few ? paths : ops_path(survey, of, position);
 }
 
 // ---- The tree
@@ -211,51 +217,60 @@ static void emit_child(writer *to, branch *child) {
         line(to, "%s(s, root);", emit_selector(to->unit, child));
     else
         emit_branch(to, child);
-    if (child->test.ops)
-        line(to, "break;");
     to->indent--;
 }
 
-static void open_run(writer *to, const test *first) {
-    if (first->ops) {
-        line(to, "switch (rw_op_key_at(root, %#o)) {", first->position);
-    } else if (first->has_number) {
+// A switch's key is read once for all layers at its position.
+static void open_run(writer *to, const branch *first, const char **key) {
+    int position = first->test.position;
+    if (first->layer == 0) {
+        *key = new_local(to, "op");
+        line(to, "uint64_t %s = rw_op_key_at(root, %#o);", *key, position);
+    }
+    if (first->test.ops) {
+        line(to, "switch (%s) {", *key);
+    } else if (first->test.has_number) {
         line(to, "{");
-        line(to, "    double number = rw_number_at(root, %#o);", first->position);
+        line(to, "    double number = rw_number_at(root, %#o);", position);
     } else {
-        line(to, "if (rw_is_constant_at(root, %#o)) {", first->position);
+        line(to, "if (rw_is_constant_at(root, %#o)) {", position);
     }
 }
 
 static void emit_case(writer *to, branch *child) {
-    if (child->test.ops)
-        EACH (const op, member, &child->test.ops->members)
-            line(to, "case %s:", op_key_name(to->unit->out, member));
-    if (!child->test.has_number) {
+    if (child->test.ops) {
+        const vector *ops = &child->test.ops->members;
+        EACH (const op, member, ops)
+            line(to, "case %s:%s", op_key_name(to->unit->out, member),
+                 member_index + 1 < ops->len ? "" : " {");
         emit_child(to, child);
-        return;
+        line(to, "} break;");
+    } else if (child->test.has_number) {
+        // No dtype rounds further than this.
+        double number = child->test.number, slack = fabs(number) / 64 + 1e-6;
+        to->indent++;
+        line(to, "if (!(number < %s || number > %s)) {", c_real(to->memory, number - slack),
+             c_real(to->memory, number + slack));
+        emit_child(to, child);
+        line(to, "}");
+        to->indent--;
+    } else {
+        emit_child(to, child);
     }
-    // No dtype rounds further than this.
-    double number = child->test.number, slack = fabs(number) / 64 + 1e-6;
-    to->indent++;
-    line(to, "if (!(number < %s || number > %s)) {", c_real(to->memory, number - slack),
-         c_real(to->memory, number + slack));
-    emit_child(to, child);
-    line(to, "}");
-    to->indent--;
 }
 
 static void emit_branch(writer *to, branch *of) {
     EACH (const void, index, &of->rules)
         line(to, "rw_propose(s, %u);", GPOINTER_TO_UINT(index));
-    if (of->children.len > 1)
+    if (of->children.len > 0)
         arrange(of);
     const branch *previous = NULL;
+    const char *key = NULL;
     EACH (branch, child, &of->children) {
         if (!previous || compare_branches(&previous, &child, NULL) != 0) {
             if (previous)
                 line(to, "}");
-            open_run(to, &child->test);
+            open_run(to, child, &key);
         }
         emit_case(to, child);
         previous = child;
@@ -279,7 +294,7 @@ void emit_decision_tree(emitter *out, GString *fields) {
     g_autoptr(GHashTable) branches = g_hash_table_new(hash_branch, branches_equal);
     branch root = {0};
     EACH (const rule, each, &out->whole->rules) {
-        vector paths = paths_of(out->whole, each->pattern, 0, MAX_PATHS);
+        vector paths = paths_of(&(surveyor){out->whole, out->memory, 0}, each->pattern, 0);
         EACH (const vector, path, &paths)
             add_path(out->memory, branches, &root, path, each_index);
     }
