@@ -3,6 +3,7 @@
 check_LTLIBRARIES += tests/libsupport.la
 tests_libsupport_la_SOURCES = tests/support/main.h tests/support/main.c \
 	tests/support/files.h tests/support/files.c
+EXTRA_DIST += tests/support/expect.sh
 test_libraries = tests/libsupport.la $(CHECK_LIBS) $(GLIB_LIBS)
 test_link_flags = -static -no-install
 AM_TESTS_ENVIRONMENT = export RWC_SOURCE='$(abs_srcdir)' RWC_BUILD='$(abs_builddir)' CC='$(CC)';

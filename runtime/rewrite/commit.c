@@ -3,7 +3,7 @@
 
 // A node's age is how many rewrites in a row led to it, none of which shrank the graph. Only rules
 // that loop get far. A step that had to wait for another phase costs a sweep, and counts for more.
-enum { OLDEST = 2000, SLOW_STEP = 25, WIDEST = 1 << 24 };
+enum { SUSPECT = 8, OLDEST = 2000, SLOW_STEP = 64, WIDEST = 1 << 24 };
 
 // With more waits and new nodes than this, the waits go through one NoOp.
 enum { FEW = 8 };
@@ -49,9 +49,9 @@ static _Noreturn void report_loop(const rw_matcher *matcher) {
               rw_node_text(matcher->first_root).text, names);
 }
 
-static unsigned age_of_replacement(rw_matcher *matcher) {
+static rw_state lineage_of_replacement(rw_matcher *matcher) {
     rw_rewriter *rewriter = matcher->rewriter;
-    rw_state youngest = {.age = UINT16_MAX};
+    rw_state youngest = {.age = OLDEST + 1};
     int64_t growth = 0;
     for (size_t i = 0; i < matcher->members.count; i++) {
         const rw_member *member = &matcher->members.items[i];
@@ -68,7 +68,9 @@ static unsigned age_of_replacement(rw_matcher *matcher) {
         *(matcher->choice ? &matcher->choice->looping : &rewriter->job->lowering_loops) = true;
     if (age > OLDEST || growth > WIDEST)
         report_loop(matcher);
-    return age;
+    unsigned streak = youngest.epoch == rewriter->epoch ? youngest.streak : 0;
+    return (rw_state){
+        .age = age, .streak = streak + (growth >= 0 && streak < SUSPECT), .epoch = rewriter->epoch};
 }
 
 static void count_firing(rw_matcher *matcher) {
@@ -161,7 +163,7 @@ static void give_inner_names(rw_matcher *matcher) {
     }
 }
 
-static void place_built(rw_matcher *matcher, const rw_name *scope, unsigned age) {
+static void place_built(rw_matcher *matcher, const rw_name *scope, rw_state lineage) {
     rw_rewriter *rewriter = matcher->rewriter;
     for (size_t i = 0; i < matcher->built.count; i++) {
         rw_node *node = matcher->built.items[i];
@@ -171,15 +173,15 @@ static void place_built(rw_matcher *matcher, const rw_name *scope, unsigned age)
         if (!node->name && rewriter->job->module->flavor == RW_TENSORFLOW)
             rw_node_set_name(node, rw_name_beside(node, scope));
         rw_place(rewriter, node, matcher->first_root);
-        rw_state_of(rewriter, node)->age = (uint16_t)age;
-        rw_state_of(rewriter, node)->epoch = rewriter->epoch;
+        rw_set_lineage(rewriter, node, lineage);
     }
 }
 
 void rw_commit_request(rw_matcher *matcher) {
     rw_rewriter *rewriter = matcher->rewriter;
     const rw_name *scope = matcher->swaps.items[0].old->node->name;
-    unsigned age = age_of_replacement(matcher);
+    rw_state lineage = lineage_of_replacement(matcher);
+    matcher->suspect = lineage.streak == SUSPECT;
     count_firing(matcher);
     remove_needless(matcher);
     for (size_t first = 0, count; first < matcher->swaps.count; first += count) {
@@ -194,7 +196,7 @@ void rw_commit_request(rw_matcher *matcher) {
         rw_move_readers(rewriter, swap.old, swap.replacement);
     }
     give_inner_names(matcher);
-    place_built(matcher, scope, age);
+    place_built(matcher, scope, lineage);
     for (size_t i = 0; i < matcher->members.count && matcher->members.items[i].is_root; i++)
         if (!matcher->members.items[i].node->removed)
             rw_discard(rewriter, matcher->members.items[i].node);

@@ -62,9 +62,9 @@ typedef struct search {
 static bool is_twin(const void *item, const void *key) {
     const search *wanted = key;
     const rw_node *a = wanted->node, *b = item;
-    if (a == b || a->op != b->op || (a->op->traits & RW_RANDOM) || b->removed || a->input_count != b->input_count ||
-        a->output_count != b->output_count || a->control_count != b->control_count ||
-        a->device != b->device || !same_operands(a, b))
+    if (a == b || a->op != b->op || (a->op->traits & RW_RANDOM) || b->removed ||
+        a->input_count != b->input_count || a->output_count != b->output_count ||
+        a->control_count != b->control_count || a->device != b->device || !same_operands(a, b))
         return false;
     // A node that is yet to be tidied will find this one in its turn.
     if (rw_state_of(wanted->rewriter, b)->untidy && b->input_count)
@@ -129,7 +129,7 @@ static void merge(rw_rewriter *rewriter, rw_node *gone, rw_node *kept) {
         rw_node_move_before(kept, gone);
     }
     if (rw_state_of(rewriter, gone)->age > rw_state_of(rewriter, kept)->age)
-        rw_state_of(rewriter, kept)->age = rw_state_of(rewriter, gone)->age;
+        rw_set_lineage(rewriter, kept, *rw_state_of(rewriter, gone));
     for (int port = 0; port < gone->output_count; port++) {
         if (!kept->outputs[port].name)
             rw_value_set_name(&kept->outputs[port], gone->outputs[port].name);

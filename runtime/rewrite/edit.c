@@ -26,10 +26,8 @@ void rw_place(rw_rewriter *rewriter, rw_node *node, rw_node *neighbour) {
     // ONNX needs no node names, and its writer names the values that lack one.
     if (!node->name && rewriter->job->module->flavor == RW_TENSORFLOW)
         rw_node_set_name(node, rw_name_beside(node, neighbour->name));
-    rw_state older = *rw_state_of(rewriter, neighbour);
     rw_survey(rewriter, node);
-    rw_state_of(rewriter, node)->age = older.age;
-    rw_state_of(rewriter, node)->epoch = older.epoch;
+    rw_set_lineage(rewriter, node, *rw_state_of(rewriter, neighbour));
     rw_touch(rewriter, node);
 }
 

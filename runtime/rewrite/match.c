@@ -35,8 +35,8 @@ void rw_start_matching(rw_rewriter *rewriter) {
 void rw_propose(rw_scope *scope, int rule) {
     rw_matcher *matcher = scope->driver;
     const rw_choice *choice = &matcher->set->choices[rule];
-    matcher->open_phases |= (unsigned)choice->enabled << choice->rule->phase;
-    if (!choice->enabled || choice->rule->phase != matcher->phase)
+    matcher->open_phases |= choice->phase_bit;
+    if (choice->phase_bit != 1U << matcher->phase)
         return;
     size_t place = matcher->proposed.count;
     while (place && matcher->proposed.items[place - 1] > rule)

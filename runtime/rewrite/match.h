@@ -39,6 +39,7 @@ typedef struct rw_matcher {
     rw_values waits;     // What the replacement must wait for, besides its operands.
     rw_value *anchor;    // Keeps a new constant in its loop, if nothing else does.
     rw_name *device;
+    bool suspect; // So many rewrites led up to it that rules may be looping.
 } rw_matcher;
 
 static inline bool rw_is_new(const rw_matcher *matcher, const rw_node *node) {

@@ -3,11 +3,22 @@
 // a pattern could reach a change.
 #include "rewrite/match.h"
 
-static void reach_readers(rw_rewriter *rewriter, const rw_node *node, uint32_t mark) {
+static void reach_readers(rw_rewriter *rewriter, const rw_node *node, uint32_t mark,
+                          rw_nodes *reached) {
     for (int port = 0; port < node->output_count; port++)
         for (const rw_use *use = node->outputs[port].uses; use; use = use->next)
             if (use->user != rewriter->graph->results && !rw_visit(rewriter, use->user, mark))
-                RW_PUSH(rewriter->arena, rewriter->touched, use->user);
+                RW_PUSH(rewriter->arena, *reached, use->user);
+}
+
+// Adds the nodes from which a pattern could reach one of those from `first` on.
+static void widen(rw_rewriter *rewriter, rw_nodes *reached, size_t first) {
+    uint32_t mark = ++rewriter->last_mark;
+    for (size_t i = first; i < reached->count; i++)
+        rw_visit(rewriter, reached->items[i], mark);
+    for (int depth = rewriter->job->selection->depth; depth > 0; depth--)
+        for (size_t end = reached->count; first < end; first++)
+            reach_readers(rewriter, reached->items[first], mark, reached);
 }
 
 static void forget_touched(rw_rewriter *rewriter) {
@@ -30,13 +41,7 @@ static void next_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave, rw_
         whole_wave(rewriter, phase, wave);
         return;
     }
-    int depth = rewriter->job->selection->depth;
-    uint32_t mark = ++rewriter->last_mark;
-    for (size_t i = 0; i < reached->count; i++)
-        rw_visit(rewriter, reached->items[i], mark);
-    for (size_t next = 0; depth > 0; depth--)
-        for (size_t end = reached->count; next < end; next++)
-            reach_readers(rewriter, reached->items[next], mark);
+    widen(rewriter, reached, 0);
     for (size_t i = 0; i < reached->count; i++) {
         rw_node *node = reached->items[i];
         rw_state *state = rw_state_of(rewriter, node);
@@ -70,9 +75,13 @@ static void run_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave, rw_n
             continue;
         rw_tidy(rewriter, false);
         // What a rule has just made is looked at before the nodes that it reads.
+        size_t first_made = wave->count;
         for (; touched < rewriter->touched.count; touched++)
             if (rewriter->touched.items[touched]->id >= first_new)
                 RW_PUSH(rewriter->arena, *wave, rewriter->touched.items[touched]);
+        // A loop is followed to its limit at one place, not a step at a time all over the graph.
+        if (rewriter->matcher->suspect)
+            widen(rewriter, wave, first_made);
     }
 }
 

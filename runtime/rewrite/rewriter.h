@@ -41,12 +41,13 @@ typedef struct rw_job {
     const struct rw_rule *sole_rule; // No other rule runs, whatever the options list; may be NULL.
 } rw_job;
 
-// What the rewriter knows of a node. Apart from `age` and `epoch`, which only stop loops, all of it
-// is worked out afresh in each round.
+// What the rewriter knows of a node. Apart from `age`, `streak` and `epoch`, which only stop loops,
+// all of it is worked out afresh in each round.
 typedef struct rw_state {
     uint32_t mark;
-    uint32_t place; // Among the nodes of the last match that it was in.
-    uint16_t age;   // How many rewrites in a row led to the node.
+    uint32_t place;      // Among the nodes of the last match that it was in.
+    uint16_t age : 12;   // How many rewrites in a row led to the node.
+    uint16_t streak : 4; // How many of the last were in one phase, up to a limit.
     uint8_t epoch;
     uint8_t role;
     uint8_t settled;      // Bit i: as things stand, no rule of phase i fires here.
@@ -144,6 +145,9 @@ static inline size_t rw_reader_count(const rw_node *node) {
 static inline bool rw_is_awaited(const rw_node *node) {
     return node->control && node->control->use_count;
 }
+
+// Copies `age`, `streak` and `epoch`.
+void rw_set_lineage(rw_rewriter *rewriter, const rw_node *node, rw_state from);
 
 // Works out the node's role, frames, `bound` and `conditional` from its edges.
 void rw_survey(rw_rewriter *rewriter, const rw_node *node);

@@ -163,7 +163,8 @@ static void choose_rules(rw_job *job, const rw_rule_set *set) {
     for (int i = 0; i < set->rule_count; i++) {
         const rw_rule *rule = &set->rules[i];
         const char *disabled = why_disabled(job, rule);
-        chosen->choices[i] = (rw_choice){.rule = rule, .enabled = !disabled};
+        chosen->choices[i] =
+            (rw_choice){.rule = rule, .phase_bit = (uint8_t)(!disabled << rule->phase)};
         if (job->observer && job->observer->rule == rule)
             job->observer->disabled = disabled;
         if (disabled)

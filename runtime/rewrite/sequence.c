@@ -55,14 +55,20 @@ static bool gather(rw_rewriter *rewriter, rw_nodes guide) {
     uint32_t seen = ++rewriter->last_mark;
     bool clean = true;
     size_t next = 0;
-    rewriter->sequence.count = 0;
+    rw_entries *sequence = &rewriter->sequence;
+    if (sequence->capacity < rewriter->graph->node_count) {
+        rw_block_free(sequence->items);
+        sequence->capacity = rewriter->graph->node_count;
+        sequence->items = rw_block_alloc(rewriter->arena, sequence->capacity, sizeof(rw_entry));
+    }
+    sequence->count = 0;
     RW_EACH_NODE (node, rewriter->graph) {
         do {
             if (next + RW_FETCH_DISTANCE < guide.count)
                 rw_fetch_ahead(guide.items[next + RW_FETCH_DISTANCE]);
         } while (next < guide.count && guide.items[next++]->removed);
-        node->order = (uint32_t)rewriter->sequence.count;
-        RW_PUSH(rewriter->arena, rewriter->sequence, (rw_entry){node, node->id, node->order});
+        node->order = (uint32_t)sequence->count;
+        sequence->items[sequence->count++] = (rw_entry){node, node->id, node->order};
         clean = clean && follows_its_inputs(rewriter, node, seen) && rw_is_needed(rewriter, node);
         rw_visit(rewriter, node, seen);
         rw_state_of(rewriter, node)->untidy = true;

@@ -16,6 +16,13 @@ void rw_grow_states(rw_rewriter *rewriter) {
     rewriter->state_capacity = capacity;
 }
 
+void rw_set_lineage(rw_rewriter *rewriter, const rw_node *node, rw_state from) {
+    rw_state *state = rw_state_of(rewriter, node);
+    state->age = from.age;
+    state->streak = from.streak;
+    state->epoch = from.epoch;
+}
+
 void rw_survey(rw_rewriter *rewriter, const rw_node *node) {
     uint8_t *known = &rewriter->job->roles[node->op->id];
     if (!*known || !node->op->id)

@@ -1,21 +1,8 @@
 #!/bin/bash
 # rwgraph as users call it: statuses, messages, text that must stay text, and docs that must keep up.
-set -u
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch" || exit
-PATH=$RWC_BUILD:$PATH
+# shellcheck source=tests/support/expect.sh
+. "$RWC_SOURCE/tests/support/expect.sh"
 spirals=$RWC_SOURCE/examples/demo/spirals.pb
-failures=0
-
-# expect STATUS TEXT COMMAND...
-expect() {
-    local output status=0
-    output=$("${@:3}" 2>&1) || status=$?
-    [[ $status == "$1" && $output == *"$2"* ]] && return
-    printf '%s\nexited with %s, and should with %s and "%s":\n%s\n' "${*:3}" $status "$1" "$2" "$output"
-    failures=$((failures + 1))
-}
 
 expect 2 'expected a command' rwgraph
 expect 2 'unknown command' rwgraph optimize

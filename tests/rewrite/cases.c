@@ -41,8 +41,8 @@ static void rewrite(rw_graph *graph, const char *input, GString *outcome) {
     rw_error error;
     const rw_report *report = rw_graph_rewrite(graph, &options, &error);
     if (!report) {
-        // Where the build found the rule file, and its lines, are no part of the case.
-        g_autoptr(GRegex) place = g_regex_new(" \\([^()]*careless.rw:\\d+\\)", 0, 0, NULL);
+        // Places in the rule file, and the numbers in new names, are no part of the case.
+        g_autoptr(GRegex) place = g_regex_new(" \\([^()]*careless.rw:\\d+\\)|_\\d+\\b", 0, 0, NULL);
         g_autofree char *message = g_regex_replace(place, error.message, -1, 0, "", 0, NULL);
         g_string_append_printf(outcome, "error: %s\n", message);
         return;
