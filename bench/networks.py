@@ -75,6 +75,7 @@ def prepare(model: str, cache: Path) -> Job:
 
 
 def start(job: Job, threads: int, arguments: argparse.Namespace) -> dict[str, Contender]:
+    job.warm_file_cache()
     ours = Rwgraph(job, threads, arguments.avx2, arguments.rwgraph, arguments.precision)
     contenders: dict[str, Contender] = {OURS: ours}
     for name in arguments.peers:

@@ -77,6 +77,10 @@ class Job:
     def save(self) -> None:
         Path(self.folder, "job.json").write_text(json.dumps(dataclasses.asdict(self)))
 
+    def warm_file_cache(self) -> None:
+        for file in [Path(self.source), *Path(self.folder).iterdir()]:
+            file.read_bytes()
+
     def input_files(self) -> list[Path]:
         return [Path(self.folder, f"input{i}.npy") for i in range(len(self.inputs))]
 

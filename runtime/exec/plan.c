@@ -45,7 +45,7 @@ static void note_readers(rw_planning *planning, const rw_value *value, const rw_
     }
 }
 
-static const rw_view *bind(rw_planning *planning, const rw_value *value, const rw_view *view) {
+static const rw_view *assign(rw_planning *planning, const rw_value *value, const rw_view *view) {
     note_readers(planning, value, view);
     return placement_of(planning, value)->view = view;
 }
@@ -153,10 +153,10 @@ const rw_view *rw_plan_output_over(rw_planner *planner, int port, rw_layout layo
     const rw_view *wish = placement_of(planning, value)->wish;
     rw_tensor type = rw_value_type(value);
     if (wish && rw_view_has_layout(wish, layout))
-        return bind(planning, value, touch(planning, wish));
+        return assign(planning, value, touch(planning, wish));
     if (input && rw_plan_can_overwrite(planner, port, input))
-        return bind(planning, value, touch(planning, input));
-    return bind(planning, value, rw_plan_dense(planner, type.dtype, type.rank, type.sizes));
+        return assign(planning, value, touch(planning, input));
+    return assign(planning, value, rw_plan_dense(planner, type.dtype, type.rank, type.sizes));
 }
 
 const rw_view *rw_plan_output(rw_planner *planner, int port, rw_layout layout) {
@@ -164,7 +164,8 @@ const rw_view *rw_plan_output(rw_planner *planner, int port, rw_layout layout) {
 }
 
 void rw_plan_alias(rw_planner *planner, int port, const rw_view *view) {
-    bind(rw_planning_of(planner), &planner->node->outputs[port], rw_plan_keep_view(planner, view));
+    assign(rw_planning_of(planner), &planner->node->outputs[port],
+           rw_plan_keep_view(planner, view));
 }
 
 const rw_view *rw_output_wish(rw_planner *planner, bool insist) {
