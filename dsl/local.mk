@@ -24,7 +24,7 @@ $(dsl_libdsl_la_OBJECTS): | dsl/grammar.h
 dsl/lexer.c: dsl/lexer.re
 	$(AM_V_GEN)$(MKDIR_P) dsl && $(RE2C) -W --no-generation-date -o $@ $(srcdir)/dsl/lexer.re
 
-dsl/prelude.c: dsl/embed.sh $(prelude_files) $(srcdir)/dsl/prelude
+dsl/prelude.c: dsl/embed.sh $(prelude_files) $(srcdir)/dsl/prelude/.
 	$(AM_V_GEN)$(MKDIR_P) dsl && $(SHELL) $(srcdir)/dsl/embed.sh $(prelude_files) >$@.new \
 	&& mv $@.new $@
 

@@ -153,6 +153,7 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, bad_files_are_refused);
     add_graphdef_tests(tests);
+    add_no_memory_tests(tests);
     add_npy_tests(tests);
     add_onnx_tests(tests);
     add_saved_model_tests(tests);

@@ -31,6 +31,7 @@ void assert_same_bytes(rw_bytes a, rw_bytes b);
 void assert_survives_damage(const char *name, rw_bytes bytes, const char *load_path);
 
 void add_graphdef_tests(TCase *tests);
+void add_no_memory_tests(TCase *tests);
 void add_npy_tests(TCase *tests);
 void add_onnx_tests(TCase *tests);
 void add_saved_model_tests(TCase *tests);
