@@ -13,6 +13,10 @@ INLINE void rescale_vector(const rw_rescale *job, const float *from, float *to, 
 }
 
 INLINE void rescale_rows(rw_rescale job, const rw_tile *tile, bool scales, bool shifts) {
+    if (scales)
+        job.scale += tile->first_column;
+    if (shifts)
+        job.shift += tile->first_column;
     vec low = vec_splat(job.low), high = vec_splat(job.high);
     size_t whole = tile->columns / LANES * LANES, rest = tile->columns - whole;
     for (size_t row = 0; row < tile->rows; row++) {

@@ -83,7 +83,7 @@ static rw_value *pointwise(rw_value *x, int64_t columns) {
 
 static rw_value *random_product(void) {
     int64_t rows = pick(1, 3) * pick(1, 60), columns = some_channels();
-    int64_t depth = pick(0, 5) ? some_channels() : 1100;
+    int64_t depth = pick(0, 2) ? some_channels() : 1104;
     bool flips_a = pick(0, 3) == 0, flips_b = pick(0, 1);
     rw_value *x = flips_a ? fed(SIZES(depth, rows)) : fed(SIZES(rows, depth));
     rw_value *w = flips_b ? any_weights(SIZES(columns, depth)) : any_weights(SIZES(depth, columns));

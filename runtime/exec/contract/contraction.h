@@ -29,3 +29,7 @@ void rw_plan_direct(rw_planner *planner, const rw_contraction *contraction);
 
 // Leaves a step by Winograd's algorithm, if that applies and is faster.
 bool rw_plan_winograd(rw_planner *planner, const rw_contraction *contraction);
+
+// Leaves the steps that multiply `of->input` by input `index`, and take that through the node's
+// epilogue to its output.
+void rw_plan_rows(rw_planner *planner, rw_contraction *of, int index, rw_matrices weights);

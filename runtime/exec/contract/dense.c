@@ -3,15 +3,6 @@
 #include "exec/contract/planners.h"
 #include "exec/planning.h"
 
-static void plan_contraction(rw_planner *planner, rw_contraction *of) {
-    of->epilogue =
-        rw_plan_epilogue(planner, "after", planner->node->outputs->facts.shape, RW_SINK_ADDS);
-    of->output = rw_plan_epilogue_output(planner, &of->epilogue);
-    of->rows = rw_view_rows(of->output);
-    if (!rw_plan_winograd(planner, of))
-        rw_plan_direct(planner, of);
-}
-
 bool rw_plan_product(rw_planner *planner) {
     const rw_node *node = planner->node;
     if (!rw_suits_kernels(planner))
@@ -19,7 +10,7 @@ bool rw_plan_product(rw_planner *planner) {
     rw_view input = *rw_plan_input(planner, 0, RW_STRIDED);
     if (rw_node_int(node, "transpose_a"))
         input = rw_view_transpose(&input, (const int[]){1, 0});
-    rw_contraction of = {.input = rw_plan_arrange(planner, &input, RW_ROWS), .groups = 1};
+    rw_contraction of = {.input = rw_plan_arrange(planner, &input, RW_ROWS)};
     // Image by image, so that a gate for each image need not be spread over its pixels.
     int plane_axes = input.rank > 3;
     of.prologue =
@@ -28,8 +19,7 @@ bool rw_plan_product(rw_planner *planner) {
     rw_matrices weights = {.columns = rw_last_size(node->outputs->facts.shape),
                            .transposed = rw_node_int(node, "transpose_b")};
     weights.in_pairs = rw_suits_pairs(planner, rw_view_columns(&input), weights.columns);
-    of.right = rw_plan_right_side(planner, 1, weights);
-    plan_contraction(planner, &of);
+    rw_plan_rows(planner, &of, 1, weights);
     return true;
 }
 
@@ -83,6 +73,11 @@ bool rw_plan_convolution(rw_planner *planner) {
     }
     of.windows.pixel_stride = rw_view_row_stride(of.input);
     of.right = rw_plan_right_side(planner, 1, weights);
-    plan_contraction(planner, &of);
+    of.epilogue =
+        rw_plan_epilogue(planner, "after", planner->node->outputs->facts.shape, RW_SINK_ADDS);
+    of.output = rw_plan_epilogue_output(planner, &of.epilogue);
+    of.rows = rw_view_rows(of.output);
+    if (!rw_plan_winograd(planner, &of))
+        rw_plan_direct(planner, &of);
     return true;
 }

@@ -262,12 +262,8 @@ static double block_flops(const block *step, size_t images) {
                     rw_window_outputs(windows) * filtering);
 }
 
-static void plan_operands(rw_planner *planner, block *step, const rw_shape *expanded,
-                          const rw_shape *filtered) {
-    const rw_shape *output = planner->node->outputs->facts.shape;
+static void plan_expansion(rw_planner *planner, block *step, const rw_shape *expanded) {
     size_t channels = step->windows.channels;
-    step->input = rw_plan_input(planner, INPUT, RW_ROWS);
-    step->filter = rw_plan_input(planner, FILTER, RW_DENSE);
     step->slice = step->multiplier > 1 ? SLICE : channels;
     if (step->expands) {
         step->expand = rw_plan_right_side(planner, EXPAND, (rw_matrices){.columns = channels});
@@ -275,14 +271,42 @@ static void plan_operands(rw_planner *planner, block *step, const rw_shape *expa
         step->slice = rw_lesser(SLICE / panel * panel, rw_round_up(channels, 16));
     }
     step->after_expand = rw_plan_epilogue(planner, "after_expand", expanded, RW_SINK_ADDS);
-    if (!step->projects) {
-        step->after_filter = rw_plan_epilogue(planner, "after", output, RW_SINK_BIASES);
-        return;
+}
+
+static void leave_step(rw_planner *planner, block *step, size_t images) {
+    choose_parts(planner, step, images);
+    rw_refine_parts(planner, &step->tiling,
+                    step->expands ? rw_greater(64, step->windows.y.output) : 8);
+    choose_rounds(planner, step);
+    if (step->expands || step->projects)
+        step->foresight = rw_plan_foresight(planner, &step->tiling,
+                                            step->expands ? &step->expand : &step->project, 1);
+    rw_plan_step(planner, (rw_step){.task = filter_part,
+                                    .tasks = rw_tiling_tasks(&step->tiling),
+                                    .state = step,
+                                    .flops = block_flops(step, images)});
+}
+
+static void plan_with_projection(rw_planner *planner, block *step, const rw_geometry *geometry) {
+    const rw_shape *output = planner->node->outputs->facts.shape;
+    int index = EXPAND + step->expands;
+    rw_matrices weights = {.columns = rw_last_size(output)};
+    step->after_filter =
+        rw_plan_epilogue(planner, "after_filter", geometry->output, RW_SINK_BIASES);
+    step->project.layout =
+        planner->kernels->packed_layout(step->windows.channels, weights.columns, 1);
+    step->projects = projection_fuses(planner, *step, geometry->batch);
+    if (step->projects) {
+        step->project = rw_plan_right_side(planner, index, weights);
+        step->after_project = rw_plan_epilogue(planner, "after", output, RW_SINK_ADDS);
+        step->output = rw_plan_output(planner, 0, RW_ROWS);
+    } else {
+        step->output =
+            rw_plan_dense(planner, RW_F32, geometry->output->rank, geometry->output->dims);
     }
-    step->project = rw_plan_right_side(planner, EXPAND + step->expands,
-                                       (rw_matrices){.columns = rw_last_size(output)});
-    step->after_filter = rw_plan_epilogue(planner, "after_filter", filtered, RW_SINK_BIASES);
-    step->after_project = rw_plan_epilogue(planner, "after", output, RW_SINK_ADDS);
+    leave_step(planner, step, geometry->batch);
+    if (!step->projects)
+        rw_plan_rows(planner, &(rw_contraction){.input = step->output}, index, weights);
 }
 
 bool rw_plan_depthwise(rw_planner *planner) {
@@ -302,33 +326,16 @@ bool rw_plan_depthwise(rw_planner *planner) {
         return false;
     step->windows = geometry.windows;
     step->windows.channels = channels;
-    plan_operands(planner, step, expanded, geometry.output);
-    step->output = rw_plan_output(planner, 0, RW_ROWS);
-
-    rw_contraction apart = {.output = step->output,
-                            .rows = rw_view_rows(step->output),
-                            .groups = 1,
-                            .right = step->project,
-                            .epilogue = step->after_project};
-    if (step->projects && !projection_fuses(planner, *step, geometry.batch)) {
-        const int64_t sizes[] = {(int64_t)apart.rows, (int64_t)channels};
-        apart.input = step->output = rw_plan_dense(planner, RW_F32, 2, sizes);
-        step->projects = false;
+    step->input = rw_plan_input(planner, INPUT, RW_ROWS);
+    step->filter = rw_plan_input(planner, FILTER, RW_DENSE);
+    plan_expansion(planner, step, expanded);
+    if (step->projects) {
+        plan_with_projection(planner, step, &geometry);
+        return true;
     }
-    choose_parts(planner, step, geometry.batch);
-    rw_refine_parts(planner, &step->tiling,
-                    step->expands ? rw_greater(64, step->windows.y.output) : 8);
-    choose_rounds(planner, step);
-    const rw_right_side *first = step->expands    ? &step->expand
-                                 : step->projects ? &step->project
-                                                  : NULL;
-    if (first)
-        step->foresight = rw_plan_foresight(planner, &step->tiling, first, 1);
-    rw_plan_step(planner, (rw_step){.task = filter_part,
-                                    .tasks = rw_tiling_tasks(&step->tiling),
-                                    .state = step,
-                                    .flops = block_flops(step, geometry.batch)});
-    if (apart.input)
-        rw_plan_direct(planner, &apart);
+    step->after_filter =
+        rw_plan_epilogue(planner, "after", node->outputs->facts.shape, RW_SINK_BIASES);
+    step->output = rw_plan_output(planner, 0, RW_ROWS);
+    leave_step(planner, step, geometry.batch);
     return true;
 }

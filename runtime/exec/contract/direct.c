@@ -1,6 +1,8 @@
 // A product, or a convolution as the product of its windows, in chunks that stay in cache.
 #include "exec/contract/contraction.h"
 
+enum { ROW_UNIT = 6 }; // The height of the commonest register tile.
+
 typedef struct direct {
     rw_contraction of;
     rw_tiling tiling; // With several groups, its columns are the groups.
@@ -38,7 +40,8 @@ static rw_tile run_prologue(const rw_run *run, const rw_contraction *of, rw_tile
                             float *scratch) {
     rw_tile tile = {.input_stride = whole.output_stride,
                     .output_stride = prologue_stride(whole.columns),
-                    .columns = whole.columns};
+                    .columns = whole.columns,
+                    .first_column = whole.first_column};
     for (size_t done = 0; done < whole.rows; done += tile.rows) {
         rw_operand operands[RW_MAX_OPERANDS];
         size_t row = whole.first_row + done;
@@ -124,7 +127,7 @@ static void multiply_part(const rw_run *run, const void *state, size_t task, voi
     rw_span groups = of->groups > 1 ? part : (rw_span){0, 1};
     rw_span columns = of->groups > 1 ? (rw_span){0, of->right.layout.columns} : part;
     rw_memory foreseen = rw_foreseen(&step->foresight, task);
-    for (rw_span rows = {0}; rw_next_chunk(all_rows, step->chunk_rows, 24, &rows);)
+    for (rw_span rows = {0}; rw_next_chunk(all_rows, step->chunk_rows, ROW_UNIT, &rows);)
         for (size_t group = groups.first, end = group + groups.count; group < end; group++) {
             rw_gemm gemm = {.right = rw_right_matrix(run, &of->right, group)};
             gemm.right_is_cached = step->weights_stay && rows.first > all_rows.first;
@@ -177,7 +180,7 @@ static void choose_chunks(direct *step) {
                                      : cache / 3 / rw_lesser(rw_greater(left, 256), 1024);
     if (of->has_windows)
         rows = rw_lesser(rows, cache / rw_windows_scratch(&of->windows, 1));
-    step->chunk_rows = rw_greater(48, rw_round_up(rows, 24));
+    step->chunk_rows = rw_greater(48, rows);
     size_t fitting = of->epilogue.rest.count ? cache / 8 / step->chunk_rows : layout->columns;
     step->chunk_columns = rw_round_up(rw_greater(fitting, 1), layout->panel);
 }
@@ -192,6 +195,10 @@ void rw_plan_direct(rw_planner *planner, const rw_contraction *of) {
     rw_choose_parts(planner, &step->tiling, part_cycles, &(costing){planner, of});
     choose_chunks(step);
     rw_refine_parts(planner, &step->tiling, 2 * step->chunk_rows);
+    // Fewer and longer chunks are better than a short last one, which reads the weights for little.
+    size_t task_rows = rw_parts(of->rows, step->tiling.row_parts);
+    size_t chunks = rw_greater(1, (task_rows + step->chunk_rows / 3) / step->chunk_rows);
+    step->chunk_rows = rw_round_up(rw_parts(task_rows, chunks), ROW_UNIT);
     step->foresight = rw_plan_foresight(planner, &step->tiling, &of->right, of->groups);
 
     size_t rows = rw_lesser(step->chunk_rows, of->rows);

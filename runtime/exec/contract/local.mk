@@ -13,6 +13,7 @@ librwc_la_SOURCES += \
 	runtime/exec/contract/packing.c \
 	runtime/exec/contract/packing.h \
 	runtime/exec/contract/planners.h \
+	runtime/exec/contract/product.c \
 	runtime/exec/contract/tiling.c \
 	runtime/exec/contract/tiling.h \
 	runtime/exec/contract/transposed.c \

@@ -66,19 +66,23 @@ rw_right_side rw_plan_right_side(rw_planner *planner, int index, rw_matrices sou
     rw_packed layout = planner->kernels->packed_layout(depth >> source.in_pairs, columns,
                                                        rw_greater(source.taps, 1));
     layout.in_pairs = source.in_pairs;
-    rw_pieces pieces = {.stride = source.transposed ? depth : groups * columns,
+    rw_pieces pieces = {.stride = source.transposed ? groups * depth
+                                  : source.stacked  ? columns
+                                                    : groups * columns,
                         .transposed = source.transposed,
                         .size = groups * layout.size};
     size_t cuts = rw_lesser(rw_parts(layout.depth, 64), rw_parts(planner->threads, groups));
     size_t step = (source.transposed ? 1 : pieces.stride) << source.in_pairs;
+    size_t group_step = source.stacked ? layout.depth * step : columns;
     for (size_t group = 0; group < groups; group++)
         for (size_t cut = 0; cut < cuts; cut++) {
             rw_span part = rw_share(layout.depth, 16, cuts, cut);
-            RW_PUSH(
-                planner->arena, pieces.list,
-                (rw_piece){layout, part, part.first * step + group * columns, group * layout.size});
+            RW_PUSH(planner->arena, pieces.list,
+                    (rw_piece){layout, part, part.first * step + group * group_step,
+                               group * layout.size});
         }
-    const char *form = rw_format(planner->arena, "%zu of %zu columns, forms %d %d %d", groups,
-                                 columns, source.transposed, source.in_pairs, layout.interleaved);
+    const char *form =
+        rw_format(planner->arena, "%zu of %zu columns, forms %d %d %d %d", groups, columns,
+                  source.transposed, source.stacked, source.in_pairs, layout.interleaved);
     return (rw_right_side){layout, rw_plan_pieces(planner, index, form, &pieces)};
 }

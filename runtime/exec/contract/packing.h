@@ -35,10 +35,11 @@ typedef struct rw_right_side {
     rw_packed_input input;
 } rw_right_side;
 
-// An input that is [depth][groups][columns] or, if transposed, [columns][depth].
+// An input that is [depth][groups][columns], or [groups][depth][columns] if stacked. Transposed, it
+// is [columns][groups][depth].
 typedef struct rw_matrices {
     size_t columns, groups, taps; // For the last two, 0 means 1.
-    bool transposed;
+    bool transposed, stacked;
     bool in_pairs; // Whether to round it to bfloat16.
 } rw_matrices;
 

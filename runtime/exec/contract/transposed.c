@@ -202,6 +202,11 @@ bool rw_plan_transposed_convolution(rw_planner *planner) {
         planner->kernels->packed_layout(1, forward->windows.channels, 1).panel, .row_parts = 1};
     rw_choose_parts(planner, &step->tiling, part_cycles, &(costing){planner, depth});
     rw_refine_parts(planner, &step->tiling, CHUNK);
+    // A task's phases write between each other's pixels, so its output should stay in cache.
+    size_t bytes = rw_view_count(step->output) * sizeof(float) / rw_tiling_tasks(&step->tiling);
+    step->tiling.row_parts *=
+        rw_lesser(rw_parts(bytes, rw_cache_size() / 4),
+                  rw_parts(step->tiling.rows / step->tiling.row_parts, CHUNK));
     double flops =
         2.0 * (double)rw_view_rows(step->input) * (double)depth * (double)forward->windows.channels;
     rw_plan_step(planner, (rw_step){.task = convolve_part,
