@@ -119,6 +119,8 @@ void emit_common_check(writer *to, const constraint *of, const char *kind, const
                        const char *step, const char *arguments);
 int check_number(const unit *in, const constraint *of, const char *kind); // Or -1.
 
+const char *emit_mark(writer *to); // Of the trail.
+
 // Opens a loop, each turn of which starts from the same trail. Close it with close_block.
 writer open_choice(writer *to, const char *head);
 

@@ -69,7 +69,7 @@ const char *emit_test_helper(const writer *outer, const constraint *of, const ch
     return emit_helper_for(&quiet, of, subject);
 }
 
-static const char *emit_mark(writer *to) {
+const char *emit_mark(writer *to) {
     const char *mark = new_local(to, "mark");
     line(to, "size_t %s = rw_mark(s);", mark);
     return mark;

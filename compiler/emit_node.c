@@ -274,13 +274,7 @@ void emit_node(writer *to, const goal *self) {
 
 // ---- Chains
 
-// The links join the match last, so that trying a shorter chain takes constant time.
-static void emit_links(writer *to, const goal *self) {
-    line(to, "for (int i = %s.count; i-- > 0;)", self->subject);
-    line(to, "    rw_enter(s, %s.items[i]);", self->subject);
-    emit_goals(to, self->next);
-}
-
+// The links are entered from the top down, so that dropping the lowest takes constant time.
 void emit_chain(writer *to, const goal *self) {
     const constraint *of = self->constraint;
     const char *subject = hold(to, NULL, self->subject), *links = slot(to, of->variable);
@@ -290,15 +284,21 @@ void emit_chain(writer *to, const goal *self) {
     if (of->minimum > 0)
         emit_check(to, of, "OP", op_set_text(to->memory, of->ops),
                    pool_format(to->memory, "%s.count > 0", longest), subject);
-    writer inside =
-        open_choice(to, pool_format(to->memory, "for (int %s = 0; %s %s %s.count; %s++)", start,
+    if (!of->only_looks) {
+        line(to, "for (int i = %s.count; i-- > 0;)", longest);
+        line(to, "    rw_enter(s, %s.items[i]);", longest);
+    }
+    const char *mark = emit_mark(to);
+    writer inside = *to;
+    inside.fail = "continue";
+    open_block(&inside, pool_format(to->memory, "for (int %s = 0; %s %s %s.count; %s++)", start,
                                     start, of->minimum ? "<" : "<=", longest, start));
+    line(&inside, "rw_rewind(s, %s - %s);", mark, of->only_looks ? "0" : start);
     line(&inside, "%s = rw_term_slice(s, %s, INT(%s), RW_NONE);", links, longest, start);
     emit_part(&inside, of->inner,
               pool_format(to->memory, "(%s.count ? rw_operand(%s.items[0], 0) : %s)", links, links,
                           subject),
-              of->only_looks ? self->next
-                             : &(goal){emit_links, .subject = links, .next = self->next});
+              self->next);
     close_block(&inside);
 }
 

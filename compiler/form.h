@@ -22,6 +22,7 @@ typedef struct variable {
     struct variable *merged; // Alternatives that bind one name share the first one's slot.
     constraint *demand;      // What it must match later, as the argument of a named pattern does.
     const char *c_text;      // How generated code reads it, once it has.
+    bool is_collected;       // A list, of what a repetition bound.
     bool is_label, is_operand, is_shared, is_used;
 } variable;
 

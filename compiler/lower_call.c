@@ -120,7 +120,10 @@ static void check_operand(lowering *context, const expr *operand, location place
     type of = operand->type;
     if (of.base == TYPE_VALUE && of.list_depth > 0)
         complain(context->whole, place,
-                 "this is a list of values; add `...` to pass each as an operand");
+                 "this is a list of values; add `...` to pass each as an operand%s",
+                 operand->kind == X_VARIABLE && operand->variable->is_collected
+                     ? ", or mark it `same` in the pattern if it is one value"
+                     : "");
     else if (of.base == TYPE_STRING || of.base == TYPE_DTYPE || of.base == TYPE_OP ||
              of.base == TYPE_GRAPH || of.base == TYPE_FUNC)
         complain(context->whole, place, "an operand must be a value or numbers, not `%s`",

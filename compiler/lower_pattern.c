@@ -263,6 +263,7 @@ void lower_repetition(lowering *context, constraint *repetition, const ast_patte
                                list->type,
                                list->slot,
                                bound->ops,
+                               .is_collected = true,
                                .is_operand = bound->is_operand,
                                .is_shared = list->is_shared,
                                .is_used = bound->is_used};

@@ -184,7 +184,7 @@ RW_API bool rw_is_inside_tree(rw_term value, rw_op_set *ops);
 
 // ---- The trail
 
-// Notes that the value's node is part of the match.
+// Notes that the value's node is part of the match, which moves the mark on by one.
 RW_API void rw_enter(rw_scope *scope, rw_term value);
 
 // Rewinding forgets what was noted since the mark and removes the nodes built since, but frees no
