@@ -15,7 +15,7 @@ static rw_view reshape_or_copy(rw_planner *planner, const rw_view *view, int ran
 }
 
 // If that takes a copy, it goes straight to where the output is wanted.
-static void alias_reshaped(rw_planner *planner, int port, const rw_view *view) {
+void rw_alias_reshaped(rw_planner *planner, int port, const rw_view *view) {
     const rw_shape *shape = output_shape(planner, port);
     const rw_view *wish = port ? NULL : rw_output_wish(planner, false);
     rw_view result;
@@ -36,7 +36,7 @@ static bool keeps_count(const rw_planner *planner) {
 bool rw_plan_reshape(rw_planner *planner) {
     if (!keeps_count(planner))
         return false;
-    alias_reshaped(planner, 0, rw_plan_input(planner, 0, RW_STRIDED));
+    rw_alias_reshaped(planner, 0, rw_plan_input(planner, 0, RW_STRIDED));
     return true;
 }
 
@@ -129,21 +129,6 @@ bool rw_plan_strided_slice(rw_planner *planner) {
     return true;
 }
 
-// One constant index picks a slice.
-bool rw_plan_gather(rw_planner *planner) {
-    const rw_tensor *index = rw_plan_constant(planner, 1), *axes = rw_plan_constant(planner, 2);
-    if (!index || !axes || rw_tensor_count(index) != 1 || rw_node_int(planner->node, "batch_dims"))
-        return false;
-    const rw_shape *shape = rw_plan_input_shape(planner, 0);
-    int axis = axis_at(axes, 0, shape->rank);
-    int64_t first = rw_tensor_integer(index, 0);
-    if (first < 0 || first >= shape->dims[axis])
-        return false;
-    rw_view part = rw_view_slice(rw_plan_input(planner, 0, RW_STRIDED), axis, first, 1);
-    alias_reshaped(planner, 0, &part);
-    return true;
-}
-
 // Each output is the next part along the axis, whether or not it keeps that axis.
 static bool split_along(rw_planner *planner, int input, int64_t signed_axis) {
     const rw_view *whole = rw_plan_input(planner, input, RW_STRIDED);
@@ -153,7 +138,7 @@ static bool split_along(rw_planner *planner, int input, int64_t signed_axis) {
         const rw_shape *shape = output_shape(planner, port);
         rw_view part =
             rw_view_slice(whole, axis, first, shape->rank == whole->rank ? shape->dims[axis] : 1);
-        alias_reshaped(planner, port, &part);
+        rw_alias_reshaped(planner, port, &part);
         first += part.sizes[axis];
     }
     return true;
@@ -186,7 +171,7 @@ bool rw_plan_tile(rw_planner *planner) {
         view.sizes[view.rank] = input->sizes[axis];
         view.strides[view.rank++] = input->strides[axis];
     }
-    alias_reshaped(planner, 0, &view);
+    rw_alias_reshaped(planner, 0, &view);
     return true;
 }
 
@@ -200,7 +185,7 @@ static bool swap_blocks(rw_planner *planner, const rw_shape *coarse, bool to_dep
         to_depth ? width : block, block,           coarse->dims[3] / block / block};
     rw_view view = reshape_or_copy(planner, rw_plan_input(planner, 0, RW_STRIDED), 6, sizes);
     view = rw_view_transpose(&view, (const int[]){0, 1, 3, 2, 4, 5});
-    alias_reshaped(planner, 0, &view);
+    rw_alias_reshaped(planner, 0, &view);
     return true;
 }
 

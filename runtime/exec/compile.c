@@ -153,10 +153,11 @@ static void clip(compiler *self, const rw_node *node, const translation *how) {
 static void power(compiler *self, const rw_node *node, const translation *how) {
     (void)how;
     rw_instruction exponent = source_of(self, operand(node, 1));
-    self->failed |=
-        exponent.source != RW_FROM_VALUE || (exponent.value != 2 && exponent.value != 3);
+    bool is_whole = exponent.value == floorf(exponent.value);
+    self->failed |= exponent.source != RW_FROM_VALUE || isnan(exponent.value) ||
+                    (is_whole && exponent.value != 2 && exponent.value != 3);
     load(self, operand(node, 0));
-    emit(self, RW_DO_SQUARE, (rw_instruction){0});
+    emit(self, is_whole ? RW_DO_SQUARE : RW_DO_POWER, (rw_instruction){.value = exponent.value});
     if (exponent.value == 3)
         emit(self, RW_DO_MULTIPLY, source_of(self, operand(node, 0)));
 }
@@ -196,6 +197,11 @@ static const translation translations[] = {
     UNARY("Neg", NEGATE),
     UNARY("Abs", ABS),
     UNARY("Square", SQUARE),
+    UNARY("Round", ROUND),
+    UNARY("Rint", ROUND),
+    UNARY("Floor", FLOOR),
+    UNARY("Sin", SIN),
+    UNARY("Cos", COS),
     UNARY("Sqrt", SQRT),
     UNARY("Rsqrt", RSQRT),
     UNARY("Exp", EXP),

@@ -15,6 +15,7 @@ librwc_la_SOURCES += \
 	runtime/exec/model.c \
 	runtime/exec/model.h \
 	runtime/exec/normalize.c \
+	runtime/exec/pick.c \
 	runtime/exec/plan.c \
 	runtime/exec/plan.h \
 	runtime/exec/planners.h \

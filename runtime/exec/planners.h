@@ -5,9 +5,13 @@
 
 // aliases.c
 rw_step_planner rw_plan_reshape, rw_plan_transpose, rw_plan_broadcast, rw_plan_reverse,
-    rw_plan_slice, rw_plan_gather, rw_plan_strided_slice, rw_plan_split, rw_plan_uneven_split,
-    rw_plan_unpack, rw_plan_tile, rw_plan_space_to_depth, rw_plan_depth_to_space;
+    rw_plan_slice, rw_plan_strided_slice, rw_plan_split, rw_plan_uneven_split, rw_plan_unpack,
+    rw_plan_tile, rw_plan_space_to_depth, rw_plan_depth_to_space;
 rw_wisher rw_wish_reshape, rw_wish_transpose;
+void rw_alias_reshaped(rw_planner *planner, int port, const rw_view *view);
+
+// pick.c
+rw_step_planner rw_plan_gather, rw_plan_extreme;
 
 // joins.c
 rw_step_planner rw_plan_join, rw_plan_pad;

@@ -91,8 +91,8 @@ void rw_plan_scratch(rw_planner *planner, size_t bytes);
 const void *rw_plan_packed(rw_planner *planner, int index, const char *form, size_t bytes,
                            void (*pack)(void *packed, const void *context), const void *context);
 
-// How many tasks to cut work into that takes one core about `cycles`: 1 if it is small, and else a
-// multiple of the threads; never more than `most`.
+// How many tasks to cut work into that takes one core about `cycles`: 1 if it is small, and a
+// multiple of the threads if there is enough for all; never more than `most`.
 size_t rw_plan_tasks(const rw_planner *planner, double cycles, size_t most);
 
 void rw_plan_step(rw_planner *planner, rw_step step);

@@ -21,6 +21,8 @@ static const entry entries[] = {
     {"Slice", rw_plan_slice, NULL},
     {"StridedSlice", rw_plan_strided_slice, NULL},
     {"GatherV2", rw_plan_gather, NULL},
+    {"ArgMax", rw_plan_extreme, NULL},
+    {"ArgMin", rw_plan_extreme, NULL},
     {"Split", rw_plan_split, NULL},
     {"SplitV", rw_plan_uneven_split, NULL},
     {"Unpack", rw_plan_unpack, NULL},

@@ -3,10 +3,12 @@
 // in which the caller leads and the others help. A step ends when its tasks are done, by whomever.
 #include "exec/threads.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <pthreadpool.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -49,9 +51,23 @@ struct rw_threads {
     board *board;
 };
 
+// A container may see all of its host's processors, and have the time of only a few.
+static size_t processors_in_quota(void) {
+    char text[64] = "", *rest;
+    int file = open("/sys/fs/cgroup/cpu.max", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return RW_MAX_THREADS;
+    bool has_text = read(file, text, sizeof text - 1) > 0;
+    close(file);
+    size_t quota = strtoul(text, &rest, 10), period = strtoul(rest, NULL, 10);
+    return has_text && quota && period ? rw_parts(quota, period) : RW_MAX_THREADS;
+}
+
 static size_t usable_processors(void) {
     cpu_set_t set;
-    return sched_getaffinity(0, sizeof set, &set) ? RW_MAX_THREADS : (size_t)CPU_COUNT(&set);
+    size_t count =
+        sched_getaffinity(0, sizeof set, &set) ? RW_MAX_THREADS : (size_t)CPU_COUNT(&set);
+    return rw_lesser(count, processors_in_quota());
 }
 
 static rw_threads *make_threads(rw_arena *arena, size_t count) {
@@ -269,6 +285,7 @@ size_t rw_plan_tasks(const rw_planner *planner, double cycles, size_t most) {
         return 1;
     double per_thread = fmin(cycles / least_task / (double)planner->threads, most_per_thread);
     size_t tasks = planner->threads * (size_t)fmax(per_thread, 1);
+    most = (size_t)fmin((double)most, 2 * cycles / least_shared);
     if (tasks > most)
         tasks = most < planner->threads ? most : most - most % planner->threads;
     return rw_greater(tasks, 1);

@@ -103,6 +103,8 @@ INLINE void transform(const rw_instruction *now, vec *a) {
         CASE(RW_DO_NEGATE, -a[i]);
         CASE(RW_DO_ABS, vec_abs(a[i]));
         CASE(RW_DO_SQUARE, a[i] * a[i]);
+        CASE(RW_DO_ROUND, vec_round(a[i]));
+        CASE(RW_DO_FLOOR, vec_floor(a[i]));
         CASE(RW_DO_SQRT, vec_sqrt(a[i]));
         CASE(RW_DO_RSQRT, 1 / vec_sqrt(a[i]));
         CASE(RW_DO_EXP, vec_exp(a[i]));
@@ -113,6 +115,9 @@ INLINE void transform(const rw_instruction *now, vec *a) {
         CASE(RW_DO_ERFC, vec_erfc(a[i]));
         CASE(RW_DO_ELU, vec_elu(a[i]));
         CASE(RW_DO_SOFTPLUS, vec_softplus(a[i]));
+        CASE(RW_DO_POWER, vec_power(a[i], now->value));
+        CASE(RW_DO_SIN, vec_sinusoid(a[i], false));
+        CASE(RW_DO_COS, vec_sinusoid(a[i], true));
         CASE(RW_DO_SWISH, vec_swish(a[i]));
         CASE(RW_DO_HARD_SWISH, vec_hard_swish(a[i]));
         CASE(RW_DO_GELU, vec_gelu(a[i]));

@@ -37,6 +37,8 @@ typedef enum rw_opcode {
     RW_DO_NEGATE,
     RW_DO_ABS,
     RW_DO_SQUARE,
+    RW_DO_ROUND, // To the nearest integer, or the even one of two.
+    RW_DO_FLOOR,
     RW_DO_SQRT,
     RW_DO_RSQRT,
     RW_DO_EXP,
@@ -47,6 +49,9 @@ typedef enum rw_opcode {
     RW_DO_ERFC,
     RW_DO_ELU,
     RW_DO_SOFTPLUS,
+    RW_DO_POWER, // To `value`, which is no integer.
+    RW_DO_SIN,
+    RW_DO_COS,
     RW_DO_SWISH,
     RW_DO_HARD_SWISH,
     RW_DO_GELU,

@@ -97,6 +97,39 @@ INLINE vec vec_log(vec x) {
     return vec_select(x <= 0, vec_select(x == 0, vec_splat(-INFINITY), vec_splat(NAN)), result);
 }
 
+// For an exponent that is no integer. The error grows with the logarithm of the result.
+INLINE vec vec_power(vec x, float exponent) {
+    return vec_exp(vec_log(vec_select(x == -INFINITY, -x, x)) * exponent);
+}
+
+INLINE vec vec_round(vec x) {
+    const float whole = 0x1p23f; // From here on there are no fractions.
+    vec size = vec_abs(x), rounded = vec_select(size < whole, size + whole - whole, size);
+    return (vec)((ivec)rounded | ((ivec)x & INT32_MIN));
+}
+
+INLINE vec vec_floor(vec x) {
+    vec rounded = vec_round(x);
+    return vec_select(rounded > x, rounded - 1, rounded);
+}
+
+// Its error is small beside 1. Large angles need more digits of pi than fit here, and go to libm.
+static inline vec vec_sinusoid(vec x, bool cosine) {
+    if (vec_sum(vec_select(vec_abs(x) > 8192, vec_splat(1), vec_splat(0))) > 0) {
+        for (int i = 0; i < LANES; i++)
+            x[i] = cosine ? cosf(x[i]) : sinf(x[i]);
+        return x;
+    }
+    // x = turns * pi + r. The leading parts of pi are short, so that their products are exact.
+    float phase = cosine ? 0.5f : 0;
+    vec rounded = vec_fma(x, vec_splat((float)M_1_PI), vec_splat(phase)) + ROUNDER;
+    vec turns = rounded - ROUNDER - phase;
+    vec r = x - turns * 0x1.92p1f - turns * 0x1.fb4p-11f - turns * 0x1.4442d2p-23f;
+    vec sine =
+        r * POLYNOMIAL(r * r, 2.60402385e-06f, -0.00019808847f, 0.00833305623f, -0.166666597f, 1);
+    return (vec)((uvec)sine ^ (uvec)rounded << 31);
+}
+
 INLINE vec vec_tanh(vec x) {
     vec e = vec_expm1_moderate(vec_clamp(x + x, -20, 20));
     return e / (e + 2);

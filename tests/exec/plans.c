@@ -131,6 +131,25 @@ START_TEST(a_mask_is_converted_once) {
 }
 END_TEST
 
+START_TEST(extremes_are_found_among_ties_and_nans) {
+    static const float values[] = {0, 1, -1, NAN, INFINITY, -INFINITY};
+    rw_value *x = fed(0, SIZES(40, 3, 4));
+    for (int i = 0; i < 40 * 3 * 4; i++)
+        ((float *)inputs->data)[i] = values[pick(0, 5)];
+    fetch(OP("ArgMax", x, integer(-1)));
+    expect_steps(
+        add_op("ArgMin", OPERANDS(x, integer(1)), ATTRS(rw_type_attr("output_type", RW_I32))),
+        "ArgMax ArgMin");
+}
+END_TEST
+
+START_TEST(a_response_norm_is_two_passes) {
+    expect_steps(add_op("LRN", OPERANDS(fed(0, SIZES(1, 3, 3, 50))),
+                        ATTRS(rw_int_attr("depth_radius", 2), rw_float_attr("beta", 0.75f))),
+                 "_Map (copy) (copy) _Map");
+}
+END_TEST
+
 static void expect_planned_product(const rw_session *session) {
     const char *steps = steps_of(session);
     ck_assert_msg(strstr(steps, "Softmax") && !strstr(steps, "plain"), "the steps are `%s`", steps);
@@ -198,5 +217,7 @@ void add_plan_tests(TCase *cases) {
     tcase_add_test(cases, a_shape_that_only_the_data_gives_is_evaluated);
     tcase_add_test(cases, short_rows_are_taken_several_at_once);
     tcase_add_test(cases, a_mask_is_converted_once);
+    tcase_add_test(cases, extremes_are_found_among_ties_and_nans);
+    tcase_add_test(cases, a_response_norm_is_two_passes);
     tcase_add_test(cases, empty_tensors_run);
 }

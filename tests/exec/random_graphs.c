@@ -32,8 +32,8 @@ static rw_value *small_operand(rw_tensor type) {
 
 static rw_value *unary(rw_value *x, rw_tensor type) {
     (void)type;
-    static const char *const ops[] = {"Relu", "Tanh", "Neg",       "Sigmoid", "Abs",
-                                      "Elu",  "Sin",  "LeakyRelu", "Softmax", "LogSoftmax"};
+    static const char *const ops[] = {"Relu", "Tanh", "Neg",  "Sigmoid",   "Abs",     "Elu",
+                                      "Sin",  "Selu", "Atan", "LeakyRelu", "Softmax", "LogSoftmax"};
     return OP(ops[pick(0, G_N_ELEMENTS(ops) - 1)], x);
 }
 
@@ -92,6 +92,9 @@ static rw_value *split(rw_value *x, rw_tensor type) {
     int axis = any_axis(&type), size = (int)type.sizes[axis];
     if (type.rank > 1 && !pick(0, 3))
         return OP("GatherV2", x, integer(pick(0, size - 1)), integer(axis));
+    if (!pick(0, 4))
+        return OP("GatherV2", x, integers(SIZES(size - 1, 0, pick(0, size - 1))),
+                  integer(axis - type.rank));
     rw_value *first;
     if (size <= 4 && type.rank > 1)
         first = add_op("Unpack", OPERANDS(x),

@@ -26,10 +26,10 @@ void *__wrap_calloc(size_t count, size_t size) {
     return __real_calloc(count, size);
 }
 
-// Any batch size. Sin has no step of its own.
+// Any batch size. Atan has no step of its own.
 static rw_model *make_network(rw_model_options options) {
     rw_value *x = add_input("x", RW_F32, SIZES(-1, WIDTH));
-    rw_value *hidden = OP("Sin", OP("MatMul", x, weights(SIZES(WIDTH, WIDTH))));
+    rw_value *hidden = OP("Atan", OP("MatMul", x, weights(SIZES(WIDTH, WIDTH))));
     fetch(OP("Reshape", OP("Softmax", hidden), OP("Shape", x)));
     return make_model(options);
 }
@@ -226,24 +226,24 @@ static bool mark_short_tensors(const rw_kernel_call *call) {
 
 START_TEST(an_applications_kernel_runs_unless_it_declines) {
     float base = 10;
-    ck_assert(!rw_context_set_kernel(context, "Sine", mark_short_tensors, &base, &error));
-    ck_assert_str_eq(error.message, "no op named `Sine` is declared");
-    ck_assert(rw_context_set_kernel(context, "Sin", mark_short_tensors, &base, &error));
-    fetch(OP("Sin", add_input("x", RW_F32, SIZES(-1))));
+    ck_assert(!rw_context_set_kernel(context, "Arctan", mark_short_tensors, &base, &error));
+    ck_assert_str_eq(error.message, "no op named `Arctan` is declared");
+    ck_assert(rw_context_set_kernel(context, "Atan", mark_short_tensors, &base, &error));
+    fetch(OP("Atan", add_input("x", RW_F32, SIZES(-1))));
     rw_session *session = make_session(make_model((rw_model_options){0}));
     rw_tensor few = random_tensor(SIZES(3)), many = random_tensor(SIZES(5)),
-              sines = plain_result(&many);
+              angles = plain_result(&many);
     run(session, &few);
     expect_close(rw_session_output(session, 0),
                  &(rw_tensor){RW_F32, 1, {3}, (float[]){10, 11, 12}});
     run(session, &many);
-    expect_close(rw_session_output(session, 0), &sines);
+    expect_close(rw_session_output(session, 0), &angles);
 }
 END_TEST
 
 START_TEST(every_missing_op_is_named) {
     rw_value *x = add_input("x", RW_F32, SIZES(2));
-    rw_value *first = OP("Sin", x), *second = OP("Cos", first);
+    rw_value *first = OP("Atan", x), *second = OP("Cos", first);
     first->node->op = rw_module_op(graph->module, RW_TF_DIALECT, "Frobnicate");
     second->node->op = rw_module_op(graph->module, RW_TF_DIALECT, "Twiddle");
     fetch(second);

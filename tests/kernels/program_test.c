@@ -3,16 +3,23 @@
 
 #include <float.h>
 
+#define LOW (-0.75f) // A clamp's lower bound, and a power's exponent.
+
 static double sigmoid(double x) {
     return 1 / (1 + exp(-x));
 }
 
 static double unary_reference(rw_opcode opcode, double x) {
     switch (opcode) {
-    case RW_DO_CLAMP: return x < -1 ? -1 : x > 6 ? 6 : x;
+    case RW_DO_CLAMP: return x < LOW ? LOW : x > 6 ? 6 : x;
     case RW_DO_NEGATE: return -x;
     case RW_DO_ABS: return fabs(x);
     case RW_DO_SQUARE: return x * x;
+    case RW_DO_ROUND: return rint(x);
+    case RW_DO_FLOOR: return floor(x);
+    case RW_DO_POWER: return pow(x, LOW);
+    case RW_DO_SIN: return sin(x);
+    case RW_DO_COS: return cos(x);
     case RW_DO_SQRT: return sqrt(x);
     case RW_DO_RSQRT: return 1 / sqrt(x);
     case RW_DO_EXP: return exp(x);
@@ -38,6 +45,12 @@ static bool is_close(float got, double exact, float x) {
     if (!isfinite(rounded))
         return got == rounded || (isnan(got) && isnan(rounded));
     double scale = tested >= RW_DO_SWISH ? fabs(x) : fabs(exact);
+    if (tested == RW_DO_SIN || tested == RW_DO_COS)
+        scale = fmin(1, tested == RW_DO_SIN ? fabs(x) : 1);
+    if (tested == RW_DO_POWER && exact)
+        scale *= 1 + fabs(log(exact)) / 4;
+    if (tested <= RW_DO_FLOOR)
+        return got == rounded;
     return fabs(got - exact) <= 5 * FLT_EPSILON * scale + 2 * FLT_MIN;
 }
 
@@ -49,10 +62,12 @@ static void check_function(void) {
     float *input = random_floats(COUNT), *output = random_floats(COUNT);
     for (size_t i = 0; i < COUNT; i++) {
         double fraction = (double)between(0, 1 << 24) / (1 << 23) - 1;
-        int exponent = i % 4 ? (int)between(0, 9) - 2 : (int)between(0, 250) - 125;
+        int exponent = i % 4           ? (int)between(0, 9) - 2
+                       : i < COUNT / 2 ? 13
+                                       : (int)between(0, 250) - 125;
         input[i] = i < SPECIALS ? specials[i] : (float)ldexp(fraction, exponent);
     }
-    rw_instruction only = {.opcode = (uint8_t)tested, .value = -1, .limit = 6};
+    rw_instruction only = {.opcode = (uint8_t)tested, .value = LOW, .limit = 6};
     kernels->program(&(rw_program){&only, 1}, NULL,
                      &(rw_tile){input, output, 0, 0, 1, COUNT, 0, 0});
     for (size_t i = 0; i < COUNT; i++) {
