@@ -133,11 +133,15 @@ static int indent_at(const printer *out, int index) {
                    ? 2 * STEP
                    : STEP;
     const piece *opener = &out->pieces[here->opener];
+    // Attributes hang from the line where their node starts.
+    bool follows_operands = opener->word->kind == TOKEN_OPEN_ATTRS && closes(opener->word - 1);
+    int base = follows_operands && !opener->breaks ? out->pieces[opener[-1].opener].indent
+                                                   : opener->indent;
     if (closes(word))
-        return opener->indent;
+        return base;
     if (opener[1].breaks)
-        return opener->indent + STEP;
-    return opener[1].column <= MAX_ALIGNMENT ? opener[1].column : opener->indent + 2 * STEP;
+        return base + STEP;
+    return opener[1].column <= MAX_ALIGNMENT ? opener[1].column : base + 2 * STEP;
 }
 
 // ---- Long lines
@@ -149,7 +153,8 @@ static int break_quality(const token *word) {
     switch (word->kind) {
     case TOKEN_EXAMPLE: return 12;
     case TOKEN_ARROW: return word[1].kind == TOKEN_OPEN ? 1 : 9;
-    case TOKEN_WITH:
+    case TOKEN_WITH: return word[-1].kind == TOKEN_STAYS ? 8 : 9;
+    case TOKEN_STAYS:
     case TOKEN_BECOMES: return 9;
     case TOKEN_BAR: return word[-1].kind == TOKEN_ASSIGN ? 0 : word[-1].kind == TOKEN_NAME ? 3 : 9;
     default: break;
@@ -210,8 +215,6 @@ static int break_line(printer *out, int first, int chosen) {
     if (opener >= first && (out->pieces[opener].word->kind == TOKEN_OPEN_ATTRS ||
                             out->pieces[opener].column >= MAX_ALIGNMENT)) {
         chosen = opener + 1;
-        out->pieces[out->pieces[opener].closer].breaks |=
-            out->pieces[opener].word->kind == TOKEN_OPEN_ATTRS;
     }
     out->pieces[chosen].breaks = out->has_broken = true;
     return chosen;
@@ -273,6 +276,18 @@ static void print_line(printer *out, int first, int end) {
     }
 }
 
+// Attributes are on one line, or else between the lines of their braces.
+static void spread_attrs(printer *out) {
+    for (guint i = 0; i < out->tokens->len; i++) {
+        const piece *here = &out->pieces[i];
+        if (!here->breaks || here->opener < 0)
+            continue;
+        piece *opener = &out->pieces[here->opener];
+        if (opener->word->kind == TOKEN_OPEN_ATTRS)
+            opener[1].breaks = out->pieces[opener->closer].breaks = true;
+    }
+}
+
 static void print_all(printer *out) {
     for (int first = 0;;) {
         if (out->pieces[first].word->starts_item)
@@ -292,6 +307,7 @@ static GString *print_tokens(GArray *tokens) {
     do {
         out.has_broken = false;
         g_string_truncate(out.text, 0);
+        spread_attrs(&out);
         print_all(&out);
     } while (out.has_broken);
     g_free(out.pieces);

@@ -463,7 +463,10 @@ negation(A) ::= NOT(K) negation(E). { A = EXPR(K, E, EXPR_NOT, .first = E); }
 %type comparison {ast_expr *}
 comparison(A) ::= sum(A).
 comparison(A) ::= sum(L) comparing(O) sum(R). { A = BINARY(L, O.sign, O.operation, R); }
-comparison(A) ::= sum(E) IS simple(P). { A = EXPR(E, P, EXPR_IS, .first = E, .pattern = P); }
+comparison(A) ::= sum(E) IS(S) simple(P). {
+    A = EXPR(E, P, EXPR_IS, .first = E, .pattern = P);
+    hang_both(S, HANG_CONTINUED, HANG_CONTINUED, E->place);
+}
 
 %include {
 typedef struct comparator {
