@@ -1,4 +1,4 @@
-// Runs each file in cases/TARGET through its target. They are inputs that once did harm.
+// Runs each file in cases/TARGET through its target. They are hostile inputs, and past findings.
 #include "targets.h"
 
 #include "tests/support/files.h"
