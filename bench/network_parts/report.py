@@ -89,5 +89,5 @@ def draw_chart(results: dict[int, Table], path: Path) -> None:
     axes.invert_yaxis()
     axes.set_xlabel("times as fast as the fastest peer on each model")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
+    figure.legend(loc="outside upper center", ncols=len(results), frameon=False)
     figure.savefig(path)
