@@ -32,6 +32,7 @@ static void emit_header(const emitter *out, const char *name, GString *header) {
 static void emit(program *whole, const compile_options *options, GString *code, GString *header) {
     pool *memory = whole->memory;
     emitter out = {.whole = whole,
+                   .is_lean = options->is_lean,
                    .memory = memory,
                    .support = pool_string(memory),
                    .code = pool_string(memory),

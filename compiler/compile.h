@@ -9,6 +9,7 @@ typedef struct compile_options {
     const char *output_path; // Of the C file, for its #line directives.
     bool is_prelude;         // The set holds the prelude's own ops, meanings and targets.
     bool wants_proofs;       // Warn of each rule that is not proven to end.
+    bool is_lean;            // Leave out what only testing reads.
 } compile_options;
 
 // `files` holds ast_file: the prelude first, then each file after those that it imports, and

@@ -13,6 +13,7 @@ typedef struct emitter {
     GHashTable *declared; // Names, of what `support` holds.
     GHashTable *paths;    // Sources, to their paths as C strings.
     vector functions;     // Of function: those that are called.
+    bool is_lean;         // No forms and no examples.
 } emitter;
 
 typedef struct unit {

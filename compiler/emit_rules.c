@@ -68,14 +68,16 @@ static void append_entry(emitter *out, GString *table, const rule *of, const uni
             append(table, "\"%s\", ", each->item->name->text);
         g_string_append(table, "NULL},\n");
     }
-    if (of->examples.len > 0)
+    if (!out->is_lean)
+        append(table, "     .form = %s_form,\n", matcher->name);
+    if (of->examples.len > 0 && !out->is_lean)
         append(table, "     .examples = %s_examples, .example_count = %u,\n", matcher->name,
                of->examples.len);
     append(table, "     .phase = RW_%s, .numerics = RW_%s, .opt_in = %d, .depth = %d,\n",
            capitals(out, phase_names[of->phase]), capitals(out, numerics_names[of->numerics]),
            of->opt_in, constraint_depth(of->pattern));
-    append(table, "     .match = %s, .form = %s_form, .checks = %s_checks, .check_count = %d},\n",
-           matcher->name, matcher->name, matcher->name, matcher->check_count);
+    append(table, "     .match = %s, .checks = %s_checks, .check_count = %d},\n", matcher->name,
+           matcher->name, matcher->check_count);
 }
 
 void emit_rules(emitter *out, GString *fields) {
@@ -89,10 +91,11 @@ void emit_rules(emitter *out, GString *fields) {
         append_comment(out->code, location_join(each->item->place, last->place));
         unit in = begin_unit(out, &each->routine, pool_format(out->memory, "rule%u", each_index));
         emit_matcher(&in, each);
-        emit_form(&in, each);
+        if (!out->is_lean)
+            emit_form(&in, each);
         append_entry(out, table, each, &in);
         end_unit(&in);
-        if (each->examples.len > 0)
+        if (each->examples.len > 0 && !out->is_lean)
             emit_examples(out, each, in.name);
     }
     append(out->code, "static const rw_rule rule_table[] = {\n%s};\n\n", table->str);

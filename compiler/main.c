@@ -12,7 +12,7 @@ enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
 static struct {
     char *output, *name, *dependency_file, **inputs;
-    gboolean dependencies, format, check, prelude, termination, version;
+    gboolean dependencies, format, check, lean, prelude, termination, version;
 } options;
 
 static const GOptionEntry option_entries[] = {
@@ -26,6 +26,8 @@ static const GOptionEntry option_entries[] = {
     {"format", 0, 0, G_OPTION_ARG_NONE, &options.format, "Lay the files out, in place", NULL},
     {"check", 0, 0, G_OPTION_ARG_NONE, &options.check,
      "Write nothing; with --format, fail if a file would change", NULL},
+    {"lean", 0, 0, G_OPTION_ARG_NONE, &options.lean,
+     "Leave out the examples and pattern data, which only testing reads", NULL},
     {"termination", 0, 0, G_OPTION_ARG_NONE, &options.termination,
      "Warn of each rule that is not proven to end", NULL},
     {"prelude", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options.prelude, NULL, NULL},
@@ -83,6 +85,7 @@ static void compile_files(diagnostics *report) {
     compile_options settings = {.name = name,
                                 .output_path = code_path,
                                 .is_prelude = options.prelude,
+                                .is_lean = options.lean,
                                 .wants_proofs = options.termination};
     if (report->error_count || !compile_rules(files, &settings, report, code, header) ||
         options.check)

@@ -4,5 +4,5 @@ rulesdir = $(pkgdatadir)/rules
 dist_rules_DATA = $(stock_rule_files)
 CLEANFILES += rules/stock.c rules/stock.h
 rules/stock.c: $(RWC) $(stock_rule_files) $(srcdir)/rules
-	$(AM_V_GEN)$(MKDIR_P) rules && $(RWC) --name=rw_stock_rules -o $@ $(stock_rule_files)
+	$(AM_V_GEN)$(MKDIR_P) rules && $(RWC) --lean --name=rw_stock_rules -o $@ $(stock_rule_files)
 nodist_librwc_la_SOURCES += rules/stock.c

@@ -172,6 +172,11 @@ static owned_result *test_rule(rw_arena *arena, rw_tester tester) {
 
 rw_test_result *rw_test_rule(const rw_context *context, const rw_rule *rule,
                              const rw_test_options *options, rw_error *error) {
+    if (!rule->form) {
+        rw_fail(error, RW_INVALID, "rule `%s` was compiled with --lean, so it cannot be tested",
+                rule->name);
+        return NULL;
+    }
     rw_tester tester = {.context = context, .rule = rule};
     if (options)
         tester.options = *options;
