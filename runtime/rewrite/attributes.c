@@ -79,13 +79,37 @@ static bool check_agreement(rw_matcher *matcher, const rw_member *member, const 
     return true;
 }
 
+// A node that the replacement reads keeps its attributes. But if the replacement also reads what
+// that node reads, the rule has looked through it and counts on what it does.
+static bool looks_through_reused(rw_matcher *matcher) {
+    rw_rewriter *rewriter = matcher->rewriter;
+    uint32_t below = ++rewriter->last_mark;
+    for (size_t i = 0; i < matcher->members.count; i++) {
+        const rw_member *member = &matcher->members.items[i];
+        for (int j = 0; member->reused && j < member->node->input_count; j++)
+            if (member->node->inputs[j].value)
+                rw_visit(rewriter, member->node->inputs[j].value->node, below);
+    }
+    bool found = false;
+    for (size_t i = 0; i < matcher->swaps.count; i++)
+        found |= rw_state_of(rewriter, matcher->swaps.items[i].replacement->node)->mark == below;
+    for (size_t i = 0; i < matcher->built.count; i++) {
+        const rw_node *node = matcher->built.items[i];
+        for (int j = 0; j < node->input_count; j++)
+            found |= node->inputs[j].value &&
+                     rw_state_of(rewriter, node->inputs[j].value->node)->mark == below;
+    }
+    return found;
+}
+
 bool rw_check_attributes(rw_matcher *matcher) {
     carried all;
     all.count = 0;
     read_trail(matcher, &all);
+    bool spares_reused = !looks_through_reused(matcher);
     for (size_t i = 0; i < matcher->members.count; i++) {
         const rw_member *member = &matcher->members.items[i];
-        if (!member->reused && !member->all_covered &&
+        if (!(member->reused && spares_reused) && !member->all_covered &&
             !(check_defaults(matcher, member) && check_agreement(matcher, member, &all)))
             return false;
     }
