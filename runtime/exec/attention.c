@@ -76,17 +76,10 @@ static void attention_task(const rw_run *run, const void *state, size_t index, v
     }
 }
 
-static rw_view flipped(const rw_view *view) {
-    int order[RW_MAX_RANK];
-    for (int axis = 0; axis < view->rank; axis++)
-        order[axis] = axis < view->rank - 2 ? axis : 2 * view->rank - 3 - axis;
-    return rw_view_transpose(view, order);
-}
-
 // An input with a plane for each of the output's. One that is packed may lie either way round.
 static const rw_view *planes_of_input(rw_planner *planner, int index, bool is_packed) {
     const rw_view *view = rw_plan_input(planner, index, RW_STRIDED);
-    rw_view other = flipped(view);
+    rw_view other = rw_view_flip(view);
     if (!is_packed || !rw_view_has_layout(&other, RW_LINES))
         view = rw_plan_input(planner, index, RW_LINES);
     rw_tensor type = rw_value_type(planner->node->outputs);

@@ -158,3 +158,10 @@ int64_t rw_view_locate(const rw_view *view, int axes, size_t index) {
     }
     return offset;
 }
+
+rw_view rw_view_flip(const rw_view *view) {
+    int order[RW_MAX_RANK];
+    for (int axis = 0; axis < view->rank; axis++)
+        order[axis] = axis < view->rank - 2 ? axis : 2 * view->rank - 3 - axis;
+    return rw_view_transpose(view, order);
+}

@@ -38,6 +38,7 @@ rw_view rw_view_slice(const rw_view *view, int axis, int64_t first, int64_t coun
 
 // Axis i of the result is axis order[i] of the view.
 rw_view rw_view_transpose(const rw_view *view, const int *order);
+rw_view rw_view_flip(const rw_view *view); // Swaps the last two axes.
 
 // For views of equal sizes: drops axes of size 1 and joins neighbours that all of them step through
 // evenly, then adds leading axes of size 1 up to `least_rank`.

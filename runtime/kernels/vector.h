@@ -46,13 +46,14 @@ RW_KERNELS(RW_KERNEL_PROTOTYPE)
 
 #define INLINE static inline __attribute__((always_inline))
 // Before a loop with a constant count, so that arrays of vectors live in registers.
-#if defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+#if !defined(__clang__)
+#define UNROLL _Pragma("GCC unroll 32")
+#elif __has_feature(address_sanitizer) || __has_feature(thread_sanitizer) ||                       \
+    defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 #define UNROLL // With all its instrumentation, unrolled code takes minutes to compile.
-#elif defined(__clang__)
+#else
 #define UNROLL _Pragma("clang loop unroll(full)")
 #pragma clang diagnostic ignored "-Wpass-failed"
-#else
-#define UNROLL _Pragma("GCC unroll 32")
 #endif
 
 typedef float vec __attribute__((vector_size(LANES * 4)));

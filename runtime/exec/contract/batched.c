@@ -20,9 +20,10 @@ static size_t line_stride(const rw_view *view) {
 
 static void multiply_item(const rw_run *run, const batched *step, size_t item, rw_span rows,
                           rw_span columns, void *scratch) {
-    rw_gemm gemm = {.left_stride = line_stride(step->left),
-                    .right = run->kernels->packed_layout(step->depth, columns.count, 1),
-                    .sink = {matrix_of(run, step->output, item), line_stride(step->output)}};
+    rw_gemm gemm = {
+        .left_stride = line_stride(step->left),
+        .right = run->kernels->packed_layout(step->depth, columns.count, 1),
+        .sink = {.data = matrix_of(run, step->output, item), .stride = line_stride(step->output)}};
     gemm.left = matrix_of(run, step->left, item) + rows.first * gemm.left_stride;
     gemm.right.data = scratch;
     gemm.sink = rw_sink_at(gemm.sink, rows.first, columns.first);
@@ -46,23 +47,12 @@ static void multiply_part(const rw_run *run, const void *state, size_t task, voi
     }
 }
 
-typedef struct costing {
-    const rw_planner *planner;
-    const batched *step;
-} costing;
-
-static double part_cycles(const void *context, size_t rows, size_t columns) {
-    const costing *with = context;
-    size_t packing = 8 * rw_parts(rows, with->step->rows); // as long as so many more rows
-    return rw_product_cycles(with->planner, rows + packing, with->step->depth, columns) +
-           0.2 * (double)rows * (double)with->step->depth;
-}
-
-static rw_view swap_last_axes(const rw_view *view) {
-    int order[RW_MAX_RANK];
-    for (int axis = 0; axis < view->rank; axis++)
-        order[axis] = axis < view->rank - 2 ? axis : 2 * view->rank - 3 - axis;
-    return rw_view_transpose(view, order);
+static double part_cycles(const rw_planner *planner, const void *context, size_t rows,
+                          size_t columns) {
+    const batched *step = context;
+    size_t packing = 8 * rw_parts(rows, step->rows); // as long as so many more rows
+    return rw_product_cycles(planner, rows + packing, step->depth, columns) +
+           0.2 * (double)rows * (double)step->depth;
 }
 
 static const rw_view *plan_side(rw_planner *planner, rw_view view) {
@@ -83,11 +73,11 @@ bool rw_plan_batched_product(rw_planner *planner) {
     rw_view left = *rw_plan_input(planner, 0, RW_STRIDED);
     rw_view right = *rw_plan_input(planner, 1, RW_STRIDED);
     if (rw_node_int(planner->node, "adj_x"))
-        left = swap_last_axes(&left);
+        left = rw_view_flip(&left);
     // Packing reads either orientation, so the right side stays as it lies.
     step->transposed = rw_node_int(planner->node, "adj_y");
     if (!rw_view_has_layout(&right, RW_LINES)) {
-        right = swap_last_axes(&right);
+        right = rw_view_flip(&right);
         step->transposed = !step->transposed;
     }
     step->left = plan_side(planner, left);
@@ -99,7 +89,7 @@ bool rw_plan_batched_product(rw_planner *planner) {
     size_t columns = rw_view_columns(step->output);
     size_t unit = rw_greater(planner->kernels->packed_layout(1, columns, 1).panel, 16);
     step->tiling = (rw_tiling){rw_view_rows(step->output), columns, .column_unit = unit};
-    rw_choose_parts(planner, &step->tiling, part_cycles, &(costing){planner, step});
+    rw_choose_parts(planner, &step->tiling, part_cycles, step);
     rw_refine_parts(planner, &step->tiling, rw_greater(step->rows, 256));
     size_t fitting = rw_cache_size() / 4 / sizeof(float) / step->depth;
     step->chunk_columns = rw_round_up(rw_lesser(fitting + 1, columns), unit);

@@ -9,7 +9,7 @@ bool rw_plan_product(rw_planner *planner) {
         return false;
     rw_view input = *rw_plan_input(planner, 0, RW_STRIDED);
     if (rw_node_int(node, "transpose_a"))
-        input = rw_view_transpose(&input, (const int[]){1, 0});
+        input = rw_view_flip(&input);
     rw_contraction of = {.input = rw_plan_arrange(planner, &input, RW_ROWS)};
     // Image by image, so that a gate for each image need not be spread over its pixels.
     int plane_axes = input.rank > 3;

@@ -2,8 +2,7 @@
 //
 // An inverted residual block widens its input several times, filters that, and narrows it again.
 // Here the wide tensors never exist: a slice of their channels is expanded a few lines at a time
-// into a ring and filtered into a band, both in cache; the band is projected once all slices are in
-// it.
+// into a ring and filtered into a band, both in cache. A band is projected once it is full.
 #include "exec/contract/contraction.h"
 #include "exec/contract/planners.h"
 #include "exec/planning.h"
@@ -193,23 +192,18 @@ static void filter_part(const rw_run *run, const void *state, size_t task, void 
     }
 }
 
-typedef struct costing {
-    const rw_planner *planner;
-    const block *step;
-} costing;
-
-static double part_cycles(const void *context, size_t lines, size_t channels) {
-    const costing *with = context;
-    const block *step = with->step;
+static double part_cycles(const rw_planner *planner, const void *context, size_t lines,
+                          size_t channels) {
+    const block *step = context;
     const rw_slide *y = &step->windows.y, *x = &step->windows.x;
     size_t pixels = lines * x->output, depth = step->expands ? step->expand.layout.depth : 0;
     size_t halo = lines % y->output ? reach(y) / 2 : 0, width = 0;
     size_t inputs = (lines * y->stride + halo) * x->input;
-    double cycles = rw_product_cycles(with->planner, inputs, depth + 6, channels) +
-                    rw_product_cycles(with->planner, pixels, y->taps * x->taps + 10, channels);
+    double cycles = rw_product_cycles(planner, inputs, depth + 6, channels) +
+                    rw_product_cycles(planner, pixels, y->taps * x->taps + 10, channels);
     if (step->projects) {
         width = step->project.layout.columns;
-        cycles += rw_product_cycles(with->planner, pixels, channels, width);
+        cycles += rw_product_cycles(planner, pixels, channels, width);
     }
     if (channels < step->windows.channels) // Its input and output then cross between cores.
         cycles += 0.4 * (double)(inputs * (depth ? depth : channels) + pixels * channels);
@@ -220,7 +214,7 @@ static double choose_parts(const rw_planner *planner, block *step, size_t images
     size_t channels = step->windows.channels;
     size_t unit = step->projects ? channels : step->expands ? step->slice : 16;
     step->tiling = (rw_tiling){images * step->windows.y.output, channels, .column_unit = unit};
-    rw_choose_parts(planner, &step->tiling, part_cycles, &(costing){planner, step});
+    rw_choose_parts(planner, &step->tiling, part_cycles, step);
     return step->tiling.cycles;
 }
 

@@ -144,20 +144,15 @@ static void multiply_part(const rw_run *run, const void *state, size_t task, voi
         }
 }
 
-typedef struct costing {
-    const rw_planner *planner;
-    const rw_contraction *of;
-} costing;
-
 // Weights are fetched ahead, and cost little until there are too few rows to hide them. The left
 // side is not, and comes from another core unless the parts are whole rows.
-static double part_cycles(const void *context, size_t rows, size_t columns) {
-    const costing *with = context;
-    const rw_contraction *of = with->of;
+static double part_cycles(const rw_planner *planner, const void *context, size_t rows,
+                          size_t columns) {
+    const rw_contraction *of = context;
     const rw_packed *layout = &of->right.layout;
     size_t groups = of->groups > 1 ? columns : 1,
            width = of->groups > 1 ? layout->columns : columns;
-    double multiplying = rw_product_cycles(with->planner, rows, layout->depth, width);
+    double multiplying = rw_product_cycles(planner, rows, layout->depth, width);
     bool may_be_cached = layout->size * sizeof(float) <= rw_cache_size() / 4;
     double fetching = (may_be_cached ? 0.15 : 0.5) * (double)layout->depth * (double)width;
     double left = (double)rows * (double)(of->has_windows ? of->windows.channels : layout->depth);
@@ -192,7 +187,7 @@ void rw_plan_direct(rw_planner *planner, const rw_contraction *of) {
     step->tiling = (rw_tiling){.rows = of->rows,
                                .columns = of->groups > 1 ? of->groups : layout->columns,
                                .column_unit = of->groups > 1 ? 1 : layout->panel};
-    rw_choose_parts(planner, &step->tiling, part_cycles, &(costing){planner, of});
+    rw_choose_parts(planner, &step->tiling, part_cycles, of);
     choose_chunks(step);
     rw_refine_parts(planner, &step->tiling, 2 * step->chunk_rows);
     // Fewer and longer chunks are better than a short last one, which reads the weights for little.

@@ -14,13 +14,13 @@ double rw_product_cycles(const rw_planner *planner, size_t rows, size_t depth, s
 void rw_choose_parts(const rw_planner *planner, rw_tiling *tiling, rw_part_cost *cost,
                      const void *context) {
     tiling->row_parts = tiling->column_parts = 1;
-    tiling->cycles = cost(context, tiling->rows, tiling->columns);
+    tiling->cycles = cost(planner, context, tiling->rows, tiling->columns);
     size_t threads = rw_plan_tasks(planner, tiling->cycles, planner->threads);
     size_t units = rw_parts(tiling->columns, tiling->column_unit);
     for (size_t across = 1; across <= rw_lesser(threads, units); across++) {
         size_t down = rw_lesser(threads / across, tiling->rows);
         size_t columns = rw_lesser(rw_parts(units, across) * tiling->column_unit, tiling->columns);
-        double cycles = cost(context, rw_parts(tiling->rows, down), columns);
+        double cycles = cost(planner, context, rw_parts(tiling->rows, down), columns);
         if (cycles < tiling->cycles) {
             tiling->row_parts = down;
             tiling->column_parts = across;

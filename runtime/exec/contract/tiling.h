@@ -17,7 +17,8 @@ typedef struct rw_tiling {
     double cycles; // Of the slowest part.
 } rw_tiling;
 
-typedef double rw_part_cost(const void *context, size_t rows, size_t columns);
+typedef double rw_part_cost(const rw_planner *planner, const void *context, size_t rows,
+                            size_t columns);
 
 // Gives `tiling` the parts, one a thread at most, that finish soonest.
 void rw_choose_parts(const rw_planner *planner, rw_tiling *tiling, rw_part_cost *cost,

@@ -87,7 +87,8 @@ static void convolve_part(const rw_run *run, const void *state, size_t task, voi
         rw_span part =
             rw_share(step->forward.batch * rw_window_outputs(&windows), 1, parts, task % parts);
         for (rw_span pixels = {0}; rw_next_chunk(part, CHUNK, 24, &pixels);) {
-            rw_gemm gemm = {.left = sums, .right = of->layout, .sink = {sums, columns.count}};
+            rw_gemm gemm = {
+                .left = sums, .right = of->layout, .sink = {.data = sums, .stride = columns.count}};
             gemm.right.data = rw_packed_data(run, &step->weights) + of->weights;
             if (of->layout.depth)
                 run->kernels->point_at_windows(&gemm, &windows, pixels, sums + sums_size(step));
@@ -170,14 +171,10 @@ static void plan_phases(rw_planner *planner, transposed *step) {
     step->weights = rw_plan_pieces(planner, 1, form, &pieces);
 }
 
-typedef struct costing {
-    const rw_planner *planner;
-    size_t depth;
-} costing;
-
-static double part_cycles(const void *context, size_t rows, size_t columns) {
-    const costing *with = context;
-    return rw_product_cycles(with->planner, rows + 8, with->depth, columns);
+static double part_cycles(const rw_planner *planner, const void *context, size_t rows,
+                          size_t columns) {
+    const size_t *depth = context;
+    return rw_product_cycles(planner, rows + 8, *depth, columns);
 }
 
 bool rw_plan_transposed_convolution(rw_planner *planner) {
@@ -200,7 +197,7 @@ bool rw_plan_transposed_convolution(rw_planner *planner) {
     step->tiling = (rw_tiling){
         forward->batch * rw_window_outputs(&largest), forward->windows.channels,
         planner->kernels->packed_layout(1, forward->windows.channels, 1).panel, .row_parts = 1};
-    rw_choose_parts(planner, &step->tiling, part_cycles, &(costing){planner, depth});
+    rw_choose_parts(planner, &step->tiling, part_cycles, &depth);
     rw_refine_parts(planner, &step->tiling, CHUNK);
     // A task's phases write between each other's pixels, so its output should stay in cache.
     size_t bytes = rw_view_count(step->output) * sizeof(float) / rw_tiling_tasks(&step->tiling);

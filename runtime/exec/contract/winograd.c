@@ -49,27 +49,26 @@ static void convolve_part(const rw_run *run, const void *state, size_t task, voi
     }
 }
 
-typedef struct costing {
-    const rw_planner *planner;
-    const winograd *step;
-} costing;
-
 // The rates are the measured cycles to transform one vector of weights, inputs and products.
-static double part_cycles(const void *context, size_t patches, size_t columns) {
-    const costing *with = context;
-    const winograd *step = with->step;
-    size_t lanes = with->planner->kernels->lanes, channels = step->of.windows.channels;
+static double part_cycles(const rw_planner *planner, const void *context, size_t patches,
+                          size_t columns) {
+    const winograd *step = context;
+    size_t lanes = planner->kernels->lanes, channels = step->of.windows.channels;
     double vectors = (double)rw_parts(columns, lanes);
     double weights = (double)rw_parts(patches, step->chunk) * (double)channels * vectors;
-    return 1.1 * RW_PATCH_POINTS * rw_product_cycles(with->planner, patches, channels, columns) +
+    return 1.1 * RW_PATCH_POINTS * rw_product_cycles(planner, patches, channels, columns) +
            (step->keeps_weights ? 4 * (double)lanes : 100 + 7 * (double)lanes) * weights +
            250 * (double)patches * ((double)rw_parts(channels, lanes) + vectors);
 }
 
+typedef struct transforming {
+    const rw_kernels *kernels;
+    rw_packed weights;
+} transforming;
+
 static void transform_weights(void *packed, const void *context) {
-    const costing *with = context;
-    rw_packed weights = rw_right_matrix(NULL, &with->step->of.right, 0);
-    with->planner->kernels->winograd_weights(&weights, packed);
+    const transforming *job = context;
+    job->kernels->winograd_weights(&job->weights, packed);
 }
 
 static bool is_plain_3(const rw_slide *slide) {
@@ -96,7 +95,7 @@ bool rw_plan_winograd(rw_planner *planner, const rw_contraction *of) {
     // Fetching transformed weights beats computing them only if enough patches hide the wait.
     step.keeps_weights = of->right.input.constant && step.tiling.rows >= 32 &&
                          4 * layout->size * sizeof(float) <= 4 * rw_cache_size();
-    rw_choose_parts(planner, &step.tiling, part_cycles, &(costing){planner, &step});
+    rw_choose_parts(planner, &step.tiling, part_cycles, &step);
     // Small convolutions gain nothing that would make up for rounding more.
     double directly = rw_product_cycles(planner, of->rows, layout->depth, layout->columns);
     if (directly < 1e5 || step.tiling.cycles * (double)rw_tiling_tasks(&step.tiling) > directly)
@@ -104,7 +103,8 @@ bool rw_plan_winograd(rw_planner *planner, const rw_contraction *of) {
     if (step.keeps_weights)
         step.transformed = rw_plan_packed(
             planner, 1, rw_format(planner->arena, "Winograd for %s", planner->kernels->name),
-            4 * layout->size * sizeof(float), transform_weights, &(costing){planner, &step});
+            4 * layout->size * sizeof(float), transform_weights,
+            &(transforming){planner->kernels, rw_right_matrix(NULL, &of->right, 0)});
     rw_refine_parts(planner, &step.tiling, 2 * step.chunk);
     step.foresight = rw_plan_foresight(planner, &step.tiling, &of->right, 1);
     rw_plan_scratch(planner, rw_winograd_scratch(&job, rw_lesser(step.chunk, step.tiling.rows)));
