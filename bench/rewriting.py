@@ -30,9 +30,7 @@ class Builder:
     """Writes nodes straight into a GraphDef, which is far quicker than making TensorFlow ops."""
 
     def __init__(self) -> None:
-        self.graph = grappler.GraphDef(
-            versions={"producer": tf.version.GRAPH_DEF_VERSION}
-        )
+        self.graph = grappler.GraphDef(versions={"producer": tf.version.GRAPH_DEF_VERSION})
         self.random = np.random.default_rng(1)
         source = self.graph.node.add(name="input", op="Placeholder")
         source.attr["dtype"].type = FLOAT
@@ -54,18 +52,14 @@ class Builder:
     def constant(self, value: np.ndarray) -> str:
         node = self.graph.node.add(name=self.name("Const"), op="Const")
         tensor = node.attr["value"].tensor
-        node.attr["dtype"].type = tensor.dtype = tf.as_dtype(
-            value.dtype
-        ).as_datatype_enum
+        node.attr["dtype"].type = tensor.dtype = tf.as_dtype(value.dtype).as_datatype_enum
         tensor.tensor_content = value.tobytes()
         for size in value.shape:
             tensor.tensor_shape.dim.add(size=size)
         return str(node.name)
 
     def weights(self, rank: int = 2) -> str:
-        return self.constant(
-            self.random.uniform(-0.5, 0.5, [WIDTH] * rank).astype(np.float32)
-        )
+        return self.constant(self.random.uniform(-0.5, 0.5, [WIDTH] * rank).astype(np.float32))
 
 
 def layers(build: Builder, nodes: int) -> str:
@@ -86,9 +80,7 @@ def layers(build: Builder, nodes: int) -> str:
 def deep(build: Builder, nodes: int) -> str:
     total = "input"
     while len(build) < nodes:
-        total = build.op(
-            "AddV2", total, build.op("Sin", build.op("Mul", "input", build.weights()))
-        )
+        total = build.op("AddV2", total, build.op("Sin", build.op("Mul", "input", build.weights())))
     return total
 
 
@@ -128,9 +120,7 @@ def print_row(cells: Sequence[object]) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def measure(
-    label: str, path: Path, folder: Path, arguments: argparse.Namespace
-) -> None:
+def measure(label: str, path: Path, folder: Path, arguments: argparse.Namespace) -> None:
     output = folder / "rewritten.pb"
     runs = [run_rwgraph(arguments.rwgraph, path, output) for _ in range(arguments.runs)]
     ours = statistics.median(seconds for seconds, _ in runs)
@@ -149,9 +139,7 @@ def main() -> None:
     )
     parser.add_argument("graphs", nargs="*", metavar="GRAPH", default=list(SHAPES))
     parser.add_argument("--rwgraph", default="rwgraph", help="the program to time")
-    parser.add_argument(
-        "--nodes", default="100000", help="sizes, with commas (%(default)s)"
-    )
+    parser.add_argument("--nodes", default="100000", help="sizes, with commas (%(default)s)")
     parser.add_argument("--runs", type=int, default=5, help="of rwgraph (%(default)s)")
     parser.add_argument("--alone", action="store_true", help="leave Grappler out")
     arguments = parser.parse_args()

@@ -60,7 +60,9 @@ def compare(model: str, output: Path, options: argparse.Namespace) -> bool:
     slim_call, _ = measure(lambda: onnxslim.slim(model, str(output)))
     figures = [count_nodes(Path(model)), our_nodes, sim_nodes, slim_nodes, our_time]
     cells = ["fails" if x == FAILED else f"{x:.0f}" for x in [*figures, sim_time, slim_time]]
-    ratios = [f"{min(pair) / our_time:.1f}" for pair in ((sim_time, slim_time), (sim_call, slim_call))]
+    ratios = [
+        f"{min(pair) / our_time:.1f}" for pair in ((sim_time, slim_time), (sim_call, slim_call))
+    ]
     print("|", " | ".join([Path(model).stem, *cells, *ratios]), "|", flush=True)
     return our_nodes <= min(sim_nodes, slim_nodes)
 
