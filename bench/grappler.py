@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tensorflow as tf
-from tensorflow.core.framework.graph_pb2 import GraphDef
+from tensorflow.core.framework.graph_pb2 import GraphDef as GraphDef
 from tensorflow.python.grappler import tf_optimizer
 
 CPU = "/job:localhost/replica:0/task:0/device:CPU:0"

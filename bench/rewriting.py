@@ -21,6 +21,7 @@ from pathlib import Path
 import grappler
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 WIDTH = 4
 FLOAT = tf.float32.as_datatype_enum
@@ -49,7 +50,7 @@ class Builder:
             node.attr["N"].i = len(inputs)
         return str(node.name)
 
-    def constant(self, value: np.ndarray) -> str:
+    def constant(self, value: NDArray[np.generic]) -> str:
         node = self.graph.node.add(name=self.name("Const"), op="Const")
         tensor = node.attr["value"].tensor
         node.attr["dtype"].type = tensor.dtype = tf.as_dtype(value.dtype).as_datatype_enum

@@ -43,8 +43,9 @@ static void declare_item(program *whole, const ast_item *item, const module *hom
     }
     case ITEM_CONSTANT:
     case ITEM_FUNCTION: {
-        function *made = NEW(memory, function, .syntax = item->function, .id = (int)whole->functions.len, .home = home,
-                             .is_constant = item->kind == ITEM_CONSTANT);
+        function *made =
+            NEW(memory, function, .syntax = item->function, .id = (int)whole->functions.len,
+                .home = home, .is_constant = item->kind == ITEM_CONSTANT);
         symbol entry = {made->is_constant ? SYMBOL_CONSTANT : SYMBOL_FUNCTION, .function = made};
         declare_symbol(whole, home, item->function->name, entry);
         vector_push(memory, &whole->functions, made);
@@ -108,7 +109,8 @@ static void link_target(program *whole, target *linked) {
 }
 
 static module *new_module(program *whole, bool is_prelude) {
-    module *made = NEW(whole->memory, module, {pool_table(whole->memory, g_str_hash, g_str_equal)}, is_prelude);
+    module *made = NEW(whole->memory, module, {pool_table(whole->memory, g_str_hash, g_str_equal)},
+                       is_prelude);
     if (!is_prelude) {
         made->names[IMPORTED_NAMES] = pool_table(whole->memory, g_str_hash, g_str_equal);
         made->names[USERS_OPS] = whole->users_ops;
@@ -117,7 +119,8 @@ static module *new_module(program *whole, bool is_prelude) {
     return made;
 }
 
-static void import_name(program *whole, module *into, const ast_name *name, const symbol *entry, location place) {
+static void import_name(program *whole, module *into, const ast_name *name, const symbol *entry,
+                        location place) {
     const symbol *other = g_hash_table_lookup(into->names[IMPORTED_NAMES], name->text);
     if (!other)
         g_hash_table_insert(into->names[IMPORTED_NAMES], (char *)name->text, (symbol *)entry);
@@ -127,7 +130,8 @@ static void import_name(program *whole, module *into, const ast_name *name, cons
 }
 
 // A file's imports bring theirs along. `place` is that of the first import on the way to `file`.
-static void import_names(program *whole, module *into, const ast_file *file, location place, GHashTable *seen) {
+static void import_names(program *whole, module *into, const ast_file *file, location place,
+                         GHashTable *seen) {
     if (!g_hash_table_add(seen, (void *)file))
         return;
     const module *from = g_hash_table_lookup(whole->modules, file);
@@ -137,7 +141,8 @@ static void import_names(program *whole, module *into, const ast_file *file, loc
         if (entry && from != into)
             import_name(whole, into, name, entry, place);
         if (item->kind == ITEM_IMPORT)
-            import_names(whole, into, item->imported, from == into ? item->name->place : place, seen);
+            import_names(whole, into, item->imported, from == into ? item->name->place : place,
+                         seen);
     }
 }
 

@@ -17,7 +17,7 @@ typedef struct lowering {
     program *whole;
     pool *memory;
     routine *routine;
-    binding *bound;  // The innermost first.
+    binding *bound;     // The innermost first.
     const module *home; // Whose names the text being checked can see.
     int size;
     int earlier_complaints; // More since then may be the cause of what seems wrong later.
@@ -73,7 +73,8 @@ void lower_function(program *whole, function *lowered);
 // `Op { attrs }` as a replacement, whose operands are the variables that the pattern bound.
 expr *lower_bare_op(lowering *context, const op *built, const ast_expr *syntax);
 expr *build_expr(lowering *context, const op *built);
-expr *lower_derivation(lowering *context, const op_version *built, const ast_attr_declaration *attr);
+expr *lower_derivation(lowering *context, const op_version *built,
+                       const ast_attr_declaration *attr);
 
 // ---- lower_pattern.c
 

@@ -19,7 +19,8 @@ static gboolean sets_equal(const void *left, const void *right) {
 program *program_new(pool *memory, diagnostics *report, bool is_prelude) {
     return NEW(memory, program, .memory = memory, .report = report, .is_prelude = is_prelude,
                .modules = pool_table(memory, g_direct_hash, g_direct_equal),
-.users_ops = pool_table(memory, g_str_hash, g_str_equal), .users_names = pool_table(memory, g_str_hash, g_str_equal),
+               .users_ops = pool_table(memory, g_str_hash, g_str_equal),
+               .users_names = pool_table(memory, g_str_hash, g_str_equal),
                .targets_by_name = pool_table(memory, g_str_hash, g_str_equal),
                .op_sets = pool_table(memory, hash_set, sets_equal),
                .attr_names = pool_table(memory, g_str_hash, g_str_equal),
@@ -115,7 +116,8 @@ void complain_unknown(program *whole, location place, const char *kind, const su
     report_unknown(whole->report, place, kind, search);
     const symbol *elsewhere = g_hash_table_lookup(whole->users_names, search->written);
     if (elsewhere && elsewhere->place.source != place.source)
-        report_note(whole->report, elsewhere->place, "to use this `%s`, import its file", search->written);
+        report_note(whole->report, elsewhere->place, "to use this `%s`, import its file",
+                    search->written);
 }
 
 void complain_duplicate(program *whole, const ast_name *name, location earlier) {

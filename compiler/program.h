@@ -4,8 +4,8 @@
 #include "compiler/form.h"
 #include "dsl/diagnostics.h"
 
-// The names that one file sees, or the whole prelude. A name in an earlier table hides one in a later
-// table, so neither the prelude nor an imported file can break a file by gaining a helper.
+// The names that one file sees, or the whole prelude. A name in an earlier table hides one in a
+// later table, so neither the prelude nor an imported file can break a file by gaining a helper.
 enum { OWN_NAMES, IMPORTED_NAMES, USERS_OPS, PRELUDE_NAMES, NAME_TABLE_COUNT };
 typedef struct module {
     GHashTable *names[NAME_TABLE_COUNT]; // Names to symbols.
@@ -102,7 +102,7 @@ struct program {
     diagnostics *report;
     bool is_prelude;
     module *prelude;
-    GHashTable *modules; // Of each ast_file.
+    GHashTable *modules;                 // Of each ast_file.
     GHashTable *users_ops, *users_names; // The second is for hints.
     GHashTable *targets_by_name, *op_sets, *attr_names, *reported;
     vector ops;         // Of op, by id.

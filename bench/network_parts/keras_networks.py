@@ -53,13 +53,13 @@ def build(name: str) -> Any:
     if name in APPLICATIONS:
         image = keras.Input(batch_shape=(1, 224, 224, 3))
         return APPLICATIONS[name](weights=None, input_tensor=image, classifier_activation=None)
-    network: Callable[[Any], Any]
-    shape, network = {
+    recipes: dict[str, tuple[tuple[int, ...], Callable[[Any], Any]]] = {
         "mlp_b1": ((1, 256), lambda x: dense_stack(x, 256, 128, 64)),
         "mlp_b256": ((256, 512), lambda x: dense_stack(x, 1024, 1024, 512)),
         "encoder": ((1, 128, 384), transformer_encoder),
         "wavenet": ((1, 4000, 1), wavenet),
-    }[name]
+    }
+    shape, network = recipes[name]
     source = keras.Input(batch_shape=shape)
     return keras.Model(source, network(source))
 

@@ -30,7 +30,8 @@ rw_name *rw_graph_fresh_name(rw_graph *graph, const char *stem, size_t length) {
     rw_name *base = rw_graph_intern(graph, stem, length), *name = base;
     enum { SUFFIX = sizeof "_4294967295" };
     char small[256];
-    char *text = length + SUFFIX <= sizeof small ? small : rw_alloc(graph->arena, length + SUFFIX, 1);
+    char *text =
+        length + SUFFIX <= sizeof small ? small : rw_alloc(graph->arena, length + SUFFIX, 1);
     memcpy(text, stem, length);
     while (name->node || name->value) {
         int added = snprintf(text + length, SUFFIX, "_%u", ++base->last_suffix);

@@ -48,8 +48,9 @@ void rw_context_free(rw_context *context) {
 }
 
 rw_op *rw_context_declare(rw_context *context, const rw_op_declaration *declaration) {
-    if (find(&context->ops_by_name, (op_key){declaration->dialect, declaration->name,
-                                             declaration->first_version, declaration->last_version}))
+    if (find(&context->ops_by_name,
+             (op_key){declaration->dialect, declaration->name, declaration->first_version,
+                      declaration->last_version}))
         return NULL;
     rw_op *op = RW_NEW(context->arena, rw_op, 1);
     *op = (rw_op){.dialect = declaration->dialect,
@@ -74,7 +75,8 @@ rw_op *rw_context_find_op(const rw_context *context, const char *dialect, const 
 }
 
 const rw_op *rw_module_op(rw_module *module, const char *dialect, const char *name) {
-    rw_op *op = rw_context_find_op(module->context, dialect, name, rw_module_opset(module, dialect));
+    rw_op *op =
+        rw_context_find_op(module->context, dialect, name, rw_module_opset(module, dialect));
     if (!op)
         op = find(&module->undeclared_ops, (op_key){dialect, name, 0, 0});
     if (op)

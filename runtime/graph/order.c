@@ -30,7 +30,8 @@ static bool report_cycle(const visits *stack, const rw_node *repeated, rw_error 
     if (reader == repeated)
         return rw_fail(error, RW_INVALID, "a cycle outside a loop: `%s` reads itself",
                        rw_node_text(reader).text);
-    return rw_fail(error, RW_INVALID, "a cycle outside a loop: `%s` reads `%s`, which depends on it",
+    return rw_fail(error, RW_INVALID,
+                   "a cycle outside a loop: `%s` reads `%s`, which depends on it",
                    rw_node_text(reader).text, rw_node_text(repeated).text);
 }
 

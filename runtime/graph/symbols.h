@@ -41,7 +41,7 @@ static inline const rw_record *rw_record_of(const rw_shapes *shapes, rw_dim key)
     return shapes->records.items[key - RW_DIM_BAND];
 }
 
-// Adds to a sorted set what `key` stands for: the members, if it is a record of `kind`, else itself.
-// Returns the new count.
+// Adds to a sorted set what `key` stands for: the members, if it is a record of `kind`, else
+// itself. Returns the new count.
 int rw_record_unite(const rw_shapes *shapes, rw_record_kind kind, rw_dim key, rw_dim *set,
                     int count);

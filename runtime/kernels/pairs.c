@@ -57,10 +57,9 @@ void KERNEL(pack_pairs)(const rw_packed *packed, rw_span depth, const float *fro
             panel.columns = rw_lesser(packed->panel, packed->columns - j);
             if (transposed)
                 KERNEL(pair_rows)
-                (square, SIDE, from + j * stride + 2 * k, stride, panel.columns, part.count);
-            else
-                pair_columns(square, SIDE, from + 2 * k * stride + j, stride, part.count,
-                             panel.columns);
+            (square, SIDE, from + j * stride + 2 * k, stride, panel.columns, part.count);
+            else pair_columns(square, SIDE, from + 2 * k * stride + j, stride, part.count,
+                              panel.columns);
             KERNEL(pack)(&panel, part, square, SIDE, transposed);
         }
 }

@@ -30,15 +30,15 @@ static uint64_t real_to_u64(double x) {
 
 static void widen(void *target, rw_dtype dtype, const void *source, int64_t step, int64_t count) {
     switch (dtype) {
-    case RW_F16: EACH(float, uint16_t, rw_f16_to_float(x));
-    case RW_BF16: EACH(float, uint16_t, rw_bf16_to_float(x));
-    case RW_I8: EACH(int64_t, int8_t, x);
-    case RW_I16: EACH(int64_t, int16_t, x);
-    case RW_I32: EACH(int64_t, int32_t, x);
-    case RW_U16: EACH(int64_t, uint16_t, x);
-    case RW_U32: EACH(int64_t, uint32_t, x);
-    case RW_U8: EACH(int64_t, uint8_t, x);
-    default: EACH(int64_t, uint8_t, x != 0);
+    case RW_F16: EACH (float, uint16_t, rw_f16_to_float(x)) ;
+    case RW_BF16: EACH (float, uint16_t, rw_bf16_to_float(x)) ;
+    case RW_I8: EACH (int64_t, int8_t, x) ;
+    case RW_I16: EACH (int64_t, int16_t, x) ;
+    case RW_I32: EACH (int64_t, int32_t, x) ;
+    case RW_U16: EACH (int64_t, uint16_t, x) ;
+    case RW_U32: EACH (int64_t, uint32_t, x) ;
+    case RW_U8: EACH (int64_t, uint8_t, x) ;
+    default: EACH (int64_t, uint8_t, x != 0) ;
     }
 }
 
@@ -46,19 +46,19 @@ static void widen(void *target, rw_dtype dtype, const void *source, int64_t step
     static void name(rw_dtype dtype, void *target, const void *source, int64_t step,               \
                      int64_t count) {                                                              \
         switch (dtype) {                                                                           \
-        case RW_F32: EACH(float, type, x);                                                         \
-        case RW_F64: EACH(double, type, x);                                                        \
-        case RW_F16: EACH(uint16_t, type, rw_f16_from_real((float)x));                             \
-        case RW_BF16: EACH(uint16_t, type, rw_bf16_from_float((float)x));                          \
+        case RW_F32: EACH (float, type, x) ;                                                       \
+        case RW_F64: EACH (double, type, x) ;                                                      \
+        case RW_F16: EACH (uint16_t, type, rw_f16_from_real((float)x)) ;                           \
+        case RW_BF16: EACH (uint16_t, type, rw_bf16_from_float((float)x)) ;                        \
         case RW_I8:                                                                                \
-        case RW_U8: EACH(uint8_t, type, as_i32);                                                   \
+        case RW_U8: EACH (uint8_t, type, as_i32) ;                                                 \
         case RW_I16:                                                                               \
-        case RW_U16: EACH(uint16_t, type, as_i32);                                                 \
-        case RW_I32: EACH(uint32_t, type, as_i32);                                                 \
-        case RW_U32: EACH(uint32_t, type, as_i64);                                                 \
-        case RW_I64: EACH(int64_t, type, as_i64);                                                  \
-        case RW_U64: EACH(uint64_t, type, as_u64);                                                 \
-        default: EACH(uint8_t, type, x != 0);                                                      \
+        case RW_U16: EACH (uint16_t, type, as_i32) ;                                               \
+        case RW_I32: EACH (uint32_t, type, as_i32) ;                                               \
+        case RW_U32: EACH (uint32_t, type, as_i64) ;                                               \
+        case RW_I64: EACH (int64_t, type, as_i64) ;                                                \
+        case RW_U64: EACH (uint64_t, type, as_u64) ;                                               \
+        default: EACH (uint8_t, type, x != 0) ;                                                    \
         }                                                                                          \
     }
 NARROW(from_f32, float, real_to_i32(x), real_to_i64(x), real_to_u64(x))

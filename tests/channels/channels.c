@@ -24,7 +24,7 @@ static void fill_in(rw_tensor *tensor) {
 static rw_graph *load(const char *listing, guint32 seed) {
     g_rand_set_seed(dice, seed);
     rw_graph *graph = parse_listing(context, listing);
-    RW_EACH_NODE(node, graph)
+    RW_EACH_NODE (node, graph)
         if (node->op == context->constant)
             fill_in((rw_tensor *)rw_node_tensor(node, "value"));
     ck_assert(rw_graph_assume_fetches(graph, NULL));
@@ -178,7 +178,8 @@ START_TEST(random_networks_keep_their_results) {
 END_TEST
 
 Suite *test_suite(void) {
-    g_autofree char *path = g_build_filename(g_getenv("RWC_SOURCE"), "tests/channels/cases.txt", NULL);
+    g_autofree char *path =
+        g_build_filename(g_getenv("RWC_SOURCE"), "tests/channels/cases.txt", NULL);
     g_autofree char *text = NULL;
     if (!g_file_get_contents(path, &text, NULL, NULL))
         g_error("cannot read %s", path);
