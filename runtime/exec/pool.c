@@ -2,13 +2,15 @@
 #include "exec/planners.h"
 #include "ops/window.h"
 
+#include <float.h>
+
 enum { DEPTH, HEIGHT, WIDTH };
 
 typedef struct pool {
     const rw_view *input, *output; // Channels last.
     rw_window window;
     size_t lines, tasks;
-    bool averages;
+    bool averages, pads_with_zeros;
 } pool;
 
 static rw_span clip(const rw_window_axis *axis, size_t position) {
@@ -33,6 +35,8 @@ static void pool_task(const rw_run *run, const void *state, size_t index, void *
                         .step = (size_t)axes[WIDTH].stride,
                         .before = (size_t)axes[WIDTH].before,
                         .averages = step->averages};
+    float start = step->averages ? -0.0F : -FLT_MAX;
+    job.clipped_start = step->pads_with_zeros ? 0 : start;
     size_t height = (size_t)axes[HEIGHT].output, depth = (size_t)axes[DEPTH].output;
     rw_span share = rw_share(step->lines, 1, step->tasks, index);
     for (size_t line = share.first; line < share.first + share.count; line++) {
@@ -40,6 +44,7 @@ static void pool_task(const rw_run *run, const void *state, size_t index, void *
         rw_span lines = clip(&axes[HEIGHT], line % height);
         job.planes = planes.count;
         job.lines = lines.count;
+        job.start = lines.count < (size_t)axes[HEIGHT].taps ? job.clipped_start : start;
         job.input = (const float *)rw_view_data(run, step->input) +
                     line / height / depth * (size_t)strides[0] + planes.first * job.plane_stride +
                     lines.first * job.line_stride;
@@ -55,6 +60,7 @@ bool rw_plan_pool(rw_planner *planner) {
         return false;
     rw_tensor input = rw_value_type(node->inputs->value), output = rw_value_type(node->outputs);
     pool step = {.window = rw_node_window(node, &input, NULL, &output),
+                 .pads_with_zeros = rw_op_is(node->op, "_PaddedMaxPool"),
                  .averages = rw_op_is(node->op, "AvgPool") || rw_op_is(node->op, "AvgPool3D")};
     if (step.window.channels_first || step.window.input_channels != output.sizes[output.rank - 1])
         return false;

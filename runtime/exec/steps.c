@@ -44,6 +44,7 @@ static const entry entries[] = {
     {"Min", rw_plan_reduction, NULL},
     {"MaxPool", rw_plan_pool, NULL},
     {"MaxPool3D", rw_plan_pool, NULL},
+    {"_PaddedMaxPool", rw_plan_pool, NULL},
     {"AvgPool", rw_plan_pool, NULL},
     {"AvgPool3D", rw_plan_pool, NULL},
     {"ResizeBilinear", rw_plan_resize, NULL},

@@ -1,4 +1,4 @@
-// Reductions and pools. Maxima and minima keep NaN.
+// Reductions and pools. Maxima and minima keep NaN, but a pool passes over it.
 #include "kernels/vector.h"
 
 // Sums restart after this many terms, so that their error does not grow with their length.
@@ -10,6 +10,7 @@ INLINE float neutral(rw_fold fold) {
 
 INLINE vec combine(rw_fold fold, vec a, vec b) {
     return fold == RW_FOLD_SUM   ? a + b
+           : fold == RW_FOLD_MAX_NUMBER ? vec_select(b > a, b, a)
            : fold == RW_FOLD_MAX ? vec_maximum(a, b)
                                  : vec_minimum(a, b);
 }
@@ -98,7 +99,8 @@ void KERNEL(fold_rows)(const rw_rows *job, rw_fold fold, float divisor) {
 INLINE void pool_vectors(rw_fold fold, const rw_pool_line *job, abreast vectors, const float *from,
                          size_t taps, float *to, size_t to_apart) {
     vec results[WIDE];
-    UNROLL for (size_t k = 0; k < vectors.count; k++) results[k] = vec_splat(neutral(fold));
+    vec start = vec_splat(taps < job->taps ? job->clipped_start : job->start);
+    UNROLL for (size_t k = 0; k < vectors.count; k++) results[k] = start;
     for (size_t plane = 0; plane < job->planes; plane++, from += job->plane_stride)
         for (size_t line = 0; line < job->lines; line++)
             fold_into(fold, results, vectors, from + line * job->line_stride, job->pixel_stride,
@@ -142,5 +144,5 @@ void KERNEL(pool)(const rw_pool_line *job) {
     if (job->averages)
         pool_pixels(RW_FOLD_SUM, job);
     else
-        pool_pixels(RW_FOLD_MAX, job);
+        pool_pixels(RW_FOLD_MAX_NUMBER, job);
 }

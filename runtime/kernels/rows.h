@@ -18,7 +18,8 @@ typedef struct rw_norm {
     bool centers;
 } rw_norm;
 
-typedef enum rw_fold { RW_FOLD_SUM, RW_FOLD_MAX, RW_FOLD_MIN } rw_fold;
+// The last, which passes over NaN, is for pools alone.
+typedef enum rw_fold { RW_FOLD_SUM, RW_FOLD_MAX, RW_FOLD_MIN, RW_FOLD_MAX_NUMBER } rw_fold;
 
 // One output line of a pool over channels-last pixels. The caller clips the window's depth and
 // height to the input; the kernel clips its width.
@@ -30,6 +31,8 @@ typedef struct rw_pool_line {
     size_t input_width, output_width, channels;
     size_t taps, step, before;
     bool averages; // Over the pixels inside the input. Otherwise it takes the greatest.
+    // What a result starts from, if the width of its window is whole and if it is clipped.
+    float start, clipped_start;
 } rw_pool_line;
 
 // An output position of a resize: low + (high - low) * share.

@@ -96,7 +96,7 @@ static const struct {
     {" Conv2D Conv3D _FusedConv2D _FusedConv3D ", convolution},
     {" DepthwiseConv2dNative _FusedDepthwiseConv2dNative ", depthwise},
     {" Conv2DBackpropInput Conv3DBackpropInputV2 ", transposed_convolution},
-    {" MaxPool AvgPool MaxPool3D AvgPool3D ", pool},
+    {" MaxPool AvgPool MaxPool3D AvgPool3D _PaddedMaxPool ", pool},
     {" Sum Mean Prod Max Min ArgMax ArgMin Cumsum Cumprod ", reduction},
     {" FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 ", scale_and_shift},
     {" Softmax LogSoftmax ", softmax},

@@ -4,7 +4,6 @@
 #include "ops/sweep.h"
 
 #include <float.h>
-#include <math.h>
 
 typedef struct kind {
     int rank;
@@ -62,7 +61,7 @@ static void pool_run(const void *opaque, rw_sweep_run run) {
                 state->filter ? pixel[c] + state->filter[run.tap * state->channels + c] : pixel[c];
             if (state->counts)
                 result[c] += value;
-            else if (value > result[c] || isnan(value))
+            else if (value > result[c])
                 result[c] = value;
         }
         if (state->counts)
@@ -84,8 +83,8 @@ static bool evaluate_pool(rw_evaluation *call) {
                   .results = RW_NEW(call->scratch, double, count)};
     if (kind_of(call->node)->averages)
         state.counts = RW_NEW(call->scratch, int64_t, count / state.channels);
-    // A dilated window can miss the input altogether, which gives the lowest finite number.
-    double lowest = !filter ? -INFINITY : input->dtype == RW_F64 ? -DBL_MAX : -FLT_MAX;
+    // TensorFlow passes over a NaN, and starts from the lowest finite number.
+    double lowest = input->dtype == RW_F64 ? -DBL_MAX : -FLT_MAX;
     for (int64_t i = 0; !state.counts && i < count; i++)
         state.results[i] = lowest;
     rw_sweep(&window, false, pool_run, &state);

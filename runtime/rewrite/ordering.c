@@ -52,11 +52,29 @@ static void find_waits(rw_matcher *matcher, bool all) {
     rw_block_free(known.table.slots);
 }
 
+static bool is_alias(rw_rewriter *rewriter, const rw_value *value) {
+    return !value->fed && rw_state_of(rewriter, value->node)->aliases;
+}
+
 static bool reads_reference(rw_rewriter *rewriter, const rw_node *node) {
-    for (int i = 0; i < node->input_count; i++)
-        if (node->inputs[i].value && rw_may_be_reference(rewriter, node->inputs[i].value))
+    for (int i = 0; i < node->input_count; i++) {
+        const rw_value *value = node->inputs[i].value;
+        if (value && (rw_may_be_reference(rewriter, value) || is_alias(rewriter, value)))
             return true;
+    }
     return false;
+}
+
+// `v * 1` is how a graph keeps the value that a variable had before a write.
+static bool check_copies(rw_matcher *matcher) {
+    for (size_t i = 0; i < matcher->swaps.count; i++) {
+        rw_swap swap = matcher->swaps.items[i];
+        if (!rw_is_new(matcher, swap.replacement->node) &&
+            is_alias(matcher->rewriter, swap.replacement) && !is_alias(matcher->rewriter, swap.old))
+            return RW_REFUSE(matcher, "`%s` is a copy of a variable, which may change later",
+                             rw_value_text(swap.old).text);
+    }
+    return true;
 }
 
 static bool check_waits(rw_matcher *matcher) {
@@ -129,5 +147,5 @@ static bool check_cycles(rw_matcher *matcher) {
 }
 
 bool rw_check_ordering(rw_matcher *matcher) {
-    return check_waits(matcher) && check_cycles(matcher);
+    return check_copies(matcher) && check_waits(matcher) && check_cycles(matcher);
 }

@@ -54,6 +54,7 @@ typedef struct rw_state {
     uint16_t frames;      // The loops around its outputs.
     bool bound : 1;       // It is, or follows, control flow or an effect: waiting for it matters.
     bool conditional : 1; // It follows control flow, so it may not run.
+    bool aliases : 1;     // Its output may be the very memory of a variable.
     bool untidy : 1;      // It waits for rw_tidy.
     bool stale : 1;       // More is known of its operands than when it was inferred.
     bool touched : 1;     // Rules should look at it again.

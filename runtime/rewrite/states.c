@@ -51,6 +51,7 @@ void rw_survey(rw_rewriter *rewriter, const rw_node *node) {
     if (rewriter->job->module->flavor == RW_ONNX)
         return;
     bool bound = role >= RW_ROLE_EFFECT, conditional = rw_role_is_control_flow(role);
+    bool aliases = false;
     unsigned frames = 0;
     for (int i = 0; i < rw_edge_count(node); i++) {
         const rw_value *value = rw_edge(node, i);
@@ -58,11 +59,16 @@ void rw_survey(rw_rewriter *rewriter, const rw_node *node) {
             continue;
         const rw_state *earlier = &rewriter->states[value->node->id];
         bound |= earlier->bound;
+        aliases |= earlier->aliases && i < node->input_count;
         conditional |= earlier->conditional;
         frames = earlier->frames > frames ? earlier->frames : frames;
     }
     state->bound = bound;
     state->conditional = conditional;
+    // An Identity, a Reshape or a slice need not copy.
+    state->aliases = role == RW_ROLE_EFFECT
+                         ? node->op->declaration && node->output_count && rw_may_be_reference(rewriter, node->outputs)
+                         : aliases && !(node->op->traits & (RW_ELEMENTWISE | RW_COSTLY));
     state->frames = (uint16_t)(frames + (role == RW_ROLE_ENTER) - (role == RW_ROLE_EXIT && frames));
 }
 

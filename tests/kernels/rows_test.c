@@ -101,6 +101,8 @@ static void check_pool(void) {
                         .taps = between(1, 3),
                         .step = between(1, 3),
                         .averages = between(0, 1)};
+    job.start = job.averages ? 0 : -9;
+    job.clipped_start = job.averages ? 0 : 0.5F;
     job.before = between(0, job.taps - 1);
     job.output_width = (job.input_width + job.before - 1) / job.step + 1;
     job.pixel_stride = job.output_stride = job.channels + between(0, 2);
@@ -119,9 +121,12 @@ static void check_pool(void) {
                 window[count++] =
                     input[tap / job.taps * job.line_stride + at * job.pixel_stride + channel];
         }
+        float greatest = count < job.lines * job.taps ? job.clipped_start : job.start;
+        for (size_t j = 0; j < count; j++)
+            greatest = fmaxf(greatest, window[j]);
         expect("a pool", job.output[x * job.output_stride + channel],
                job.averages ? fold(RW_FOLD_SUM, window, 1, count) / (double)count
-                            : fold(RW_FOLD_MAX, window, 1, count),
+                            : greatest,
                1e-6);
     }
 }
