@@ -52,3 +52,6 @@ include tests/local.mk
 include man/local.mk
 include bench/local.mk
 include packaging/local.mk
+
+# Automake makes BUILT_SOURCES first only for `all`, `check` and `install`.
+$(librwc_la_OBJECTS): | $(BUILT_SOURCES)
