@@ -3,6 +3,7 @@
 #include "ops/window.h"
 
 #include <float.h>
+#include <math.h>
 
 enum { DEPTH, HEIGHT, WIDTH };
 
@@ -35,7 +36,7 @@ static void pool_task(const rw_run *run, const void *state, size_t index, void *
                         .step = (size_t)axes[WIDTH].stride,
                         .before = (size_t)axes[WIDTH].before,
                         .averages = step->averages};
-    float start = step->averages ? -0.0F : -FLT_MAX;
+    float start = step->averages ? -0.0F : rank == 5 ? -INFINITY : -FLT_MAX;
     job.clipped_start = step->pads_with_zeros ? 0 : start;
     size_t height = (size_t)axes[HEIGHT].output, depth = (size_t)axes[DEPTH].output;
     rw_span share = rw_share(step->lines, 1, step->tasks, index);

@@ -2,8 +2,9 @@
 #include "ops/arrange.h"
 #include "ops/families.h"
 #include "ops/sweep.h"
+#include "terms/term.h"
 
-#include <float.h>
+#include <math.h>
 
 typedef struct kind {
     int rank;
@@ -83,8 +84,11 @@ static bool evaluate_pool(rw_evaluation *call) {
                   .results = RW_NEW(call->scratch, double, count)};
     if (kind_of(call->node)->averages)
         state.counts = RW_NEW(call->scratch, int64_t, count / state.channels);
-    // TensorFlow passes over a NaN, and starts from the lowest finite number.
-    double lowest = input->dtype == RW_F64 ? -DBL_MAX : -FLT_MAX;
+    // TensorFlow passes over a NaN, and in two dimensions starts from the lowest finite number.
+    double lowest =
+        input->rank == 5
+            ? -INFINITY
+            : -rw_dtype_largest(rw_dtype_is_float(input->dtype) ? input->dtype : RW_F32);
     for (int64_t i = 0; !state.counts && i < count; i++)
         state.results[i] = lowest;
     rw_sweep(&window, false, pool_run, &state);

@@ -204,7 +204,7 @@ static bool is_signed(rw_dtype dtype) {
            (rw_dtype_is_integer(dtype) && !rw_dtype_is_unsigned(dtype));
 }
 
-static double largest(rw_dtype dtype) {
+double rw_dtype_largest(rw_dtype dtype) {
     switch (dtype) {
     case RW_F32:
     case RW_C64: return FLT_MAX;
@@ -229,7 +229,7 @@ DTYPE_FUNCTION(is_integer, dtype, rw_bool_term(rw_dtype_is_integer(dtype)))
 DTYPE_FUNCTION(is_signed, dtype, rw_bool_term(is_signed(dtype)))
 DTYPE_FUNCTION(is_complex, dtype, rw_bool_term(is_complex(dtype)))
 DTYPE_FUNCTION(bits, rw_dtype_size(dtype), rw_int_term(8 * (int64_t)rw_dtype_size(dtype)))
-DTYPE_FUNCTION(largest, rw_dtype_size(dtype), rw_float_term(largest(dtype)))
+DTYPE_FUNCTION(largest, rw_dtype_size(dtype), rw_float_term(rw_dtype_largest(dtype)))
 DTYPE_FUNCTION(epsilon, rw_dtype_size(dtype), rw_float_term(rw_dtype_epsilon(dtype)))
 
 RW_FUNCTION(round_to, rw_term number, rw_term subject) {

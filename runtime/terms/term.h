@@ -62,6 +62,7 @@ void rw_stack_push(rw_scope *scope, rw_stack *stack, rw_term item);
 
 double rw_round_to(double real, rw_dtype dtype);
 double rw_dtype_epsilon(rw_dtype dtype);
+double rw_dtype_largest(rw_dtype dtype);
 
 // ---- values.c
 

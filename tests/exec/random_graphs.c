@@ -145,6 +145,14 @@ static rw_value *image_op(rw_value *x, rw_tensor type) {
             pick(0, 1) ? "ResizeBilinear" : "ResizeNearestNeighbor",
             OPERANDS(x, integers(SIZES(pick(1, 7), pick(1, 7)))),
             ATTRS(rw_bool_attr(pick(0, 1) ? "align_corners" : "half_pixel_centers", pick(0, 1))));
+    if (pick(0, 1)) {
+        rw_value *margins = integers(SIZES(0, 0, 1, pick(0, 1), pick(0, 2), 2, 0, 0));
+        return add_op("MaxPool",
+                      OPERANDS(OP("Pad", x, OP("Reshape", margins, integers(SIZES(4, 2))))),
+                      ATTRS(rw_ints_attr("ksize", (int64_t[]){1, 2, 3, 1}, 4),
+                            rw_ints_attr("strides", (int64_t[]){1, 1, pick(1, 2), 1}, 4),
+                            rw_string_attr("padding", "VALID")));
+    }
     return add_op(pick(0, 1) ? "MaxPool" : "AvgPool", OPERANDS(x),
                   ATTRS(rw_ints_attr("ksize", (int64_t[]){1, pick(1, 3), pick(1, 3), 1}, 4),
                         rw_ints_attr("strides", (int64_t[]){1, pick(1, 2), pick(1, 2), 1}, 4),
