@@ -226,7 +226,7 @@ static void keep_function(rw_source *source, rw_table *kept, const char *name);
 
 static void keep_named_functions(rw_source *source, rw_table *kept, const rw_attr *attrs,
                                  int count) {
-    for (const rw_attr *attr = attrs; attr < attrs + count; attr++)
+    for (const rw_attr *attr = attrs; attr && attr < attrs + count; attr++)
         for (int i = 0; attr->kind == RW_ATTR_FUNC && i < (attr->is_list ? attr->count : 1); i++) {
             keep_function(source, kept, attr->funcs[i].name);
             keep_named_functions(source, kept, attr->funcs[i].attrs, attr->funcs[i].attr_count);

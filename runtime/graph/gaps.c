@@ -9,7 +9,7 @@ static void remove_gap(rw_gaps *gaps, size_t index) {
 
 bool rw_gaps_take(rw_gaps *gaps, size_t size, size_t *start) {
     rw_gap *best = NULL;
-    for (rw_gap *gap = gaps->items; gap < gaps->items + gaps->count; gap++)
+    for (rw_gap *gap = gaps->items; gap && gap < gaps->items + gaps->count; gap++)
         if (gap->size >= size && (!best || gap->size < best->size))
             best = gap;
     if (!best)

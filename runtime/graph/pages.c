@@ -71,7 +71,7 @@ void rw_pages_give(rw_pages *pages, void *data, size_t size) {
 }
 
 void rw_pages_trim(rw_pages *pages) {
-    for (const rw_gap *gap = pages->gaps.items; gap < pages->gaps.items + pages->gaps.count;
+    for (const rw_gap *gap = pages->gaps.items; gap && gap < pages->gaps.items + pages->gaps.count;
          gap++) {
         size_t start = round_up(gap->start, HUGE_PAGE);
         size_t end = (gap->start + gap->size) / HUGE_PAGE * HUGE_PAGE;

@@ -23,8 +23,8 @@ static bool infer_const(rw_inference *call) {
 static bool evaluate_const(rw_evaluation *call) {
     const rw_tensor *tensor = rw_node_tensor(call->node, "value");
     size_t bytes = rw_tensor_bytes(tensor);
-    if (bytes && !tensor->data)
-        return rw_fail(call->error, RW_UNSUPPORTED, "its value cannot be read");
+    if (!rw_require_loaded(tensor, call->error))
+        return false;
     if (bytes)
         memcpy(call->outputs->data, tensor->data, bytes);
     return true;

@@ -112,8 +112,8 @@ static bool produce(interpreter *run, rw_evaluation *call, const rw_semantics *s
     const rw_node *node = call->node;
     if (node->op == node->graph->module->context->constant) {
         const rw_tensor *tensor = rw_node_tensor(node, "value");
-        if (!tensor->data && rw_tensor_bytes(tensor))
-            return rw_fail(run->error, RW_UNSUPPORTED, "its value cannot be read");
+        if (!rw_require_loaded(tensor, run->error))
+            return false;
         publish(run, node->outputs, tensor, NULL);
     } else if (rw_op_is(node->op, "Switch")) {
         bool port = rw_tensor_integer(call->inputs[1], 0);

@@ -94,6 +94,11 @@ static bool evaluate_pack(rw_evaluation *call) {
     return true;
 }
 
+static bool evaluate_parallel_concat(rw_evaluation *call) {
+    join(call->outputs, 0, call->inputs, call->input_count);
+    return true;
+}
+
 static bool cut(rw_evaluation *call, const rw_tensor *whole, int axis) {
     int64_t rows = rw_count_axes(whole, 0, axis), width = rw_tensor_count(whole) / rows, offset = 0;
     for (int i = 0; i < call->output_count; i++) {
@@ -206,7 +211,7 @@ const rw_semantics rw_join_ops[] = {
     {"Concat", infer_concat, evaluate_concat, .moved_inputs = ~1U},
     // The mask cannot leave out the axis, which is known whenever the output's shape is.
     {"ConcatV2", infer_concat, evaluate_concat, .moved_inputs = ~0U},
-    {"ParallelConcat", infer_parallel_concat, evaluate_pack, .moved_inputs = ~0U},
+    {"ParallelConcat", infer_parallel_concat, evaluate_parallel_concat, .moved_inputs = ~0U},
     {"Pack", infer_pack, evaluate_pack, .moved_inputs = ~0U},
     {"Unpack", infer_unpack, evaluate_unpack, .moved_inputs = 1},
     {"Split", infer_split, evaluate_split, .moved_inputs = 1 << 1},

@@ -16,6 +16,8 @@ static bool check_fits(rw_inference *call, int output, rw_dim value) {
 }
 
 static bool infer_shape(rw_inference *call) {
+    if (call->input_count < call->output_count)
+        return RW_REJECT(call, "it has more outputs than operands");
     for (int i = 0; i < call->output_count; i++) {
         const rw_shape *shape = call->inputs[i]->shape;
         rw_set_shape(call, i, 1, &(rw_dim){rank_of(call->shapes, shape)});

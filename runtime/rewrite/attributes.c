@@ -55,7 +55,7 @@ static void read_trail(rw_matcher *matcher, carried *all) {
 
 static bool check_defaults(rw_matcher *matcher, const rw_member *member) {
     const rw_node *node = member->node;
-    for (const rw_attr *attr = node->attrs; attr < node->attrs + node->attr_count; attr++)
+    for (const rw_attr *attr = node->attrs; attr && attr < node->attrs + node->attr_count; attr++)
         if (rw_attr_matters(node->op, attr) &&
             !is_covered(member, rw_op_attr(node->op, attr->name)))
             return RW_REFUSE(matcher,

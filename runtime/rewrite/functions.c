@@ -38,7 +38,7 @@ rw_function *rw_callee(const rw_library *library, const rw_node *node) {
 
 static void list_named(const rw_library *library, const rw_attr *attrs, int count,
                        rw_functions *found) {
-    for (const rw_attr *attr = attrs; attr < attrs + count; attr++)
+    for (const rw_attr *attr = attrs; attr && attr < attrs + count; attr++)
         for (int i = 0; attr->kind == RW_ATTR_FUNC && i < (attr->is_list ? attr->count : 1); i++) {
             rw_function *function = find(library, attr->funcs[i].name);
             if (function)

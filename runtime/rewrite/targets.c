@@ -68,7 +68,7 @@ const char *rw_describe_node(rw_scope *scope, const rw_node *node) {
     }
     text =
         rw_format(scope->scratch, "%s%s)", text, node->input_count > MOST_OPERANDS ? ", ..." : "");
-    for (const rw_attr *attr = node->attrs; attr < node->attrs + node->attr_count; attr++)
+    for (const rw_attr *attr = node->attrs; attr && attr < node->attrs + node->attr_count; attr++)
         if (rw_attr_matters(node->op, attr))
             text = rw_format(
                 scope->scratch, "%s, %s = %s", text, attr->name,

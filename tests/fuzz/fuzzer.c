@@ -1,4 +1,5 @@
-// libFuzzer's entry points. $RWC_FUZZ_TARGET picks the target.
+// libFuzzer's entry points. $RWC_FUZZ_TARGET picks the target. `--encode TEXT MODEL` only turns an
+// ONNX model from text into a seed.
 #include "targets.h"
 
 #include "graph/graph.h"
@@ -18,9 +19,22 @@ static void finish(void) {
     close_bench(&bench);
 }
 
+static int write_onnx_seed(const char *from, const char *to) {
+    g_autofree char *text = NULL;
+    size_t size;
+    rw_arena *arena = rw_arena_create(NULL);
+    rw_bytes binary;
+    bool written = g_file_get_contents(from, &text, &size, NULL) &&
+                   encode_onnx(arena, (rw_bytes){text, size}, &binary) &&
+                   g_file_set_contents(to, binary.data, (gssize)binary.size, NULL);
+    rw_arena_free(arena);
+    return written ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 // NOLINTNEXTLINE(readability-non-const-parameter): libFuzzer sets the signature.
 int LLVMFuzzerInitialize(int *argument_count, char ***arguments) {
-    (void)argument_count, (void)arguments;
+    if (*argument_count == 4 && !strcmp((*arguments)[1], "--encode"))
+        exit(write_onnx_seed((*arguments)[2], (*arguments)[3]));
     target = find_target(getenv("RWC_FUZZ_TARGET"));
     bench = open_bench();
     return atexit(finish);

@@ -29,6 +29,12 @@ static rw_graph *load(const fuzz_bench *bench, const char *name, rw_bytes bytes)
     return rw_graph_load(bench->context, path, NULL, NULL);
 }
 
+bool encode_onnx(rw_arena *arena, rw_bytes text, rw_bytes *binary) {
+    rw_source source = {.arena = arena, .file.descriptor = -1};
+    return RW_TRY(arena, NULL,
+                  (*binary = rw_text_to_binary(&source, &rw_onnx__model__descriptor, text), true));
+}
+
 // ---- Formats
 
 // What was saved must load, and be saved as the same bytes.
@@ -171,12 +177,11 @@ static void fuzz_run_pbtxt(const fuzz_bench *bench, rw_bytes input) {
 }
 
 static void fuzz_run_onnx(const fuzz_bench *bench, rw_bytes input) {
-    rw_source source = {.arena = rw_arena_create(NULL), .file.descriptor = -1};
+    rw_arena *arena = rw_arena_create(NULL);
     rw_bytes binary;
-    if (RW_TRY(source.arena, NULL,
-               (binary = rw_text_to_binary(&source, &rw_onnx__model__descriptor, input), true)))
+    if (encode_onnx(arena, input, &binary))
         fuzz_path(bench, "model.onnx", binary);
-    rw_arena_free(source.arena);
+    rw_arena_free(arena);
 }
 
 const fuzz_target *find_target(const char *name) {

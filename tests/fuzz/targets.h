@@ -1,6 +1,8 @@
 // What the fuzzer feeds, and `make check` replays. A target aborts if the library breaks a promise.
 #pragma once
 
+#include "graph/arena.h"
+
 #include <rwc/graph.h>
 
 typedef struct fuzz_bench {
@@ -19,5 +21,8 @@ typedef struct fuzz_target {
 
 // Aborts if there is none.
 const fuzz_target *find_target(const char *name);
+
+// From the text form of a model. False if that does not parse.
+bool encode_onnx(rw_arena *arena, rw_bytes text, rw_bytes *binary);
 
 void fuzz_rules(const fuzz_bench *bench, rw_bytes input);
