@@ -158,7 +158,8 @@ static void filter_lines(const worker *work, rw_span lines, rw_span channels) {
         for (size_t c = channels.first, end = c + channels.count; c < end; c += step->slice) {
             filter_slice(work, ring, (rw_span){c, rw_lesser(step->slice, end - c)}, band,
                          band.first == lines.first);
-            ring += lines.count > step->band ? ring_size(step) : 0;
+            if (ring && lines.count > step->band)
+                ring += ring_size(step);
         }
         if (step->projects)
             project_band(work, band);
