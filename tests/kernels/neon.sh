@@ -6,6 +6,10 @@ if ! command -v $compiler >/dev/null || ! command -v qemu-aarch64 >/dev/null; th
     echo "skipped: needs $compiler and qemu-aarch64"
     exit 77
 fi
+if [ -n "${RWC_SANITIZED:-}" ]; then
+    echo "skipped: this makes its own build, which has no sanitizer"
+    exit 77
+fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
