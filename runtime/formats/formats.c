@@ -49,7 +49,7 @@ void rw_sink_finish(rw_sink *sink) {
 bool rw_looks_like_text(rw_bytes bytes) {
     enum { SAMPLE = 4096 };
     for (size_t i = 0; i < bytes.size && i < SAMPLE; i++)
-        if ((uint8_t)bytes.data[i] < ' ' && !memchr("\t\r\n", bytes.data[i], 3))
+        if ((uint8_t)bytes.data[i] < ' ' && (!bytes.data[i] || !strchr("\t\r\n", bytes.data[i])))
             return false;
     return true;
 }

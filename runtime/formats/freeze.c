@@ -109,7 +109,7 @@ static bool unite_with_function(freezer *freezer, rw_node *node, const rw_attr *
     if (!function || count < 0 || function->parameters.count != (size_t)count ||
         (returns && function->results->input_count != node->output_count) ||
         (loops && count != node->output_count) ||
-        !rw_source_afford(freezer->source, (size_t)(count + node->output_count)))
+        !rw_source_afford(freezer->source, (size_t)count + (size_t)node->output_count))
         return false;
     const RwTf__Op *signature = ((const rw_tf_function_origin *)function->origin)->signature;
     for (int i = 0; i < count; i++) {

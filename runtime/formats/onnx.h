@@ -123,7 +123,7 @@ void rw_onnx_put_attr(rw_onnx_writer *writer, const rw_node *node, const rw_attr
 // ---- onnx_read.c and onnx_write.c
 
 // `captures` is NULL for the main graph.
-void rw_onnx_read_graph(rw_onnx_reader *reader, rw_bytes message, rw_graph *graph,
+void rw_onnx_read_graph(rw_onnx_reader *model, rw_bytes message, rw_graph *graph,
                         rw_onnx_captures *captures);
 
 // `holder` is the node that has the graph as an attribute, or NULL.

@@ -22,7 +22,7 @@ const char *save(rw_graph *graph, const char *name);
 const char *rewrite(const char *path, const char *name);
 
 // The paths of the files in a folder of test data, ending with NULL.
-char **data_files(const char *folder);
+char **data_files(const char *name);
 
 const rw_tensor *constant_named(const rw_graph *graph, const char *name);
 void assert_same_bytes(rw_bytes a, rw_bytes b);

@@ -25,7 +25,7 @@ static inline double rw_contraction_flops(const rw_contraction *contraction) {
 }
 
 // Leaves a step that multiplies each row, or each window, by the right side.
-void rw_plan_direct(rw_planner *planner, const rw_contraction *contraction);
+void rw_plan_direct(rw_planner *planner, const rw_contraction *of);
 
 // Leaves a step by Winograd's algorithm, if that applies and is faster.
 bool rw_plan_winograd(rw_planner *planner, const rw_contraction *contraction);
