@@ -47,9 +47,12 @@ static void check_round_trip(const fuzz_bench *bench, rw_graph *graph, const cha
         !g_file_get_contents(path, &first, &first_size, NULL) || !first_size)
         return;
     rw_graph *again = rw_graph_load(bench->context, path, NULL, &error);
-    if (!again || !rw_graph_save(again, path, &error))
-        g_error("%s", error.message);
+    bool saved = again && rw_graph_save(again, path, &error);
     rw_graph_free(again);
+    if (!saved && error.status == RW_NO_MEMORY)
+        return;
+    if (!saved)
+        g_error("%s", error.message);
     g_file_get_contents(path, &second, &second_size, NULL);
     g_assert_cmpmem(first, first_size, second, second_size);
 }
