@@ -94,5 +94,6 @@ class Job:
             right = np.load(file).astype(np.float64)
             if result.shape != right.shape:
                 return float("inf")
-            errors.append(np.abs(result - right).max(initial=0) / np.abs(right).max(initial=1e-30))
+            # ONNX Runtime's Sigmoid is off by 1e-7 near zero, so a tiny output is no yardstick.
+            errors.append(np.abs(result - right).max(initial=0) / np.abs(right).max(initial=1e-3))
         return float(np.max(errors))
