@@ -9,10 +9,10 @@ INLINE float neutral(rw_fold fold) {
 }
 
 INLINE vec combine(rw_fold fold, vec a, vec b) {
-    return fold == RW_FOLD_SUM   ? a + b
+    return fold == RW_FOLD_SUM          ? a + b
            : fold == RW_FOLD_MAX_NUMBER ? vec_select(b > a, b, a)
-           : fold == RW_FOLD_MAX ? vec_maximum(a, b)
-                                 : vec_minimum(a, b);
+           : fold == RW_FOLD_MAX        ? vec_maximum(a, b)
+                                        : vec_minimum(a, b);
 }
 
 // Vectors that are folded side by side: `count` of them, `apart` floats from one to the next, with

@@ -67,7 +67,8 @@ void rw_survey(rw_rewriter *rewriter, const rw_node *node) {
     state->conditional = conditional;
     // An Identity, a Reshape or a slice need not copy.
     state->aliases = role == RW_ROLE_EFFECT
-                         ? node->op->declaration && node->output_count && rw_may_be_reference(rewriter, node->outputs)
+                         ? node->op->declaration && node->output_count &&
+                               rw_may_be_reference(rewriter, node->outputs)
                          : aliases && !(node->op->traits & (RW_ELEMENTWISE | RW_COSTLY));
     state->frames = (uint16_t)(frames + (role == RW_ROLE_ENTER) - (role == RW_ROLE_EXIT && frames));
 }

@@ -125,9 +125,7 @@ static void check_pool(void) {
         for (size_t j = 0; j < count; j++)
             greatest = fmaxf(greatest, window[j]);
         expect("a pool", job.output[x * job.output_stride + channel],
-               job.averages ? fold(RW_FOLD_SUM, window, 1, count) / (double)count
-                            : greatest,
-               1e-6);
+               job.averages ? fold(RW_FOLD_SUM, window, 1, count) / (double)count : greatest, 1e-6);
     }
 }
 
