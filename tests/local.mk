@@ -23,3 +23,7 @@ include tests/formats/local.mk
 include tests/fuzz/local.mk
 TESTS += tests/layers.sh tests/cli/commands.sh
 EXTRA_DIST += tests/layers.sh tests/cli/commands.sh
+
+# What --rules compiled for the tests.
+clean-local:
+	rm -rf tests/cache
