@@ -42,6 +42,11 @@ const char *c_string(pool *memory, const char *text) {
     return pool_copy(memory, quoted->str, quoted->len + 1);
 }
 
+const char *c_constant(pool *memory, const char *word) {
+    g_autofree char *capitals = g_ascii_strup(word, -1);
+    return pool_format(memory, "RW_%s", capitals);
+}
+
 const char *c_real(pool *memory, double real) {
     if (isnan(real))
         return "__builtin_nan(\"\")";

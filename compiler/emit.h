@@ -41,7 +41,8 @@ typedef struct writer {
 
 G_GNUC_PRINTF(2, 3) void append(GString *text, const char *format, ...);
 G_GNUC_PRINTF(2, 0) void append_arguments(GString *text, const char *format, va_list arguments);
-const char *c_string(pool *memory, const char *text); // "NULL" for NULL.
+const char *c_string(pool *memory, const char *text);   // "NULL" for NULL.
+const char *c_constant(pool *memory, const char *word); // RW_WORD.
 const char *c_real(pool *memory, double real);
 void append_comment(GString *text, location place); // The source that the place covers.
 

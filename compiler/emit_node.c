@@ -7,15 +7,15 @@ static bool matches_anything(const constraint *of) {
 
 static const char *op_test(writer *to, const op_set *ops, const char *subject) {
     emitter *out = to->unit->out;
-    if (ops->members.len == 1)
+    if (ops->members.len == 1 && !ops->open_traits)
         return pool_format(to->memory, "rw_op_key(%s) == %s", subject,
                            op_key_name(out, ops->members.pdata[0]));
-    return pool_format(to->memory, "%s(rw_op_key(%s))", op_set_test(out, ops), subject);
+    return pool_format(to->memory, "%s(%s)", op_set_test(out, ops), subject);
 }
 
 static void emit_op_check(writer *to, const constraint *of, const char *subject) {
     const char *test = op_test(to, of->ops, subject);
-    bool has_ports = false;
+    bool has_ports = of->ops->open_traits;
     EACH (const op, member, &of->ops->members)
         has_ports |= op_has_several_outputs(member);
     if (has_ports && !of->any_port)
@@ -29,10 +29,12 @@ static void emit_op_check(writer *to, const constraint *of, const char *subject)
 // As C: whether the subject's operands can be taken in any order. NULL if they never can, and an
 // empty string if they always can.
 static const char *commutes(writer *to, const op_set *ops, const char *subject) {
-    const op_set *commutative = op_set_filter(to->unit->out->whole, ops, "commutative");
-    if (commutative->members.len == 0)
-        return NULL;
-    return commutative == ops ? "" : op_test(to, commutative, subject);
+    const op_set *commutative = commutative_part(to->unit->out->whole, ops);
+    if (commutative == ops)
+        return "";
+    if (ops->open_traits)
+        return pool_format(to->memory, "rw_op_has_trait(%s, RW_COMMUTATIVE)", subject);
+    return commutative->members.len ? op_test(to, commutative, subject) : NULL;
 }
 
 // ---- Sequences: operands or items among which some patterns may take a run
@@ -233,7 +235,7 @@ static void emit_operands(writer *to, const goal *self) {
     const constraint *of = self->constraint;
     const char *subject = self->subject, *any_order = commutes(to, of->ops, subject);
     arity wanted = {of->minimum, (int)of->parts.len};
-    bool has_spread = false, is_implied = true;
+    bool has_spread = false, is_implied = !of->ops->open_traits;
     EACH (const constraint, part, &of->parts)
         has_spread |= part->is_spread;
     if (has_spread || (any_order && wanted.most > 2)) {

@@ -4,13 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-// The traits that the runtime acts on. Each has a bit, named in capitals, in <rwc/op.h>.
-static const char *const runtime_traits[] = {
-    "commutative", "elementwise", "stateful",  "costly",  "control_flow",
-    "loop_back",   "channelwise", "pools",     "reduces", "concatenates",
-    "rearranges",  "depthwise",   "contracts", "random",
-};
-
 static const char *attr_item(pool *memory, const expr *of, base_type base) {
     switch (base) {
     case TYPE_FLOAT: return c_real(memory, of->kind == X_INT ? (double)of->integer : of->real);
@@ -119,9 +112,9 @@ static void append_op(emitter *out, GString *text, const op_version *version, gu
         append(text, "     .rules = &(const struct rw_op_rules){.meaning = %s},\n", name);
     }
     append(text, "     .traits = %s", syntax->permissions->len ? "RW_RESTRICTED" : "0");
-    for (size_t i = 0; i < G_N_ELEMENTS(runtime_traits); i++)
-        if (op_has_trait(out->whole, of, runtime_traits[i]))
-            append(text, " | RW_%s", pool_take(out->memory, g_ascii_strup(runtime_traits[i], -1)));
+    for (int i = 0; engine_traits[i]; i++)
+        if (op_has_trait(out->whole, of, engine_traits[i]))
+            append(text, " | %s", c_constant(out->memory, engine_traits[i]));
     g_string_append(text, "},\n");
 }
 

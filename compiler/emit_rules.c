@@ -51,10 +51,6 @@ static void emit_examples(emitter *out, const rule *of, const char *name) {
     append(out->code, "static const rw_example %s_examples[] = {\n%s};\n\n", name, text->str);
 }
 
-static const char *capitals(emitter *out, const char *word) {
-    return pool_take(out->memory, g_ascii_strup(word, -1));
-}
-
 static void append_entry(emitter *out, GString *table, const rule *of, const unit *matcher) {
     pool *memory = out->memory;
     append(table, "    {.name = %s, .stem = %s, .file = %s, .line = %d,\n",
@@ -73,9 +69,10 @@ static void append_entry(emitter *out, GString *table, const rule *of, const uni
     if (of->examples.len > 0 && !out->is_lean)
         append(table, "     .examples = %s_examples, .example_count = %u,\n", matcher->name,
                of->examples.len);
-    append(table, "     .phase = RW_%s, .numerics = RW_%s, .opt_in = %d, .depth = %d,\n",
-           capitals(out, phase_names[of->phase]), capitals(out, numerics_names[of->numerics]),
-           of->opt_in, constraint_depth(of->pattern));
+    append(table, "     .phase = %s, .numerics = %s, .opt_in = %d, .depth = %d,\n",
+           c_constant(memory, phase_names[of->phase]),
+           c_constant(memory, numerics_names[of->numerics]), of->opt_in,
+           constraint_depth(of->pattern));
     append(table, "     .match = %s, .checks = %s_checks, .check_count = %d},\n", matcher->name,
            matcher->name, matcher->check_count);
 }

@@ -47,14 +47,22 @@ const char *op_set_test(emitter *out, const op_set *of) {
     const char *name = pool_format(out->memory, "is_%s", set_name(out, of));
     if (!is_new(out, name))
         return name;
-    g_autoptr(GString) cases = g_string_new(NULL);
+    g_autoptr(GString) cases = g_string_new(NULL), others = g_string_new(NULL);
     EACH (const op, member, &of->members)
         append(cases, "    case %s:\n", op_key_name(out, member));
+    for (int i = 0; engine_traits[i]; i++)
+        if (of->open_traits >> i & 1)
+            append(others, "%srw_op_has_trait(value, %s)", others->len ? " || " : "",
+                   c_constant(out->memory, engine_traits[i]));
     append(out->support,
-           "UNUSED static bool %s(uint64_t key) {\n    switch (key) {\n%s        return true;\n    "
-           "default:\n"
-           "        return false;\n    }\n}\n",
-           name, cases->str);
+           "UNUSED static bool %s(rw_term value) {\n"
+           "    switch (rw_op_key(value)) {\n"
+           "%s        return true;\n"
+           "    default:\n"
+           "        return %s;\n"
+           "    }\n"
+           "}\n",
+           name, cases->str, others->len ? others->str : "false");
     return name;
 }
 

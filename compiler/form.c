@@ -21,14 +21,16 @@ bool expr_is_literal(const expr *of) {
 
 static const op_set *ops_of_either(program *whole, const constraint *of) {
     vector members = {0};
+    unsigned open_traits = 0;
     EACH (const constraint, part, &of->parts) {
         const op_set *ops = constraint_ops(whole, part);
         if (!ops)
             return NULL;
         EACH (const op, member, &ops->members)
             vector_push(whole->memory, &members, member);
+        open_traits |= ops->open_traits;
     }
-    return op_set_of(whole, members);
+    return op_set_of(whole, members, open_traits);
 }
 
 const op_set *constraint_ops(program *whole, const constraint *of) {

@@ -23,6 +23,8 @@ typedef struct variable {
     constraint *demand;      // What it must match later, as the argument of a named pattern does.
     const char *c_text;      // How generated code reads it, once it has.
     bool is_collected;       // A list, of what a repetition bound.
+    bool is_bare; // A pattern that is just its name bound it, which may be a slip for a test.
+    bool stands_for_test; // That pattern follows `is`, `not` or a label.
     bool is_label, is_operand, is_shared, is_used;
 } variable;
 

@@ -38,9 +38,11 @@ variable *bind_name(lowering *context, const ast_name *name, type of);
 variable *find_variable(const lowering *context, const char *name);
 expr *read_variable(lowering *context, variable *read);
 
+bool looks_like_op(const char *name);
+
 // The bindings made since `since`, oldest first.
 vector bindings_since(const lowering *context, const binding *since);
-void warn_of_unused(lowering *context, const binding *since);
+void check_unused(lowering *context, const binding *since);
 
 // ---- lower_expr.c
 

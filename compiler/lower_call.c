@@ -37,7 +37,7 @@ void lower_function(program *whole, function *lowered) {
             lowered->result = body->type;
         check_type(&context, body, lowered->result, syntax->body->place, "the result");
         lowered->routine.body = converted(&context, body, lowered->result);
-        warn_of_unused(&context, NULL);
+        check_unused(&context, NULL);
     }
     if (!syntax->body && !lowered->home->is_prelude && is_taken_in_c(syntax->name->text))
         complain(whole, syntax->name->place, "a C function cannot be called `%s`",
@@ -235,7 +235,6 @@ static void complain_of_callee(lowering *context, const ast_name *name, const sy
         return;
     }
     suggestion search = {.written = name->text};
-
     bool looks_like_function = g_ascii_islower(name->text[0]) && !strchr(name->text, '.');
     suggest_symbols(context->whole, context->home, &search, looks_like_function << SYMBOL_FUNCTION);
     if (!search.best)
@@ -247,9 +246,9 @@ expr *lower_call(lowering *context, const ast_expr *syntax) {
     const ast_name *name = syntax->name;
     const symbol *found = find_symbol(context->home, name->text);
     bool is_callable = found && (found->kind == SYMBOL_OP || found->kind == SYMBOL_FUNCTION);
-    // A variable called `shape` does not hide the function, but a label does.
+    // A variable called `shape` does not hide the function, but a label does, or its alias.
     variable *model = find_variable(context, name->text);
-    if (model && (!is_callable || model->is_label || type_is(model->type, TYPE_OP)))
+    if (model && (!is_callable || model->is_label || model->ops || type_is(model->type, TYPE_OP)))
         return lower_rebuild(context, syntax, model);
     if (is_callable && found->kind == SYMBOL_OP)
         return lower_build(context, syntax, build_expr(context, found->op),

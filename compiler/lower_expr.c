@@ -104,17 +104,15 @@ static expr *lower_dotted_name(lowering *context, const ast_name *name, const ch
 
 static void complain_of_name(lowering *context, const ast_name *name) {
     suggestion search = {.written = name->text};
-    const char *last = strrchr(name->text, '.');
-    last = last ? last + 1 : name->text;
-    bool looks_like_op = g_ascii_isupper(last[strspn(last, "_")]) && strlen(last) > 1;
+    bool is_op = looks_like_op(name->text);
     for (const binding *at = context->bound; at; at = at->outer)
         if (at->variable->name)
             suggestion_consider(&search, at->name);
     for (int i = 0; dtype_names[i]; i++)
         suggestion_consider(&search, dtype_names[i]);
     suggest_symbols(context->whole, context->home, &search,
-                    looks_like_op ? 1 << SYMBOL_OP : 1 << SYMBOL_CONSTANT);
-    complain_unknown(context->whole, name->place, looks_like_op ? "op" : "variable", &search);
+                    is_op ? 1 << SYMBOL_OP : 1 << SYMBOL_CONSTANT);
+    complain_unknown(context->whole, name->place, is_op ? "op" : "variable", &search);
 }
 
 expr *op_expr(lowering *context, const op *named) {
@@ -299,7 +297,7 @@ static expr *lower_under_clauses(lowering *context, expr_kind kind, const GPtrAr
         vector_push(context->memory, &made->clauses, lower_clause(context, each));
     made->first = lower_expr(context, body);
     made->type = kind == X_LET ? made->first->type : list_of(made->first->type);
-    warn_of_unused(context, outer);
+    check_unused(context, outer);
     context->bound = outer;
     return made;
 }
@@ -332,7 +330,7 @@ static expr *lower_is(lowering *context, const ast_expr *syntax) {
     expr *made = around(context, X_IS, SCALAR(TYPE_BOOL), lower_expr(context, syntax->first), NULL);
     binding *outer = context->bound;
     made->constraint = lower_looking(context, syntax->pattern, made->first->type);
-    warn_of_unused(context, outer);
+    check_unused(context, outer);
     context->bound = outer;
     return made;
 }

@@ -39,7 +39,7 @@ static const op_set *ops_taking(lowering *context, const ast_pattern *syntax, ar
     if (fitting.len == 0 && all->members.len > 0)
         complain(context->whole, syntax->place, "none of these ops takes %s",
                  arity_text(context->memory, given));
-    return op_set_of(context->whole, fitting);
+    return op_set_of(context->whole, fitting, all->open_traits);
 }
 
 // How many of `count` operands must be there. Only optional ports at the end may be left out.
@@ -131,7 +131,7 @@ static constraint *expand_body(lowering *context, named_pattern *used, type subj
         bound->is_used = true;
         vector_push(context->memory, parameters, bound);
     }
-    warn_of_unused(&inner, NULL);
+    check_unused(&inner, NULL);
     context->size = inner.size;
     return body;
 }

@@ -54,6 +54,8 @@ static constraint *lower_equal_to_name(lowering *context, const ast_name *name, 
 }
 
 constraint *lower_label(lowering *context, const ast_name *name, type subject) {
+    if (strcmp(name->text, "_") == 0)
+        return new_constraint(context, C_ALL, name->place);
     if (find_variable(context, name->text))
         return lower_equal_to_name(context, name, subject);
     variable *label = bind_name(context, name, subject);
@@ -61,10 +63,21 @@ constraint *lower_label(lowering *context, const ast_name *name, type subject) {
     return bind_to(context, label);
 }
 
-static constraint *lower_name_pattern(lowering *context, const ast_name *name, type subject) {
+// Where a name could be a new variable, it is one whatever the prelude has of that name, or will
+// have, unless that is an op.
+static const symbol *find_unless_hidden(const lowering *context, const char *name) {
+    const symbol *found = find_symbol(context->home, name);
+    bool is_hidden = found && found->kind != SYMBOL_OP && !context->home->is_prelude &&
+                     found == find_symbol(context->whole->prelude, name);
+    return is_hidden ? NULL : found;
+}
+
+static constraint *lower_name_pattern(lowering *context, const ast_name *name, type subject,
+                                      bool is_test) {
     if (strcmp(name->text, "_") == 0)
         return new_constraint(context, C_ALL, name->place);
-    const symbol *found = find_symbol(context->home, name->text);
+    const symbol *found =
+        is_test ? find_symbol(context->home, name->text) : find_unless_hidden(context, name->text);
     if (find_variable(context, name->text) || is_builtin_name(context, name->text) ||
         (found ? found->kind == SYMBOL_CONSTANT : strchr(name->text, '.') != NULL))
         return lower_equal_to_name(context, name, subject);
@@ -78,14 +91,22 @@ static constraint *lower_name_pattern(lowering *context, const ast_name *name, t
         complain(context->whole, name->place, "the pattern `%s` needs its arguments", name->text);
     variable *bound = bind_name(context, name, subject);
     bound->is_operand = !context->only_looks;
+    bound->is_bare = true;
+    bound->stands_for_test = is_test;
     return bind_to(context, bound);
+}
+
+// What follows `is`, `not` or a label.
+static constraint *lower_tested(lowering *context, const ast_pattern *syntax, type subject) {
+    return syntax->kind == PATTERN_NAME ? lower_name_pattern(context, syntax->name, subject, true)
+                                        : lower_pattern(context, syntax, subject);
 }
 
 static constraint *lower_labelled(lowering *context, const ast_pattern *syntax, type subject) {
     if (syntax->inner->kind == PATTERN_NODE && syntax->inner->repetition != REPEAT_ONCE)
         return lower_node(context, syntax->inner, syntax->name, subject);
     constraint *label = lower_label(context, syntax->name, subject);
-    constraint *inner = lower_pattern(context, syntax->inner, subject);
+    constraint *inner = lower_tested(context, syntax->inner, subject);
     if (label->kind == C_BIND)
         label->variable->ops = constraint_ops(context->whole, inner);
     return both(context, label, inner);
@@ -95,7 +116,7 @@ constraint *lower_looking(lowering *context, const ast_pattern *syntax, type sub
     lowering inner = *context;
     inner.only_looks = true;
     inner.repetition = NULL;
-    constraint *made = lower_pattern(&inner, syntax, subject);
+    constraint *made = lower_tested(&inner, syntax, subject);
     context->bound = inner.bound;
     context->size = inner.size;
     return made;
@@ -105,7 +126,7 @@ static constraint *lower_not(lowering *context, const ast_pattern *syntax, type 
     binding *outer = context->bound;
     constraint *made = new_constraint(context, C_NOT, syntax->place);
     made->inner = lower_looking(context, syntax->inner, subject);
-    warn_of_unused(context, outer);
+    check_unused(context, outer);
     context->bound = outer;
     return made;
 }
@@ -170,6 +191,8 @@ static void merge_variable(lowering *context, variable *kept, variable *other) {
         kept->ops && other->ops ? op_set_union(context->whole, kept->ops, other->ops) : NULL;
     kept->is_used |= other->is_used;
     kept->is_label |= other->is_label;
+    kept->is_bare |= other->is_bare;
+    kept->stands_for_test |= other->stands_for_test;
     kept->is_operand |= other->is_operand;
 }
 
@@ -264,6 +287,8 @@ void lower_repetition(lowering *context, constraint *repetition, const ast_patte
                                list->slot,
                                bound->ops,
                                .is_collected = true,
+                               .is_bare = bound->is_bare,
+                               .stands_for_test = bound->stands_for_test,
                                .is_operand = bound->is_operand,
                                .is_shared = list->is_shared,
                                .is_used = bound->is_used};
@@ -282,7 +307,7 @@ static bool names_whole_list(lowering *context, const ast_pattern *inner) {
     const variable *bound = find_variable(context, inner->name->text);
     if (bound)
         return bound->type.list_depth > 0;
-    const symbol *found = find_symbol(context->home, inner->name->text);
+    const symbol *found = find_unless_hidden(context, inner->name->text);
     return found ? found->kind == SYMBOL_FUNCTION : !is_builtin_name(context, inner->name->text);
 }
 
@@ -322,7 +347,7 @@ void check_value_subject(lowering *context, type subject, location place) {
 
 static constraint *lower_kind(lowering *context, const ast_pattern *syntax, type subject) {
     switch (syntax->kind) {
-    case PATTERN_NAME: return lower_name_pattern(context, syntax->name, subject);
+    case PATTERN_NAME: return lower_name_pattern(context, syntax->name, subject, false);
     case PATTERN_LITERAL: return lower_equal(context, syntax->literal, subject);
     case PATTERN_LIST: return lower_list_pattern(context, syntax, subject);
     case PATTERN_NODE: return lower_node(context, syntax, NULL, subject);

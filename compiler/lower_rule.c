@@ -177,7 +177,7 @@ static routine *lower_side(program *whole, const module *home, const ast_example
         }
     made->body = lower_values(&context, side, "an example");
     if (side == syntax->before)
-        warn_of_unused(&context, NULL);
+        check_unused(&context, NULL);
     return made;
 }
 
@@ -238,7 +238,7 @@ rule *lower_rule(program *whole, const module *home, const ast_item *item, phase
     lowered->roots = list_expr(&context, roots);
     lower_clauses(&context, syntax->clauses, lowered->pattern, true);
     lowered->results = lower_results(&context, lowered, syntax);
-    warn_of_unused(&context, NULL);
+    check_unused(&context, NULL);
     EACH (const ast_example, each, syntax->examples)
         vector_push(whole->memory, &lowered->examples, lower_example(whole, home, each));
     return lowered;

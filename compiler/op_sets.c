@@ -2,15 +2,31 @@
 #include "compiler/program.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+const char *const engine_traits[] = {
+    "commutative", "elementwise", "stateful",  "costly",  "control_flow",
+    "loop_back",   "channelwise", "pools",     "reduces", "concatenates",
+    "rearranges",  "depthwise",   "contracts", "random",  NULL,
+};
+
+static unsigned engine_trait_bit(const char *name) {
+    for (int i = 0; engine_traits[i]; i++)
+        if (strcmp(engine_traits[i], name) == 0)
+            return 1U << i;
+    return 0;
+}
 
 static int compare_ids(const void *a, const void *b) {
     return (*(const op *const *)a)->id - (*(const op *const *)b)->id;
 }
 
-const op_set *op_set_of(program *whole, vector members) {
+const op_set *op_set_of(program *whole, vector members, unsigned open_traits) {
     if (members.len > 1)
         qsort(members.pdata, members.len, sizeof *members.pdata, compare_ids);
-    op_set wanted = {.members.pdata = members.pdata, .id = (int)g_hash_table_size(whole->op_sets)};
+    op_set wanted = {.members.pdata = members.pdata,
+                     .open_traits = open_traits,
+                     .id = (int)g_hash_table_size(whole->op_sets)};
     EACH (op, member, &members)
         if (wanted.members.len == 0 || member != members.pdata[wanted.members.len - 1])
             members.pdata[wanted.members.len++] = member;
@@ -30,14 +46,14 @@ static void push_all(program *whole, vector *list, const vector *more) {
 const op_set *op_set_of_one(program *whole, const op *member) {
     vector members = {0};
     vector_push(whole->memory, &members, member);
-    return op_set_of(whole, members);
+    return op_set_of(whole, members, 0);
 }
 
 const op_set *op_set_union(program *whole, const op_set *a, const op_set *b) {
     vector members = {0};
     push_all(whole, &members, &a->members);
     push_all(whole, &members, &b->members);
-    return op_set_of(whole, members);
+    return op_set_of(whole, members, a->open_traits | b->open_traits);
 }
 
 const op_set *op_set_with_twins(program *whole, const op_set *of) {
@@ -45,7 +61,7 @@ const op_set *op_set_with_twins(program *whole, const op_set *of) {
     push_all(whole, &members, &of->members);
     EACH (const op, member, &of->members)
         push_all(whole, &members, &member->twins);
-    return op_set_of(whole, members);
+    return op_set_of(whole, members, of->open_traits);
 }
 
 bool op_set_has(const op_set *set, const op *member) {
@@ -78,6 +94,7 @@ const char *op_set_text(pool *memory, const op_set *of) {
 
 const op_set *resolve_ops(program *whole, const GPtrArray *names, const module *home) {
     vector members = {0};
+    unsigned open_traits = 0;
     EACH (const ast_name, name, names) {
         const symbol *found = find_symbol(home, name->text);
         if (!found) {
@@ -94,17 +111,20 @@ const op_set *resolve_ops(program *whole, const GPtrArray *names, const module *
             complain(whole, name->place, "the trait `%s` %s", name->text,
                      whole->nesting > MAX_NESTING ? "is nested too deeply" : "includes itself");
         } else {
-            push_all(whole, &members, &trait_members(whole, found->trait)->members);
+            const op_set *joined = trait_members(whole, found->trait);
+            push_all(whole, &members, &joined->members);
+            open_traits |= joined->open_traits;
         }
     }
-    return op_set_of(whole, members);
+    return op_set_of(whole, members, open_traits);
 }
 
 const op_set *trait_members(program *whole, trait *of) {
     if (of->progress == NOT_BEGUN) {
         of->progress = UNDER_WAY;
-        of->members = op_set_of(whole, of->listed);
-        if (of->item && of->item->names) {
+        of->members = op_set_of(whole, of->listed,
+                                of->home->is_prelude ? engine_trait_bit(of->item->name->text) : 0);
+        if (of->item->names) {
             whole->nesting++;
             const op_set *named = resolve_ops(whole, of->item->names, of->home);
             whole->nesting--;
@@ -123,10 +143,10 @@ bool op_has_trait(program *whole, const op *of, const char *name) {
     return op_set_has(members, of) || (of->original && op_set_has(members, of->original));
 }
 
-const op_set *op_set_filter(program *whole, const op_set *of, const char *trait_name) {
+const op_set *commutative_part(program *whole, const op_set *of) {
     vector members = {0};
     EACH (const op, member, &of->members)
-        if (op_has_trait(whole, member, trait_name))
+        if (op_has_trait(whole, member, "commutative"))
             vector_push(whole->memory, &members, member);
-    return op_set_of(whole, members);
+    return op_set_of(whole, members, of->open_traits & engine_trait_bit("commutative"));
 }

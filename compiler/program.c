@@ -13,7 +13,8 @@ static guint hash_set(const void *key) {
 
 static gboolean sets_equal(const void *left, const void *right) {
     const op_set *a = left, *b = right;
-    return a->members.len == b->members.len && op_set_common(a, b) == a->members.len;
+    return a->open_traits == b->open_traits && a->members.len == b->members.len &&
+           op_set_common(a, b) == a->members.len;
 }
 
 program *program_new(pool *memory, diagnostics *report, bool is_prelude) {

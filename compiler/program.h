@@ -36,14 +36,16 @@ typedef struct op_version {
 // Interned, so that equal sets are one pointer.
 struct op_set {
     vector members; // Of op, by id.
+    // Bit i: it also holds any op with engine_traits[i] that another rule set declares.
+    unsigned open_traits;
     int id;
 };
 
 typedef enum progress { NOT_BEGUN, UNDER_WAY, FINISHED } progress;
 
 typedef struct trait {
-    vector listed;         // Of op: those whose declarations name it.
-    const ast_item *item;  // May be NULL.
+    vector listed; // Of op: those whose declarations name it.
+    const ast_item *item;
     const op_set *members; // Without twins.
     progress progress;
     const module *home;
@@ -175,7 +177,10 @@ type resolve_attr(program *whole, const op_set *ops, const ast_name *name);
 
 // ---- op_sets.c
 
-const op_set *op_set_of(program *whole, vector members); // Sorts them.
+// The prelude's traits, which the engine acts on. Each has a bit, named in capitals, in <rwc/op.h>.
+extern const char *const engine_traits[];
+
+const op_set *op_set_of(program *whole, vector members, unsigned open_traits); // Sorts them.
 const op_set *op_set_of_one(program *whole, const op *member);
 const op_set *op_set_union(program *whole, const op_set *a, const op_set *b);
 const op_set *op_set_with_twins(program *whole, const op_set *of);
@@ -189,4 +194,4 @@ const op_set *trait_members(program *whole, trait *of);
 
 // Of the prelude's trait. A twin has those of its original.
 bool op_has_trait(program *whole, const op *of, const char *name);
-const op_set *op_set_filter(program *whole, const op_set *of, const char *trait_name);
+const op_set *commutative_part(program *whole, const op_set *of);

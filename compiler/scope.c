@@ -59,17 +59,40 @@ vector bindings_since(const lowering *context, const binding *since) {
     return found;
 }
 
-void warn_of_unused(lowering *context, const binding *since) {
+bool looks_like_op(const char *name) {
+    const char *dot = strrchr(name, '.'), *last = dot ? dot + 1 : name;
+    return g_ascii_isupper(last[strspn(last, "_")]) && strlen(last) > 1;
+}
+
+// A variable matches anything, so one that was meant as a test would make its rule wrong.
+static void report_unused(lowering *context, const variable *bound) {
+    program *whole = context->whole;
+    const char *name = bound->name;
+    const symbol *hidden = bound->is_bare ? find_symbol(context->home, name) : NULL;
+    if (hidden && hidden->kind != SYMBOL_FUNCTION) {
+        complain(whole, bound->place,
+                 "`%s` is a variable here, and is never used; write `_:%s` for the prelude's, or "
+                 "else `_%s`",
+                 name, name, name);
+    } else if (bound->stands_for_test || (bound->is_bare && looks_like_op(name))) {
+        suggestion search = {.written = name};
+        suggest_symbols(whole, context->home, &search,
+                        1 << SYMBOL_OP | 1 << SYMBOL_TRAIT | 1 << SYMBOL_CONSTANT);
+        complain_unknown(whole, bound->place, looks_like_op(name) ? "op" : "trait", &search);
+    } else if (is_first_report(whole, bound->place)) {
+        report_warning(whole->report, bound->place,
+                       "`%s` is never used; write `_%s` if that is meant", name, name);
+    }
+}
+
+void check_unused(lowering *context, const binding *since) {
     program *whole = context->whole;
     if (has_complained(context) || !program_owns(whole, context->home))
         return;
     vector bindings = bindings_since(context, since);
     EACH (const binding, at, &bindings) {
         const variable *bound = at->variable;
-        if (!bound->is_used && bound->name && bound->name[0] != '_' &&
-            is_first_report(whole, bound->place))
-            report_warning(whole->report, bound->place,
-                           "`%s` is never used; write `_%s` if that is meant", bound->name,
-                           bound->name);
+        if (!bound->is_used && bound->name && bound->name[0] != '_')
+            report_unused(context, bound);
     }
 }

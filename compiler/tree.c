@@ -80,7 +80,8 @@ static vector operand_paths(surveyor *survey, const constraint *of, int position
 static vector node_paths(surveyor *survey, const constraint *of, int position) {
     vector top = one_path(survey->memory, &(test){position, .ops = of->ops});
     bool commutes =
-        of->parts.len > 1 && op_set_filter(survey->whole, of->ops, "commutative")->members.len > 0;
+        of->parts.len > 1 &&
+        (of->ops->open_traits || commutative_part(survey->whole, of->ops)->members.len > 0);
     if (position >= 1 << 3 * (MAX_LEVELS - 2))
         return top;
     EACH (const constraint, part, &of->parts)
@@ -140,6 +141,9 @@ static vector paths_of(surveyor *survey, const constraint *of, int position) {
 
 // ---- The tree
 
+// The layers from 0 up are those that switch on an op.
+enum { TRAIT_LAYER = -3, CONSTANT_LAYER, NUMBER_LAYER };
+
 typedef struct branch {
     const struct branch *parent;
     test test;
@@ -187,13 +191,18 @@ static int compare_branches(const void *left, const void *right, void *unused) {
                                                 : a->layer - b->layer;
 }
 
-// Sorts the children into runs, each of which can be one `switch`. Numbers are layer -1, and a
-// constant layer -2.
+static int lowest_layer(const test *of) {
+    if (of->ops)
+        return of->ops->open_traits ? TRAIT_LAYER : 0;
+    return of->has_number ? NUMBER_LAYER : CONSTANT_LAYER;
+}
+
+// Sorts the children into runs, each of which can be one `switch`.
 static void arrange(branch *of) {
     g_autoptr(GHashTable) free_layers = g_hash_table_new(NULL, NULL);
     EACH (branch, child, &of->children) {
-        child->layer = child->test.ops ? 0 : child->test.has_number ? -1 : -2;
-        for (int claims = 0; child->test.ops && claims < 2; claims++)
+        child->layer = lowest_layer(&child->test);
+        for (int claims = 0; child->layer >= 0 && claims < 2; claims++)
             EACH (const op, member, &child->test.ops->members) {
                 void *key =
                     GSIZE_TO_POINTER((gsize)member->id << 3 * MAX_LEVELS | child->test.position);
@@ -227,9 +236,11 @@ static void open_run(writer *to, const branch *first, const char **key) {
         *key = new_local(to, "op");
         line(to, "uint64_t %s = rw_op_key_at(root, %#o);", *key, position);
     }
-    if (first->test.ops) {
+    if (first->layer >= 0) {
         line(to, "switch (%s) {", *key);
-    } else if (first->test.has_number) {
+    } else if (first->layer == TRAIT_LAYER) {
+        line(to, "{");
+    } else if (first->layer == NUMBER_LAYER) {
         line(to, "{");
         line(to, "    double number = rw_number_at(root, %#o);", position);
     } else {
@@ -237,23 +248,34 @@ static void open_run(writer *to, const branch *first, const char **key) {
     }
 }
 
+static void emit_child_if(writer *to, branch *child, const char *condition) {
+    to->indent++;
+    line(to, "if (%s) {", condition);
+    emit_child(to, child);
+    line(to, "}");
+    to->indent--;
+}
+
 static void emit_case(writer *to, branch *child) {
-    if (child->test.ops) {
+    if (child->layer >= 0) {
         const vector *ops = &child->test.ops->members;
         EACH (const op, member, ops)
             line(to, "case %s:%s", op_key_name(to->unit->out, member),
                  member_index + 1 < ops->len ? "" : " {");
         emit_child(to, child);
         line(to, "} break;");
-    } else if (child->test.has_number) {
+    } else if (child->layer == TRAIT_LAYER) {
+        emit_child_if(to, child,
+                      pool_format(to->memory, "%s(rw_term_at(root, %#o))",
+                                  op_set_test(to->unit->out, child->test.ops),
+                                  child->test.position));
+    } else if (child->layer == NUMBER_LAYER) {
         // No dtype rounds further than this.
         double number = child->test.number, slack = fabs(number) / 64 + 1e-6;
-        to->indent++;
-        line(to, "if (!(number < %s || number > %s)) {", c_real(to->memory, number - slack),
-             c_real(to->memory, number + slack));
-        emit_child(to, child);
-        line(to, "}");
-        to->indent--;
+        emit_child_if(to, child,
+                      pool_format(to->memory, "!(number < %s || number > %s)",
+                                  c_real(to->memory, number - slack),
+                                  c_real(to->memory, number + slack)));
     } else {
         emit_child(to, child);
     }

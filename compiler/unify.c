@@ -21,7 +21,7 @@ typedef struct task {
 } task;
 
 bool sketch_commutes(program *whole, const sketch *of) {
-    return of->operands.len == 2 && op_set_filter(whole, of->ops, "commutative") == of->ops;
+    return of->operands.len == 2 && commutative_part(whole, of->ops) == of->ops;
 }
 
 static sketch *original(const sketch *of) {

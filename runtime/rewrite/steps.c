@@ -9,7 +9,7 @@ static bool fails(rw_scope *scope, const rw_check *check, rw_term subject, const
 }
 
 bool rw_match_op(rw_scope *scope, const rw_check *check, rw_term value, rw_op_set *ops) {
-    if (!ops(rw_op_key(value)) || value.value->port != 0)
+    if (!ops(value) || value.value->port != 0)
         return !fails(scope, check, value, NULL);
     rw_enter(scope, value);
     return true;
@@ -28,20 +28,20 @@ bool rw_replace_one(rw_scope *scope, rw_term root, rw_term result) {
     return rw_replace(scope, rw_list(scope, 1, &root), rw_list(scope, 1, &result));
 }
 
-static rw_term term_at(rw_term root, int path) {
-    return path ? rw_operand(term_at(root, path / 8), path % 8 - 1) : root;
+rw_term rw_term_at(rw_term root, int path) {
+    return path ? rw_operand(rw_term_at(root, path / 8), path % 8 - 1) : root;
 }
 
 uint64_t rw_op_key_at(rw_term root, int path) {
-    return rw_op_key(term_at(root, path));
+    return rw_op_key(rw_term_at(root, path));
 }
 
 bool rw_is_constant_at(rw_term root, int path) {
-    return rw_is_constant(term_at(root, path));
+    return rw_is_constant(rw_term_at(root, path));
 }
 
 double rw_number_at(rw_term root, int path) {
-    rw_term value = term_at(root, path);
+    rw_term value = rw_term_at(root, path);
     if (value.kind != RW_TERM_VALUE)
         return INFINITY;
     const rw_facts *facts = &value.value->facts;

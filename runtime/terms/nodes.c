@@ -19,6 +19,10 @@ uint64_t rw_op_key(rw_term value) {
     return node->op->declaration->key;
 }
 
+bool rw_op_has_trait(rw_term value, uint32_t trait) {
+    return rw_op_key(value) && node_of(value)->op->declaration->traits & trait;
+}
+
 int rw_port_number(rw_term value) {
     return node_of(value) ? value.value->port : -1;
 }
@@ -105,8 +109,7 @@ rw_term rw_output(rw_term value, int port) {
 }
 
 static bool is_link(rw_term value, rw_op_set *ops, bool is_top) {
-    uint64_t key = rw_op_key(value);
-    return key && value.value->port == 0 && (is_top || value.value->use_count == 1) && ops(key);
+    return ops(value) && value.value->port == 0 && (is_top || value.value->use_count == 1);
 }
 
 rw_term rw_chain(rw_scope *scope, rw_term value, rw_op_set *ops) {

@@ -141,6 +141,7 @@ RW_API bool rw_replace_one(rw_scope *scope, rw_term root, rw_term result);
 
 // For the decision tree. Each octal digit of `path` picks an operand, counting from 1, on the way
 // down from `root`.
+RW_API rw_term rw_term_at(rw_term root, int path);
 RW_API uint64_t rw_op_key_at(rw_term root, int path);
 RW_API bool rw_is_constant_at(rw_term root, int path);
 

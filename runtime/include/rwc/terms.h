@@ -150,7 +150,10 @@ RW_API void rw_call_leave(rw_scope *scope);
 
 // The `key` of the op's declaration. 0 for a fed value, an invalid node and an undeclared op.
 RW_API uint64_t rw_op_key(rw_term value);
-typedef bool rw_op_set(uint64_t key);
+RW_API bool rw_op_has_trait(rw_term value, uint32_t trait); // Never, if the key is 0.
+
+// Whether the value's op is in the set.
+typedef bool rw_op_set(rw_term value);
 
 RW_API int rw_port_number(rw_term value);
 RW_API bool rw_is_constant(rw_term value);
