@@ -25,6 +25,7 @@ typedef struct variable {
     bool is_collected;       // A list, of what a repetition bound.
     bool is_bare; // A pattern that is just its name bound it, which may be a slip for a test.
     bool stands_for_test; // That pattern follows `is`, `not` or a label.
+    bool is_constant;     // The pattern says so.
     bool is_label, is_operand, is_shared, is_used;
 } variable;
 

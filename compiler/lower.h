@@ -22,6 +22,7 @@ typedef struct lowering {
     int size;
     int earlier_complaints; // More since then may be the cause of what seems wrong later.
 
+    bool is_example, is_replacement;
     bool only_looks;        // Inside `not` or `is`.
     constraint *repetition; // The innermost `...`, if `same` may be used.
     bool is_sharing;        // Inside `same`.

@@ -196,8 +196,10 @@ static void check_required_attrs(lowering *context, const expr *build, location 
         return;
     EACH (const ast_attr_declaration, attr, version->syntax->attrs)
         if (op_needs_attr(built, attr->name->text) && !find_setting(build, attr->name->text))
-            complain(context->whole, place, "`%s` needs the attribute `%s`", built->full_name,
-                     attr->name->text);
+            complain(context->whole, place,
+                     "`%s` needs the attribute `%s`; set it in braces, or carry over those of a "
+                     "labelled node with `{ ..label }`",
+                     built->full_name, attr->name->text);
 }
 
 static expr *lower_build(lowering *context, const ast_expr *syntax, expr *build,

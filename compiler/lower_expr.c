@@ -65,10 +65,27 @@ static expr *lower_list_operand(lowering *context, const ast_expr *syntax) {
 
 // ---- Names
 
+// A Placeholder has the attributes `shape` and `dtype`, so tests would not show this slip.
+static void check_not_function(lowering *context, const ast_name *name) {
+    const symbol *found = find_symbol(context->whole->prelude, name->text);
+    if (!found || found->kind != SYMBOL_FUNCTION || found->function->syntax->parameters->len != 1)
+        return;
+    if (!g_hash_table_contains(context->whole->attr_names, name->text))
+        complain(context->whole, name->place, "`%s` is a function; write `%s(v)`", name->text,
+                 name->text);
+    else if (is_first_report(context->whole, name->place))
+        report_warning(context->whole->report, name->place,
+                       "few ops have the attribute `%s`; write `%s(v)` for any value, or `attr(v, "
+                       "\"%s\")` if that is meant",
+                       name->text, name->text, name->text);
+}
+
 static expr *attribute_of(lowering *context, expr *owner, const ast_name *name, location place) {
     check_type(context, owner, SCALAR(TYPE_VALUE), place, "what has attributes");
     context->routine->uses_attrs = true;
     const op_set *ops = owner->kind == X_VARIABLE ? owner->variable->ops : NULL;
+    if (!ops && owner->kind == X_VARIABLE && owner->variable->is_bare)
+        check_not_function(context, name);
     expr *made = around(context, X_ATTRIBUTE, resolve_attr(context->whole, ops, name), owner, NULL);
     made->text = name->text;
     return made;
@@ -112,6 +129,9 @@ static void complain_of_name(lowering *context, const ast_name *name) {
         suggestion_consider(&search, dtype_names[i]);
     suggest_symbols(context->whole, context->home, &search,
                     is_op ? 1 << SYMBOL_OP : 1 << SYMBOL_CONSTANT);
+    if (context->is_example && !is_op && !search.best)
+        complain(context->whole, name->place, "`%s` needs a type, as in `with %s: f32[2, 3]`",
+                 name->text, name->text);
     complain_unknown(context->whole, name->place, is_op ? "op" : "variable", &search);
 }
 
@@ -171,6 +191,19 @@ static type arithmetic_type(lowering *context, const ast_expr *syntax, type a, t
     return SCALAR(a.base == TYPE_INT && b.base == TYPE_INT ? TYPE_INT : TYPE_ANY);
 }
 
+// An operand of arithmetic. In `Mul(x, 2) -> x + x`, nothing suggests that x is a constant.
+static expr *lower_number(lowering *context, const ast_expr *syntax) {
+    const variable *read =
+        syntax->kind == EXPR_NAME ? find_variable(context, syntax->name->text) : NULL;
+    if (context->is_replacement && read && read->is_bare && type_is(read->type, TYPE_VALUE) &&
+        !read->is_constant && !read->is_used && is_first_report(context->whole, syntax->place))
+        report_warning(context->whole->report, syntax->place,
+                       "an operator reads a constant and builds no node; write an op, such as "
+                       "`Mul(a, b)`, or match `const %s`",
+                       read->name);
+    return lower_expr(context, syntax);
+}
+
 static expr *lower_binary(lowering *context, const ast_expr *syntax) {
     static const struct {
         const char *name;
@@ -199,8 +232,10 @@ static expr *lower_binary(lowering *context, const ast_expr *syntax) {
                       lower_condition(context, syntax->second));
     }
     bool is_membership = operation == OPERATOR_IN || operation == OPERATOR_NOT_IN;
-    expr *a = lower_expr(context, syntax->first);
-    expr *b = (is_membership ? lower_list_operand : lower_expr)(context, syntax->second);
+    expr *(*lower_side)(lowering *, const ast_expr *) =
+        operation >= OPERATOR_ADD ? lower_number : lower_expr;
+    expr *a = lower_side(context, syntax->first);
+    expr *b = (is_membership ? lower_list_operand : lower_side)(context, syntax->second);
     if (is_membership || operation == OPERATOR_EQUAL || operation == OPERATOR_NOT_EQUAL) {
         check_comparable(context, a->type, is_membership ? item_type(b->type) : b->type,
                          syntax->place);
@@ -216,7 +251,7 @@ static expr *lower_binary(lowering *context, const ast_expr *syntax) {
 }
 
 static expr *lower_negation(lowering *context, const ast_expr *syntax) {
-    expr *operand = lower_expr(context, syntax->first);
+    expr *operand = lower_number(context, syntax->first);
     if (operand->kind == X_INT)
         operand->integer = -operand->integer;
     else if (operand->kind == X_FLOAT)

@@ -105,6 +105,7 @@ static constraint *lower_demand(lowering *context, variable *bound, const ast_pa
     if (bound->demand->kind == C_BIND) {
         bound->demand->variable->ops = bound->ops;
         bound->demand->variable->is_label = bound->is_label;
+        bound->demand->variable->is_constant = bound->is_constant;
     }
     return made;
 }

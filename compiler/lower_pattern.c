@@ -191,6 +191,7 @@ static void merge_variable(lowering *context, variable *kept, variable *other) {
         kept->ops && other->ops ? op_set_union(context->whole, kept->ops, other->ops) : NULL;
     kept->is_used |= other->is_used;
     kept->is_label |= other->is_label;
+    kept->is_constant |= other->is_constant;
     kept->is_bare |= other->is_bare;
     kept->stands_for_test |= other->stands_for_test;
     kept->is_operand |= other->is_operand;
@@ -359,7 +360,10 @@ static constraint *lower_kind(lowering *context, const ast_pattern *syntax, type
     case PATTERN_CONST: {
         check_value_subject(context, subject, syntax->place);
         constraint *test = new_constraint(context, C_CONSTANT, syntax->place);
-        return both(context, test, lower_pattern(context, syntax->inner, subject));
+        constraint *inner = lower_pattern(context, syntax->inner, subject);
+        if (own_variable(inner))
+            own_variable(inner)->is_constant = true;
+        return both(context, test, inner);
     }
     case PATTERN_GUARDED: {
         constraint *all = new_constraint(context, C_ALL, syntax->place);

@@ -175,6 +175,7 @@ static routine *lower_side(program *whole, const module *home, const ast_example
                 complain_duplicate(whole, name, earlier->place);
             vector_push(whole->memory, &made->parameters, bind_name(&context, name, value_type));
         }
+    context.is_example = true;
     made->body = lower_values(&context, side, "an example");
     if (side == syntax->before)
         check_unused(&context, NULL);
@@ -237,6 +238,7 @@ rule *lower_rule(program *whole, const module *home, const ast_item *item, phase
     }
     lowered->roots = list_expr(&context, roots);
     lower_clauses(&context, syntax->clauses, lowered->pattern, true);
+    context.is_replacement = true;
     lowered->results = lower_results(&context, lowered, syntax);
     check_unused(&context, NULL);
     EACH (const ast_example, each, syntax->examples)

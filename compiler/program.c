@@ -110,11 +110,30 @@ void complain(program *whole, location place, const char *format, ...) {
     report_error(whole->report, place, "%s", message);
 }
 
+// What other languages and frameworks call things, or an op under another prefix.
+static const char *usual_spelling(const program *whole, const char *written) {
+    static const char *const habits[][2] = {
+        {"None", "none"},  {"True", "true"},     {"False", "false"},  {"float16", "f16"},
+        {"half", "f16"},   {"bfloat16", "bf16"}, {"float32", "f32"},  {"float64", "f64"},
+        {"double", "f64"}, {"int8", "i8"},       {"int16", "i16"},    {"int32", "i32"},
+        {"int64", "i64"},  {"uint8", "u8"},      {"DT_FLOAT", "f32"}, {"DT_INT32", "i32"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(habits); i++)
+        if (strcmp(habits[i][0], written) == 0)
+            return habits[i][1];
+    const char *dot = strrchr(written, '.');
+    const char *other = dot ? dot + 1 : pool_format(whole->memory, "onnx.%s", written);
+    const symbol *found = find_symbol(whole->prelude, other);
+    return found && found->kind == SYMBOL_OP && !g_str_has_prefix(written, "onnx.") ? other : NULL;
+}
+
 void complain_unknown(program *whole, location place, const char *kind, const suggestion *search) {
     whole->complaints++;
     if (!is_first_report(whole, place))
         return;
-    report_unknown(whole->report, place, kind, search);
+    const char *usual = usual_spelling(whole, search->written);
+    report_unknown(whole->report, place, kind,
+                   usual ? &(suggestion){search->written, .best = usual} : search);
     const symbol *elsewhere = g_hash_table_lookup(whole->users_names, search->written);
     if (elsewhere && elsewhere->place.source != place.source)
         report_note(whole->report, elsewhere->place, "to use this `%s`, import its file",

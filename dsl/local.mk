@@ -13,7 +13,7 @@ dsl_libdsl_la_SOURCES = \
 nodist_dsl_libdsl_la_SOURCES = dsl/grammar.h dsl/grammar.c dsl/lexer.c dsl/prelude.c
 dsl_libdsl_la_LIBADD = $(GLIB_LIBS)
 CLEANFILES += $(nodist_dsl_libdsl_la_SOURCES)
-EXTRA_DIST += dsl/grammar.y dsl/lexer.re dsl/embed.sh $(prelude_files)
+EXTRA_DIST += dsl/grammar.y dsl/lexer.re dsl/embed.sh
 
 dsl/grammar.c: dsl/grammar.y
 	$(AM_V_GEN)$(MKDIR_P) dsl && $(LEMON) -q -ddsl $(srcdir)/dsl/grammar.y
@@ -27,6 +27,10 @@ dsl/lexer.c: dsl/lexer.re
 dsl/prelude.c: dsl/embed.sh $(prelude_files) $(srcdir)/dsl/prelude/.
 	$(AM_V_GEN)$(MKDIR_P) dsl && $(SHELL) $(srcdir)/dsl/embed.sh $(prelude_files) >$@.new \
 	&& mv $@.new $@
+
+# rwc has the prelude built in. This copy is for reading.
+preludedir = $(pkgdatadir)/prelude
+dist_prelude_DATA = $(prelude_files)
 
 editorsdir = $(pkgdatadir)/editors
 dist_editors_DATA = dsl/editors/rw.vim dsl/editors/rw.tmLanguage.json

@@ -111,15 +111,38 @@ static void note_open_bracket(diagnostics *report, const token *first, const tok
     }
 }
 
-static const char *advice(const void *parser, const token *found) {
+static bool is_comparison(int kind) {
+    return kind >= TOKEN_EQUAL && kind <= TOKEN_GREATER_EQUAL;
+}
+
+static bool is_bare_point(const token *first, const token *at) {
+    return at->kind == TOKEN_DOT &&
+           (at[1].kind == TOKEN_INT || (at > first && at[-1].kind == TOKEN_INT));
+}
+
+// For the habits that people bring from other languages.
+static const char *advice(const void *parser, const token *first, const token *found) {
     const char *spelling = token_spelling(found->kind);
     if (found->kind == TOKEN_TWO_SLASHES ||
         (found->kind == TOKEN_SLASH && found[1].kind == TOKEN_STAR))
         return "; a comment starts with `#`";
     if (found->kind == TOKEN_BECOMES && automaton_accepts(parser, TOKEN_ARROW))
         return "; `=>` belongs in examples";
+    if (found->kind == TOKEN_ASSIGN && automaton_accepts(parser, TOKEN_ELLIPSIS) &&
+        automaton_accepts(parser, TOKEN_CLOSE))
+        return "; attributes go in braces after the operands";
     if (found->kind == TOKEN_ASSIGN && automaton_accepts(parser, TOKEN_EQUAL))
         return "; `==` compares";
+    if (found->kind == TOKEN_ARROW && automaton_accepts(parser, TOKEN_BECOMES))
+        return "; an example's outcome follows `=>`";
+    if (found->kind == TOKEN_IF && automaton_accepts(parser, TOKEN_EXAMPLE))
+        return "; a guard goes before the `->`";
+    if (found->kind == TOKEN_SEMICOLON && automaton_accepts(parser, TOKEN_END_OF_ITEM))
+        return "; an item needs no terminator";
+    if (is_comparison(found->kind) && automaton_accepts(parser, TOKEN_AND))
+        return "; comparisons do not chain, so join them with `and`";
+    if (is_bare_point(first, found) || (found > first && is_bare_point(first, found - 1)))
+        return "; a float has digits on both sides of its point";
     if (spelling && g_ascii_isalpha(*spelling) && automaton_accepts(parser, TOKEN_NAME))
         return ", which is a reserved word";
     return "";
@@ -139,7 +162,7 @@ void report_syntax_error(diagnostics *report, const void *parser, const token *f
     } else {
         report_error(report, found->place, "expected %s, not `%.*s`%s", expected,
                      (int)MIN(found->place.length, MAX_QUOTED_BYTES), token_start(found),
-                     advice(parser, found));
+                     advice(parser, first, found));
     }
     if (cut_short || is_closing(found->kind) || found->kind == TOKEN_ARROW)
         note_open_bracket(report, first, found);

@@ -28,7 +28,7 @@ static void time_runs(const runner *ready, double seconds, timing *result) {
     double end = now_ms() + 1e3 * seconds;
     while (times->len < LEAST_RUNS || (now_ms() < end && times->len < MOST_RUNS)) {
         double start = now_ms();
-        run_once(ready, NULL);
+        run_once(ready);
         double time = now_ms() - start;
         g_array_append_val(times, time);
     }
@@ -139,7 +139,7 @@ static int bench(char **arguments) {
         fail_usage("--seconds cannot be negative");
     double start_mb = peak_megabytes(), start = now_ms();
     runner ready = open_runner(path, &options);
-    run_once(&ready, NULL);
+    run_once(&ready);
     timing result = {.cold_ms = now_ms() - start, .start_mb = start_mb};
     result.peak_mb = peak_megabytes();
     time_runs(&ready, seconds / 10, &result); // Warms the caches, and lets the clock settle.
@@ -147,7 +147,7 @@ static int bench(char **arguments) {
     g_autoptr(GArray) steps = profile ? profile_steps(&ready, seconds) : NULL;
     if (json) {
         print_json(&result, steps);
-        finish(EXIT_SUCCESS);
+        return EXIT_SUCCESS;
     }
     if (steps) {
         print_table(steps, "node");
@@ -157,7 +157,7 @@ static int bench(char **arguments) {
            "first result %.4g ms after opening the file; peak memory %.1f MB\n",
            result.median_ms, result.min_ms, result.p90_ms, result.runs, result.cold_ms,
            result.peak_mb);
-    finish(EXIT_SUCCESS);
+    return EXIT_SUCCESS;
 }
 
 const command bench_command = {"bench", "GRAPH", "Time a graph, as a whole or node by node", bench};

@@ -71,15 +71,11 @@ static int channels(char **arguments) {
     gboolean json = FALSE, all_members = FALSE;
     double threshold = 0;
     const GOptionEntry options[] = {
-        FETCH_OPTION(source),
-        FEED_OPTION(source),
+        SOURCE_OPTIONS(source),
         FLAG_OPTION("json", &json, "Print one line of JSON"),
         FLAG_OPTION("members", &all_members, "List every member, not just the layers"),
         REAL_OPTION("threshold", &threshold, "X",
                     "A channel lives if its scale or norm is above X"),
-        SHAPE_OPTION(source),
-        RULES_OPTION(source),
-        SIGNATURE_OPTION(source),
         {0},
     };
     const char *path =

@@ -13,8 +13,7 @@ static rw_numerics parse_numerics(const char *level) {
     fail_usage("--numerics is exact, rounding or fast, not `%s`", level);
 }
 
-// Interned, so that it lasts without an owner.
-static const char *joined(char **lists) {
+const char *joined(char **lists) {
     g_autofree char *list = lists ? g_strjoinv(",", lists) : NULL;
     return g_intern_string(list);
 }

@@ -21,4 +21,7 @@ typedef struct rewrite_choices {
         LIST_OPTION("scoped-ops", &(choices).scoped_ops, "OPS",                                    \
                     "The ops that scoped_allocator merges (all that it can)")
 
+// The lists of an option that was given several times, as one; NULL for none. Interned.
+const char *joined(char **lists);
+
 rw_rewrite_options rewrite_options(const rewrite_choices *choices);

@@ -6,15 +6,15 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct runner {
+typedef struct side {
     rw_model *model;
     rw_session *session;
-} runner;
+} side;
 
 // What an unknown size may be, for the first axis and for the rest, in the order of trying.
 static const int64_t trial_sizes[][2] = {{2, 32}, {4, 4}, {1, 224}, {1, 1}};
 
-static runner open_runner(const rw_graph *graph, bool plain) {
+static side open_side(const rw_graph *graph, bool plain) {
     rw_error error;
     rw_graph *copy = rw_graph_copy(graph, &error);
     rw_model *model =
@@ -22,7 +22,7 @@ static runner open_runner(const rw_graph *graph, bool plain) {
     rw_session *session = model ? rw_session_create(model, &error) : NULL;
     if (!session)
         fail(&error);
-    return (runner){model, session};
+    return (side){model, session};
 }
 
 static double epsilon_of(rw_dtype dtype) {
@@ -65,7 +65,7 @@ static const rw_port *first_port(const rw_model *first, const rw_port *port) {
 }
 
 // The inputs go to `kept`, since an output may lie in one.
-static bool run_once(runner target, const rw_model *first, const int64_t *trial, GPtrArray *kept,
+static bool run_side(side target, const rw_model *first, const int64_t *trial, GPtrArray *kept,
                      rw_error *error) {
     int count = rw_model_input_count(target.model);
     rw_tensor *inputs = g_new0(rw_tensor, count + 1);
@@ -107,28 +107,28 @@ static void free_tensor(void *tensor) {
 }
 
 difference compare_graphs(const rw_graph *before, const rw_graph *after, bool plain) {
-    runner runners[] = {open_runner(before, plain), open_runner(after, plain)};
+    side sides[] = {open_side(before, plain), open_side(after, plain)};
     g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(free_tensor);
     rw_error error;
     size_t trial = 0;
-    while (!run_once(runners[0], runners[0].model, trial_sizes[trial], inputs, &error))
+    while (!run_side(sides[0], sides[0].model, trial_sizes[trial], inputs, &error))
         if (error.status != RW_INVALID || ++trial == G_N_ELEMENTS(trial_sizes))
             fail(&error);
-    if (!run_once(runners[1], runners[0].model, trial_sizes[trial], inputs, &error))
+    if (!run_side(sides[1], sides[0].model, trial_sizes[trial], inputs, &error))
         fail(&error);
     difference worst = {0};
-    for (int i = 0; i < rw_model_output_count(runners[0].model); i++) {
-        const rw_tensor *want = rw_session_output(runners[0].session, i);
-        double share = error_share(want, rw_session_output(runners[1].session, i));
+    for (int i = 0; i < rw_model_output_count(sides[0].model); i++) {
+        const rw_tensor *want = rw_session_output(sides[0].session, i);
+        double share = error_share(want, rw_session_output(sides[1].session, i));
         if (worst.output && share <= worst.share)
             continue;
         g_free(worst.output);
         worst = (difference){share, epsilon_of(want->dtype),
-                             g_strdup(rw_model_output(runners[0].model, i)->name)};
+                             g_strdup(rw_model_output(sides[0].model, i)->name)};
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(runners); i++) {
-        rw_session_free(runners[i].session);
-        rw_model_free(runners[i].model);
+    for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
+        rw_session_free(sides[i].session);
+        rw_model_free(sides[i].model);
     }
     return worst;
 }

@@ -34,11 +34,7 @@ static int explain(char **arguments) {
         TEXT_OPTION("rule", 0, &rule, "NAME", "The rule, or the stem of a file that has just one"),
         TEXT_OPTION("at", 0, &at, "NODE", "Look only at matches with this root"),
         INT_OPTION("misses", &limit, "N", "How many misses to show (5)"),
-        FETCH_OPTION(source),
-        FEED_OPTION(source),
-        SHAPE_OPTION(source),
-        SIGNATURE_OPTION(source),
-        RULES_OPTION(source),
+        SOURCE_OPTIONS(source),
         CHOICE_OPTIONS(choices),
         {0}};
     const char *path = only_operand(parse_command_line(&explain_command, arguments, entries, NULL));

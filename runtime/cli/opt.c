@@ -67,11 +67,7 @@ static int opt(char **arguments) {
     gboolean verifies = false, traces = false;
     const GOptionEntry entries[] = {
         OUTPUT_OPTION(&output),
-        FETCH_OPTION(source),
-        FEED_OPTION(source),
-        SHAPE_OPTION(source),
-        SIGNATURE_OPTION(source),
-        RULES_OPTION(source),
+        SOURCE_OPTIONS(source),
         CHOICE_OPTIONS(choices),
         FLAG_OPTION("verify", &verifies, "Run both graphs on random inputs, and compare"),
         FLAG_OPTION("trace", &traces, "List each rewrite"),

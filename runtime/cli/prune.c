@@ -25,16 +25,12 @@ static int prune(char **arguments) {
     rw_prune_options wanted = {.keep_flops = NAN, .multiple_of = 1};
     const GOptionEntry options[] = {
         OUTPUT_OPTION(&output),
-        FETCH_OPTION(source),
-        FEED_OPTION(source),
+        SOURCE_OPTIONS(source),
         REAL_OPTION("threshold", &wanted.threshold, "X",
                     "Lossy: also remove channels whose scale or norm is at most X"),
         REAL_OPTION("keep-flops", &wanted.keep_flops, "SHARE",
                     "Lossy: remove the weakest channels until this share of FLOPs is left"),
         INT_OPTION("multiple-of", &wanted.multiple_of, "N", "Keep each cut width a multiple of N"),
-        SHAPE_OPTION(source),
-        RULES_OPTION(source),
-        SIGNATURE_OPTION(source),
         {0},
     };
     const char *path = only_operand(parse_command_line(&prune_command, arguments, options, NULL));

@@ -2,14 +2,13 @@
 // C compiler is slow, and its result is kept under a hash of all that went into it.
 #include "cli/rules.h"
 
+#include "cli/cache.h"
 #include "cli/command.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define SET_NAME "rw_loaded_rules"
 
@@ -32,28 +31,6 @@ static tools find_tools(void) {
     };
 }
 
-static bool is_private(const char *folder) {
-    struct stat status;
-    return !g_mkdir_with_parents(folder, 0700) && !lstat(folder, &status) &&
-           S_ISDIR(status.st_mode) && status.st_uid == geteuid() && !(status.st_mode & 077) &&
-           !access(folder, W_OK);
-}
-
-// NULL if there is no folder that only this user can write: code is loaded from it.
-static char *find_cache(void) {
-    g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "rwc", NULL);
-    return g_path_is_absolute(folder) && is_private(folder) ? g_steal_pointer(&folder) : NULL;
-}
-
-static void remove_folder(const char *folder) {
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        g_remove(path);
-    }
-    g_rmdir(folder);
-}
-
 typedef struct build {
     tools tools;
     char *cache, *folder; // The folder is this build's alone.
@@ -72,7 +49,7 @@ static void run_tool(const build *job, GStrvBuilder *words, char **output) {
         !status)
         return;
     remove_folder(job->folder);
-    fail_input("--rules: %s", error ? error->message : "the rules did not compile");
+    fail_input("the rules did not compile%s%s", error ? ": " : "", error ? error->message : "");
 }
 
 static bool is_c(const char *path) {
@@ -132,6 +109,8 @@ static char *library_name(const build *job) {
 }
 
 static void compile(const build *job, const char *library) {
+    if (job->cache)
+        trim_cache(job->cache);
     g_autoptr(GStrvBuilder) words = compiler_command(job);
     g_autofree char *draft = g_build_filename(job->folder, "draft.so", NULL);
     g_strv_builder_add_many(words, "-shared", "-Wl,-Bsymbolic", "-o", draft, job->source, NULL);
@@ -153,7 +132,7 @@ static void *build_and_load(char **paths, const char *level) {
     translate(&job);
     g_autofree char *name = library_name(&job);
     g_autofree char *library = g_build_filename(job.cache ? job.cache : job.folder, name, NULL);
-    if (!g_file_test(library, G_FILE_TEST_EXISTS))
+    if (!use_cached(library))
         compile(&job, library);
     void *handle = dlopen(library, RTLD_NOW);
     remove_folder(job.folder);
@@ -166,8 +145,8 @@ static void *build_and_load(char **paths, const char *level) {
         return handle;
     const char *reason = dlerror(), *missing = strstr(reason, "undefined symbol: ");
     if (missing)
-        fail_input("--rules: %s; give the .c file that defines it to --rules too", missing);
-    fail_input("--rules: %s", reason);
+        fail_input("%s; give the .c file that defines it too, as you gave the rules", missing);
+    fail_input("cannot load the rules: %s", reason);
 }
 
 const rw_rule_set *add_rule_files(rw_context *context, char **paths, bool optimizes) {

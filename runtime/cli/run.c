@@ -43,12 +43,12 @@ static int run(char **arguments) {
         if (strchr(names[i], '='))
             files[i] = split_assignment(names[i], "--fetch", "NAME=OUT.npy");
     runner ready = open_runner(path, &options);
-    run_once(&ready, NULL);
+    run_once(&ready);
     for (size_t i = 0; names && names[i]; i++)
         report_fetch(&ready, names[i], files[i]);
     for (int i = 0; !names && i < rw_model_output_count(ready.model); i++)
         print_tensor(rw_model_output(ready.model, i)->name, rw_session_output(ready.session, i));
-    finish(EXIT_SUCCESS);
+    return EXIT_SUCCESS;
 }
 
 const command run_command = {"run", "GRAPH", "Run a graph on tensors from .npy files", run};

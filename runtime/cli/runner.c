@@ -86,8 +86,8 @@ runner open_runner(const char *path, run_options *options) {
     return ready;
 }
 
-void run_once(const runner *ready, const rw_tensor *outputs) {
+void run_once(const runner *ready) {
     rw_error error;
-    if (!rw_session_run(ready->session, ready->inputs, outputs, &error))
+    if (!rw_session_run(ready->session, ready->inputs, NULL, &error))
         fail(&error);
 }

@@ -26,4 +26,4 @@ typedef struct runner {
 } runner;
 
 runner open_runner(const char *path, run_options *options);
-void run_once(const runner *ready, const rw_tensor *outputs);
+void run_once(const runner *ready);

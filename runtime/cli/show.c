@@ -88,10 +88,7 @@ static int show(char **arguments) {
     gboolean dot = FALSE;
     const GOptionEntry options[] = {
         FLAG_OPTION("dot", &dot, "Draw the graph for Graphviz instead"),
-        FETCH_OPTION(source),
-        SHAPE_OPTION(source),
-        RULES_OPTION(source),
-        SIGNATURE_OPTION(source),
+        SOURCE_OPTIONS(source),
         {0},
     };
     const char *path = only_operand(parse_command_line(&show_command, arguments, options, NULL));

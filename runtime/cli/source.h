@@ -24,6 +24,9 @@ typedef struct graph_source {
     LIST_OPTION("feed", &(source).feeds, "NAME", "A tensor that the graph's caller supplies")
 #define FETCH_OPTION(source)                                                                       \
     LIST_OPTION("fetch", &(source).fetches, "NAME", "A tensor that the graph's caller reads")
+#define SOURCE_OPTIONS(source)                                                                     \
+    FETCH_OPTION(source), FEED_OPTION(source), SHAPE_OPTION(source), SIGNATURE_OPTION(source),     \
+        RULES_OPTION(source)
 #define OUTPUT_OPTION(place)                                                                       \
     TEXT_OPTION("output", 'o', place, "OUT",                                                       \
                 "Where to write: .pb, .pbtxt, .onnx or a SavedModel folder")

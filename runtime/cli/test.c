@@ -1,3 +1,4 @@
+#include "cli/choices.h"
 #include "cli/rules.h"
 #include "cli/source.h"
 
@@ -135,11 +136,11 @@ static void free_tasks(GArray *tasks) {
 }
 
 static int test(char **arguments) {
-    char *only = NULL;
+    char **only = NULL;
     int seed = 0, instances = 0;
     gboolean guards = false, verbose = false;
     const GOptionEntry options[] = {
-        TEXT_OPTION("only", 0, &only, "NAMES", "Test just these rules and rule files"),
+        LIST_OPTION("only", &only, "NAMES", "Test just these rules and rule files"),
         INT_OPTION("instances", &instances, "N", "Check this many rewrites of each rule (400)"),
         INT_OPTION("seed", &seed, "N", "Make other graphs and data (0)"),
         FLAG_OPTION("guards", &guards, "Also remove each guard in turn, and list the needless"),
@@ -154,8 +155,8 @@ static int test(char **arguments) {
     if (!set)
         fail_usage("no .rw file was given");
 
-    GArray *rules =
-        choose_rules(set, only, (rw_test_options){.seed = (uint64_t)seed, .instances = instances});
+    GArray *rules = choose_rules(set, joined(only),
+                                 (rw_test_options){.seed = (uint64_t)seed, .instances = instances});
     run_tasks(rules, context);
     int failed = report_rules(rules, verbose && !guards);
     if (guards) {

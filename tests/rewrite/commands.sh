@@ -34,6 +34,15 @@ echo '#define LIMIT 100' >limit.h
 expect 0 'wide.rw:2: `is_wide(dim(w, 1))` is false' \
     rwgraph explain "$spirals" --rules=wide.rw --rules=wide.c --rule=wide
 
+# A build drops what was used longest ago past 64 MiB, and what an interrupted one left.
+truncate -s 40M cache/rwc/old.so cache/rwc/older.so
+mkdir cache/rwc/rwc-left && touch cache/rwc/rwc-left/rules.c
+touch -d '2 days ago' cache/rwc/old.so cache/rwc/rwc-left
+touch -d '3 days ago' cache/rwc/older.so
+echo '#define LIMIT 1' >limit.h
+expect 0 '4  wide' rwgraph opt "$spirals" -o out.pb --rules=wide.rw --rules=wide.c --only=wide
+expect 0 '' test -e cache/rwc/old.so -a ! -e cache/rwc/older.so -a ! -e cache/rwc/rwc-left
+
 # A cache that others can write is not used.
 chmod 777 cache/rwc
 for library in cache/rwc/*; do echo spoiled >"$library"; done

@@ -1,0 +1,16 @@
+// The folder that keeps what --rules compiles.
+#pragma once
+
+#include <stdbool.h>
+
+// NULL if there is no folder that only this user can write: code is loaded from it.
+char *find_cache(void);
+
+// Whether the file is there. If so, it now counts as the last one used.
+bool use_cached(const char *path);
+
+// Removes the files used longest ago that pass the cache's size, and what interrupted builds left.
+void trim_cache(const char *cache);
+
+// With its files.
+void remove_folder(const char *folder);
