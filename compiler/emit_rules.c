@@ -56,8 +56,6 @@ static void append_entry(emitter *out, GString *table, const rule *of, const uni
     append(table, "    {.name = %s, .stem = %s, .file = %s, .line = %d,\n",
            c_string(memory, of->name), c_string(memory, of->stem),
            quoted_path(out, of->place.source), location_line(of->place));
-    if (of->item->doc)
-        append(table, "     .doc = %s,\n", c_string(memory, of->item->doc));
     if (of->targets.len > 0) {
         g_string_append(table, "     .targets = (const char *const[]){");
         EACH (const target, each, &of->targets)

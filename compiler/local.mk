@@ -1,6 +1,8 @@
 noinst_LTLIBRARIES += compiler/libcompiler.la
 compiler_libcompiler_la_SOURCES = \
 	compiler/analysis.h \
+	compiler/c_names.c \
+	compiler/c_names.h \
 	compiler/c_text.c \
 	compiler/compile.c \
 	compiler/compile.h \
@@ -42,7 +44,7 @@ compiler_libcompiler_la_SOURCES = \
 	compiler/types.c \
 	compiler/types.h \
 	compiler/unify.c
-compiler_libcompiler_la_LIBADD = dsl/libdsl.la -lm
+compiler_libcompiler_la_LIBADD = dsl/libdsl.la -lm -ldl
 
 bin_PROGRAMS += rwc
 rwc_SOURCES = compiler/main.c

@@ -13,8 +13,9 @@ typedef struct node_scope {
 
 static void define(node_scope *scope, const ast_name *name, expr *value) {
     clause *made = NEW(scope->context.memory, clause, CLAUSE_LET, .value = value);
-    vector_push(scope->context.memory, &made->variables,
-                bind_name(&scope->context, name, value->type));
+    variable *bound = bind_name(&scope->context, name, value->type);
+    bound->is_operand = value->kind == X_PORT;
+    vector_push(scope->context.memory, &made->variables, bound);
     vector_push(scope->context.memory, &scope->clauses, made);
 }
 
@@ -66,6 +67,7 @@ static void lower_meaning(program *whole, op_version *version) {
     if (!syntax->meaning && !(syntax->twin && version->op->original))
         return;
     node_scope scope = open_node_scope(whole, version, version->home);
+    scope.context.builds = !version->home->is_prelude;
     version->meaning = close_node_scope(
         &scope, syntax->meaning ? lower_values(&scope.context, syntax->meaning, "a meaning")
                                 : twin_meaning(&scope, version->op->original));

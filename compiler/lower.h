@@ -22,7 +22,8 @@ typedef struct lowering {
     int size;
     int earlier_complaints; // More since then may be the cause of what seems wrong later.
 
-    bool is_example, is_replacement;
+    bool is_example;
+    bool builds;            // In a replacement or a meaning.
     bool only_looks;        // Inside `not` or `is`.
     constraint *repetition; // The innermost `...`, if `same` may be used.
     bool is_sharing;        // Inside `same`.

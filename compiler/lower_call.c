@@ -1,17 +1,13 @@
 // Checking functions, calls of them, and the building of nodes.
+#include "compiler/c_names.h"
 #include "compiler/lower.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-// Besides C's own words, these are the names that the wrapper of an extern function uses.
+// These are the library's names, and those that the wrapper of an extern function uses.
 static bool is_taken_in_c(const char *name) {
-    return g_regex_match_simple(
-        "^(s|a\\d+|rw_.*|RW_.*|_[A-Z_].*|INT|FLOAT|OP|NULL|auto|bool|break|case|char|continue|"
-        "default|do|"
-        "double|enum|extern|float|goto|inline|int|long|main|register|restrict|return|short|signed|"
-        "sizeof|static|struct|switch|typedef|union|unsigned|void|volatile|while)$",
-        name, 0, 0);
+    return is_reserved_in_c(name) || g_regex_match_simple("^(s|a\\d+|rw_.*)$", name, 0, 0);
 }
 
 void lower_function(program *whole, function *lowered) {

@@ -195,11 +195,11 @@ static type arithmetic_type(lowering *context, const ast_expr *syntax, type a, t
 static expr *lower_number(lowering *context, const ast_expr *syntax) {
     const variable *read =
         syntax->kind == EXPR_NAME ? find_variable(context, syntax->name->text) : NULL;
-    if (context->is_replacement && read && read->is_bare && type_is(read->type, TYPE_VALUE) &&
+    if (context->builds && read && read->is_operand && type_is(read->type, TYPE_VALUE) &&
         !read->is_constant && !read->is_used && is_first_report(context->whole, syntax->place))
         report_warning(context->whole->report, syntax->place,
                        "an operator reads a constant and builds no node; write an op, such as "
-                       "`Mul(a, b)`, or match `const %s`",
+                       "`Mul(a, b)`, or `data(%s)` if it is a constant",
                        read->name);
     return lower_expr(context, syntax);
 }

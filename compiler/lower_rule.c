@@ -238,7 +238,7 @@ rule *lower_rule(program *whole, const module *home, const ast_item *item, phase
     }
     lowered->roots = list_expr(&context, roots);
     lower_clauses(&context, syntax->clauses, lowered->pattern, true);
-    context.is_replacement = true;
+    context.builds = true;
     lowered->results = lower_results(&context, lowered, syntax);
     check_unused(&context, NULL);
     EACH (const ast_example, each, syntax->examples)

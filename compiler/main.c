@@ -1,4 +1,5 @@
 // rwc's command line.
+#include "compiler/c_names.h"
 #include "compiler/compile.h"
 #include "compiler/output.h"
 #include "dsl/format.h"
@@ -56,11 +57,6 @@ static bool parse_options(int count, char **arguments, GError **error) {
     return g_option_context_parse(context, &count, &arguments, error);
 }
 
-static char *as_identifier(const char *text) {
-    char *name = g_strconcat(*text && !g_ascii_isdigit(*text) ? "" : "rules_", text, NULL);
-    return g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
-}
-
 static const char *usage_fault(void) {
     if (!options.inputs && !options.prelude)
         return "no rule files given";
@@ -69,15 +65,17 @@ static const char *usage_fault(void) {
         return "--format works in place, and takes no -o, --name, -MD or -MF";
     if (options.output && !g_str_has_suffix(options.output, ".c"))
         return "the name after -o must end in .c";
-    g_autofree char *identifier = options.name ? as_identifier(options.name) : NULL;
-    return g_strcmp0(identifier, options.name) ? "--name must be a C identifier" : NULL;
+    g_autofree char *identifier = options.name ? global_c_name(options.name) : NULL;
+    return g_strcmp0(identifier, options.name)
+               ? "--name must be a C identifier that C and its library leave free"
+               : NULL;
 }
 
 static void compile_files(diagnostics *report) {
     const char *code_path = options.output ? options.output : "rw_rules.c";
     g_autofree char *stem = g_strndup(code_path, strlen(code_path) - strlen(".c"));
     const char *slash = strrchr(stem, '/');
-    g_autofree char *name = as_identifier(options.name ? options.name : slash ? slash + 1 : stem);
+    g_autofree char *name = global_c_name(options.name ? options.name : slash ? slash + 1 : stem);
 
     g_autoptr(GPtrArray) files =
         load_files(options.inputs ? options.inputs : (char *[]){0}, report);

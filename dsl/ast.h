@@ -259,7 +259,6 @@ typedef enum ast_item_kind {
 typedef struct ast_item {
     ast_item_kind kind;
     location place;
-    const char *doc; // The `##` lines before it, without their marks; optional.
     ast_name *name;
     GPtrArray *names; // Of ast_name.
     union {

@@ -77,29 +77,12 @@ static int advance(reader *input, void *parser, const token *first) {
     return kind;
 }
 
-// The `##` lines that lie just above the token.
-static const char *read_doc(reader *input, const token *first) {
-    const char *text = first->place.source->text;
-    uint32_t start = token_gap_start(input->tree.tokens, first);
-    g_autofree char *gap = g_strndup(text + start, first->place.offset - start);
-    g_auto(GStrv) lines = g_strsplit(gap, "\n", -1);
-    g_autoptr(GString) doc = g_string_new(NULL);
-    for (int i = start > 0; lines[0] && lines[i] && lines[i + 1]; i++) {
-        const char *line = g_strstrip(lines[i]);
-        if (g_str_has_prefix(line, "##"))
-            g_string_append_printf(doc, "%s%s", doc->len ? "\n" : "", line + 2 + (line[2] == ' '));
-        else
-            g_string_truncate(doc, 0);
-    }
-    return doc->len ? tree_keep(&input->tree, doc->str, doc->len + 1) : NULL;
-}
-
 static void read_item(reader *input) {
     tree_builder *tree = &input->tree;
     token *first = input->next;
     first->starts_item = true;
     input->indent = first->indent;
-    tree->item = KEEP(tree, ast_item, .doc = read_doc(input, first), .names = tree_list(tree));
+    tree->item = KEEP(tree, ast_item, .names = tree_list(tree));
     tree->too_deep = false;
 
     void *parser = automatonAlloc(g_malloc, tree);

@@ -10,17 +10,22 @@
 static const command *const commands[] = {COMMANDS(LIST_COMMAND)};
 
 static void print_help(void) {
-    puts("Usage: rwgraph COMMAND [OPTION...] FILE\n\n"
+    puts("Usage: rwgraph COMMAND [OPTION...] FILE...\n\n"
          "Rewrites, runs and inspects TensorFlow and ONNX graphs.\n");
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
-    puts("\n`rwgraph COMMAND --help` lists a command's options.");
+    puts("\n`rwgraph COMMAND --help` lists a command's options; `--version` prints the version.\n"
+         "See rwgraph(1), and rw(5) for the rule language.");
 }
 
 int main(int count, char **arguments) {
     setlocale(LC_CTYPE, "");
     // A file past its size limit then fails as on a full disk, and is cleaned up.
     signal(SIGXFSZ, SIG_IGN);
+    if (count > 2 && !strcmp(arguments[1], "help")) {
+        arguments[1] = arguments[2];
+        arguments[2] = "--help";
+    }
     const char *name = count > 1 ? arguments[1] : "";
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (!strcmp(name, commands[i]->name)) {

@@ -65,9 +65,12 @@ static void print_attr(const rw_attr_declaration *declared) {
 
 static void describe(const rw_context *context, const char *name) {
     const rw_op_declaration *op;
+    const char *near = NULL;
     bool runs, found = false;
     for (size_t i = 0; (op = rw_context_op(context, i, &runs)); i++) {
         g_autofree char *own = full_name(op);
+        if (!g_ascii_strcasecmp(op->name, name) && !near)
+            near = g_intern_string(own);
         if (strcmp(own, name) != 0)
             continue;
         found = true;
@@ -83,6 +86,8 @@ static void describe(const rw_context *context, const char *name) {
         for (int j = 0; j < op->attr_count; j++)
             print_attr(&op->attrs[j]);
     }
+    if (!found && near)
+        fail_input("no op is named `%s`; did you mean `%s`?", name, near);
     if (!found)
         fail_input("no op is named `%s`; `rwgraph ops` lists them", name);
 }

@@ -18,6 +18,11 @@ bool rw_context_set_kernel(rw_context *context, const char *op, rw_kernel_functi
         if (!rw_op_is(each, op) && !(each->is_user_op && strcmp(each->name, op) == 0))
             continue;
         found = true;
+        if (!rw_semantics_of(each) && !(each->traits & RW_ELEMENTWISE))
+            return rw_fail(error, RW_INVALID,
+                           "a kernel for `%s` needs its outputs' shapes: give the op a meaning, or "
+                           "the trait `elementwise`",
+                           op);
         if (!RW_TRY(context->arena, error,
                     each->kernel = rw_duplicate(context->arena, &wanted, 1, sizeof wanted)))
             return false;

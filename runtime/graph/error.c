@@ -1,6 +1,5 @@
 #include "graph/error.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,20 +18,6 @@ bool rw_fail(rw_error *error, rw_status status, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
-    return false;
-}
-
-bool rw_fail_errno(rw_error *error, const char *format, ...) {
-    if (!error)
-        return false;
-    char text[128];
-    const char *cause = strerror_r(errno, text, sizeof text);
-    error->status = RW_SYSTEM;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
-    append_cause(error, cause);
     return false;
 }
 

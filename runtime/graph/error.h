@@ -7,8 +7,5 @@
 
 RW_PRINTF(3) bool rw_fail(rw_error *error, rw_status status, const char *format, ...);
 
-// Reports RW_SYSTEM, with ": " and the text of errno after the message.
-RW_PRINTF(2) bool rw_fail_errno(rw_error *error, const char *format, ...);
-
 // Puts a place, such as a file or a node, and ": " before the message already there.
 RW_PRINTF(2) bool rw_fail_within(rw_error *error, const char *format, ...);

@@ -172,10 +172,6 @@ bool rw_node_is_used(const rw_node *node);
 bool rw_node_is_fetched(const rw_node *node);
 bool rw_node_is_fed(const rw_node *node);
 
-static inline bool rw_use_is_control(const rw_use *use) {
-    return use->value->port == RW_CONTROL_PORT;
-}
-
 // ---- names.c
 
 rw_name *rw_graph_intern(rw_graph *graph, const char *text, size_t length);

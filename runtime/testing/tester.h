@@ -74,7 +74,6 @@ typedef enum rw_regime {
     RW_TIED,       // Few small integers, zero among them.
     RW_NON_FINITE, // Also NaN and infinities.
     RW_EXTREME,    // Also the largest and the smallest numbers.
-    RW_REGIME_COUNT,
 } rw_regime;
 
 // These give the tensor new data.

@@ -18,6 +18,8 @@ expect 1 'cannot write the standard output' sh -c 'rwgraph ops >/dev/full'
 expect 0 'classes: f32[5,2]' rwgraph show "$spirals" --shape=points=5,?
 expect 0 '4 MatMul (16896 FLOPs)' rwgraph show "$spirals"
 expect 0 'transpose_a: bool = false' rwgraph ops MatMul
+expect 1 'onnx.Gemm' rwgraph ops gemm
+expect 0 '--keep-flops' rwgraph help prune
 expect 0 '"width":64,"live":64' rwgraph channels "$spirals" --json
 expect 0 'moved by up to' rwgraph prune "$spirals" -o half.pb --keep-flops=0.5 --multiple-of=8
 

@@ -59,6 +59,14 @@ echo '#include <rwc/terms.h>
 bool is_prime(int64_t n) { return n == 2 || n == 3 || n == 5 || n == 7; }' >man/extern.c
 rwgraph test --instances=50 man/rw_*.rw man/extern.c
 
+# librwc(3) names each call that is for applications.
+for header in "$RWC_SOURCE"/runtime/include/rwc/*.h; do
+    case $header in */rules.h | */terms.h) continue ;; esac
+    sed -n 's/^RW_API [^(]*\(rw_[a-z_]*\)(.*/\1/p' "$header"
+done | while read -r name; do
+    grep -q -w "$name" "$RWC_SOURCE/man/librwc.3" || { echo "librwc(3) lacks $name" && exit 1; }
+done
+
 # The reference has every built-in function, and the highlighters every keyword.
 sed -n 's/^\(extern \)\{0,1\}fn \([a-z_]*\).*/\2/p' "$RWC_SOURCE/dsl/prelude/functions.rw" |
     while read -r name; do

@@ -32,6 +32,9 @@ echo 'BiasAdd(MatMul(x,w),b) -> _FusedMatMul' >one.rw
 grep -q 'rw_rule_set rw_rules;' rw_rules.h
 "$rwc" -o 2-nd.c one.rw
 grep -q 'rw_rule_set rules_2_nd;' 2-nd.h
+expect 2 'leave free' --name=tanh one.rw
+"$rwc" -o tanh.c one.rw
+grep -q 'rw_rule_set rules_tanh;' tanh.h
 "$rwc" --name=mine -o named.c one.rw
 grep -q 'rw_rule_set mine;' named.h
 

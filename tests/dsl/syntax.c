@@ -149,18 +149,6 @@ START_TEST(nesting_has_a_limit) {
 }
 END_TEST
 
-START_TEST(doc_comments_belong_to_the_next_item) {
-    const char *text =
-        "## One.\n##  Two.\nlet a = 1 ## Trailing.\nlet b = 1\n## Apart.\n\nlet c = 1";
-    g_autoptr(diagnostics) report = diagnostics_new();
-    g_autoptr(ast_file) file = parse(source_from_text("test.rw", text, strlen(text)), report);
-    ast_item **items = (ast_item **)file->items->pdata;
-    ck_assert_str_eq(items[0]->doc, "One.\n Two.");
-    ck_assert_ptr_null(items[1]->doc);
-    ck_assert_ptr_null(items[2]->doc);
-}
-END_TEST
-
 START_TEST(suggestions_are_close) {
     static const char *const cases[][2] = {
         {"Matmul", "MatMul"}, {"BaisAdd", "BiasAdd"}, {"Rel", "Relu"}, {"Conv", NULL}, {"y", NULL}};
@@ -192,7 +180,6 @@ Suite *test_suite(void) {
     tcase_add_loop_test(cases, formatting_keeps_the_content_and_is_idempotent, 0,
                         (int)tidy_files.gl_pathc);
     tcase_add_loop_test(cases, nesting_has_a_limit, 0, G_N_ELEMENTS(nestings));
-    tcase_add_test(cases, doc_comments_belong_to_the_next_item);
     tcase_add_test(cases, suggestions_are_close);
     Suite *suite = suite_create("dsl");
     suite_add_tcase(suite, cases);

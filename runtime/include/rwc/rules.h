@@ -57,7 +57,7 @@ typedef struct rw_example {
 
 typedef struct rw_rule {
     const char *name; // For a rule that has none, its file's stem, a colon and its line.
-    const char *stem, *file, *doc;
+    const char *stem, *file;
     int line;
     rw_phase phase;
     rw_numerics numerics;

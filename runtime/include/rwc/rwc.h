@@ -4,6 +4,7 @@
 
 #include <rwc/channels.h>
 #include <rwc/graph.h>
+#include <rwc/op.h>
 #include <rwc/rewrite.h>
 #include <rwc/session.h>
 
