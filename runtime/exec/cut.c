@@ -1,5 +1,5 @@
 // Cuts a graph into the nodes that can be planned now and a stage of those that must wait.
-#include "exec/plan.h"
+#include "exec/lone.h"
 
 // Longer operands are taken for data, and do not get a plan for each value.
 enum { LONGEST_DECISIVE = 2 * RW_MAX_RANK };
@@ -10,8 +10,7 @@ void rw_forget_parameters(rw_graph *graph) {
     graph->parameters.count = 0;
 }
 
-void rw_replace_with_input(rw_value *value, const rw_tensor *type) {
-    rw_graph *graph = value->node->graph;
+rw_value *rw_add_planned_input(rw_graph *graph, const rw_tensor *type) {
     const rw_tensor *kept = rw_duplicate(graph->arena, type, 1, sizeof *type);
     rw_sizes sizes = {kept->rank, kept->sizes, NULL};
     rw_value *input =
@@ -21,6 +20,11 @@ void rw_replace_with_input(rw_value *value, const rw_tensor *type) {
         input = rw_constant_new(graph, kept);
         rw_node_set_name(input->node, rw_graph_fresh_name(graph, "pinned", 6));
     }
+    return input;
+}
+
+void rw_replace_with_input(rw_value *value, const rw_tensor *type) {
+    rw_value *input = rw_add_planned_input(value->node->graph, type);
     rw_value_replace_uses(value, input);
     if (value->node->control && value->node->output_count == 1)
         rw_value_replace_uses(value->node->control, rw_node_control_value(input->node));
@@ -150,7 +154,12 @@ static bool add_rest(rw_plan *plan, rw_cut *cut, const bool *leads, rw_error *er
                              .input_count = plan->output_count,
                              .depth = depth,
                              .plain = !costly || !decidable || depth == RW_MAX_STAGES};
-    return RW_TRY(rest->arena, error, trim_to_rest(rest, plan, cut, error));
+    if (!RW_TRY(rest->arena, error, trim_to_rest(rest, plan, cut, error)))
+        return false;
+    plan->rest->weights = rw_weights_create(plan->arena, rest->module, plan->stage->weights);
+    if (plan->rest->plain)
+        rw_add_lone_stages(plan->rest);
+    return true;
 }
 
 bool rw_cut_graph(rw_plan *plan, const rw_graph *graph, rw_cut *cut, rw_error *error) {

@@ -8,14 +8,19 @@ librwc_la_SOURCES += \
 	runtime/exec/copy.c \
 	runtime/exec/cut.c \
 	runtime/exec/evaluation.c \
+	runtime/exec/extent.h \
+	runtime/exec/frame.c \
 	runtime/exec/grid.c \
 	runtime/exec/grid.h \
 	runtime/exec/joins.c \
+	runtime/exec/lone.c \
+	runtime/exec/lone.h \
 	runtime/exec/memory.c \
 	runtime/exec/model.c \
 	runtime/exec/model.h \
 	runtime/exec/normalize.c \
 	runtime/exec/pick.c \
+	runtime/exec/plain.c \
 	runtime/exec/plan.c \
 	runtime/exec/plan.h \
 	runtime/exec/planners.h \
@@ -24,6 +29,7 @@ librwc_la_SOURCES += \
 	runtime/exec/reduce.c \
 	runtime/exec/resize.c \
 	runtime/exec/session.c \
+	runtime/exec/session.h \
 	runtime/exec/stage.c \
 	runtime/exec/step.h \
 	runtime/exec/steps.c \

@@ -121,6 +121,34 @@ static void type_ports(rw_model *model, const rw_graph *graph, const bool *neede
     }
 }
 
+typedef struct named_size {
+    rw_dim size;
+    struct rw_input_axis place;
+} named_size;
+
+static bool is_same_size(const void *item, const void *key) {
+    return ((const named_size *)item)->size == ((const named_size *)key)->size;
+}
+
+// Rules may have relied on two sizes that the graph gives one name.
+static void find_equal_axes(rw_model *model, const rw_graph *graph) {
+    rw_arena *arena = rw_arena_child(model->arena);
+    rw_table seen = {0};
+    for (int input = 0; input < model->input_count; input++) {
+        const rw_shape *shape = graph->parameters.items[input]->facts.shape;
+        for (int axis = 0; !model->inputs[input].optional && axis < shape->rank; axis++) {
+            named_size own = {shape->dims[axis], {input, axis}};
+            uint64_t hash = rw_hash(&own.size, sizeof own.size, 0);
+            const named_size *first = rw_table_find(&seen, hash, is_same_size, &own);
+            if (first)
+                RW_PUSH(model->arena, model->equal_axes, (rw_equal_axes){first->place, own.place});
+            else if (!rw_dim_is_known(own.size))
+                rw_table_add(&seen, arena, hash, rw_duplicate(arena, &own, 1, sizeof own));
+        }
+    }
+    rw_arena_free(arena);
+}
+
 static bool choose_hardware(rw_model *model, const rw_model_options *options, rw_error *error) {
     model->precision = options->precision;
     model->kernels = rw_kernels_select();
@@ -153,7 +181,9 @@ static rw_model *build(rw_arena *arena, rw_graph *graph, const rw_model_options 
     if (!can_run(graph, needed, error))
         return NULL;
     type_ports(model, graph, needed);
-    rw_weights_init(&model->weights, arena, graph);
+    if (!options->plain)
+        find_equal_axes(model, graph);
+    model->first.weights = rw_weights_create(arena, graph->module, NULL);
     return model;
 }
 
@@ -220,20 +250,18 @@ static bool fits(const rw_tensor *given, const rw_tensor *wanted) {
     return true;
 }
 
-// Rules may have relied on two sizes that the graph gives one name.
-static bool check_named_sizes(const rw_model *model, const rw_tensor *inputs, int first, int second,
-                              rw_error *error) {
-    rw_value *const *parameters = model->first.graph->parameters.items;
-    const rw_shape *a = parameters[first]->facts.shape, *b = parameters[second]->facts.shape;
-    for (int i = 0; i < a->rank; i++)
-        for (int j = 0; j < b->rank; j++)
-            if (a->dims[i] == b->dims[j] && inputs[first].sizes[i] != inputs[second].sizes[j])
-                return rw_fail(error, RW_INVALID,
-                               "the graph declares axis %d of `%s` and axis %d of `%s` equal, but "
-                               "they are fed %s and %s",
-                               i, model->inputs[first].name, j, model->inputs[second].name,
-                               rw_tensor_type_text(&inputs[first]).text,
-                               rw_tensor_type_text(&inputs[second]).text);
+static bool check_equal_axes(const rw_model *model, const rw_tensor *inputs, rw_error *error) {
+    for (size_t i = 0; i < model->equal_axes.count; i++) {
+        struct rw_input_axis a = model->equal_axes.items[i].first,
+                             b = model->equal_axes.items[i].second;
+        if (inputs[a.input].sizes[a.axis] != inputs[b.input].sizes[b.axis])
+            return rw_fail(error, RW_INVALID,
+                           "the graph declares axis %d of `%s` and axis %d of `%s` equal, but "
+                           "they are fed %s and %s",
+                           a.axis, model->inputs[a.input].name, b.axis, model->inputs[b.input].name,
+                           rw_tensor_type_text(&inputs[a.input]).text,
+                           rw_tensor_type_text(&inputs[b.input]).text);
+    }
     return true;
 }
 
@@ -255,10 +283,6 @@ bool rw_model_check_inputs(const rw_model *model, const rw_tensor *inputs, bool 
                            rw_tensor_type_text(&port->type).text);
         if (with_data && !input->data && rw_tensor_count(input))
             return rw_fail(error, RW_INVALID, "input `%s` has no data", port->name);
-        for (int other = 0; !model->first.plain && !port->optional && other <= i; other++)
-            if (!model->inputs[other].optional &&
-                !check_named_sizes(model, inputs, other, i, error))
-                return false;
     }
-    return true;
+    return check_equal_axes(model, inputs, error);
 }

@@ -3,6 +3,8 @@
 // Planning needs every shape, and some graphs compute theirs. So a graph runs in stages: a plan
 // covers what the inputs' types determine, and leaves the rest as a further stage, which is planned
 // in turn once the values that decide its shapes and branches are known. Most graphs are one stage.
+// A stage that cannot be planned, such as a loop, is evaluated node by node, and each of its heavy
+// nodes is a lone stage, planned for the types that turn up.
 #pragma once
 
 #include "exec/weights.h"
@@ -25,7 +27,18 @@ typedef struct rw_stage {
     int input_count, depth;
     bool plain;            // It is evaluated without a plan.
     struct rw_plan *plans; // The most recently used first.
+    rw_weights *weights;
+    rw_table lone_stages; // Of a plain stage, by node.
+    bool is_costly;       // Some of those are.
+    const rw_node *node;  // What a lone stage has in place of a graph.
 } rw_stage;
+
+// Two axes of inputs to which the graph gives one size.
+typedef struct rw_equal_axes {
+    struct rw_input_axis {
+        int input, axis;
+    } first, second;
+} rw_equal_axes;
 
 struct rw_model {
     rw_threads *threads;
@@ -34,11 +47,11 @@ struct rw_model {
     rw_rewrite_options rewrite;
     rw_port *inputs, *outputs;
     int input_count, output_count;
+    RW_ARRAY(rw_equal_axes) equal_axes;
 
     pthread_mutex_t lock; // Guards the rest, and the `users` and `next` of every plan.
     rw_arena *arena;
     rw_stage first;
-    rw_weights weights;
 };
 
 // Whether the inputs fit what the graph declares. `with_data` also wants their memory.

@@ -196,7 +196,7 @@ const void *rw_plan_packed(rw_planner *planner, int index, const char *form, siz
     planning->bytes += (double)bytes;
     rw_packing packing = {rw_plan_constant(planner, index), form, bytes, pack, context};
     placement_of(planning, planner->node->inputs[index].value)->is_packed = true;
-    return rw_weights_pack(&planning->model->weights, planner, &packing);
+    return rw_weights_pack(planning->plan->stage->weights, planner, &packing);
 }
 
 void rw_plan_step(rw_planner *planner, rw_step step) {
@@ -242,7 +242,7 @@ static void discard_packed_inputs(rw_planning *planning, const rw_node *node) {
         rw_placement *placement = input ? placement_of(planning, input) : NULL;
         if (placement && ++placement->planned_reads == input->use_count && placement->is_packed &&
             !placement->view)
-            rw_weights_discard(&planning->model->weights, input);
+            rw_weights_discard(planning->plan->stage->weights, input);
     }
 }
 

@@ -49,7 +49,10 @@ typedef struct rw_cut {
 // Fills in the plan's outputs and its next stage.
 bool rw_cut_graph(rw_plan *plan, const rw_graph *graph, rw_cut *cut, rw_error *error);
 
-// Makes all readers of `value` read a new parameter of this type, or a constant if it has data.
+// Adds a parameter of this type, and returns it, or a constant beside it if the type has data.
+rw_value *rw_add_planned_input(rw_graph *graph, const rw_tensor *type);
+
+// Makes all readers of `value` read such an input.
 void rw_replace_with_input(rw_value *value, const rw_tensor *type);
 void rw_forget_parameters(rw_graph *graph);
 

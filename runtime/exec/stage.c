@@ -1,5 +1,5 @@
 // A stage's cache of plans, and the making of a new one.
-#include "exec/plan.h"
+#include "exec/lone.h"
 #include "exec/threads.h"
 
 enum { HEAVY_WEIGHTS = 2 << 20 };
@@ -17,8 +17,10 @@ bool rw_plan_fits(const rw_plan *plan, const rw_tensor *inputs) {
         const rw_tensor *planned = &plan->inputs[i];
         if (plan->stage->roles[i] == RW_INPUT_UNUSED)
             continue;
-        if (planned->data ? !rw_tensor_equal(planned, &inputs[i])
-                          : !rw_tensor_same_type(planned, &inputs[i]))
+        if (plan->stage->roles[i] == RW_INPUT_DECISIVE ? !rw_tensor_equal(planned, &inputs[i])
+                                                       : !rw_tensor_same_type(planned, &inputs[i]))
+            return false;
+        if (plan->stage->node && planned->data != inputs[i].data)
             return false;
     }
     return true;
@@ -35,6 +37,8 @@ static void note_inputs(rw_plan *plan, const rw_tensor *inputs) {
         if (stage->roles[i] == RW_INPUT_DECISIVE)
             plan->inputs[i].data =
                 rw_duplicate(plan->arena, input->data, rw_tensor_bytes(input), 1);
+        if (stage->node)
+            plan->inputs[i].data = input->data;
     }
 }
 
@@ -61,6 +65,8 @@ static bool pin_inputs(rw_graph *graph, const rw_plan *plan) {
 
 // Rewriting again with every size known folds all arithmetic on shapes.
 static const rw_graph *specialize(const rw_model *model, rw_plan *plan, rw_error *error) {
+    if (plan->stage->node)
+        return rw_lone_graph(model, plan, error);
     if (is_pinned_already(plan->stage))
         return plan->stage->graph;
     rw_graph *graph = rw_graph_copy(plan->stage->graph, error);
@@ -93,7 +99,8 @@ static rw_plan *fill_plan(rw_model *model, rw_plan start, const rw_tensor *input
     rw_crew crew = {.threads = model->threads};
     draft work = {model, plan, .run = {.kernels = model->kernels, .error = error, .crew = &crew}};
     // The first plan packs the weights.
-    bool is_heavy = !plan->stage->plans && model->first.graph->module->stored_bytes > HEAVY_WEIGHTS;
+    bool is_heavy = !plan->stage->plans && !plan->stage->node &&
+                    model->first.graph->module->stored_bytes > HEAVY_WEIGHTS;
     bool done = graph && rw_cut_graph(plan, graph, &work.cut, error) &&
                 rw_crew_lead(&crew, is_heavy, add_steps, &work);
     return done ? plan : NULL;
@@ -103,7 +110,7 @@ static rw_plan *make_plan(rw_model *model, const rw_stage *stage, const rw_tenso
                           rw_error *error) {
     rw_arena *arena = NULL;
     rw_plan *plan = NULL;
-    if (model->weights.lacks_originals) {
+    if (model->first.weights->lacks_originals) {
         rw_fail(error, RW_NO_MEMORY, "the model ran out of memory while it packed its weights");
         return NULL;
     }

@@ -59,6 +59,7 @@ typedef bool rw_step_planner(rw_planner *planner);
 
 // NULL if the op has none.
 rw_step_planner *rw_find_step_planner(const rw_op *op);
+bool rw_only_reshapes(const rw_op *op);
 
 // Facts of the node's operands. The constant is NULL unless it is one.
 const rw_shape *rw_plan_input_shape(const rw_planner *planner, int index);

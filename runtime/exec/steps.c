@@ -79,6 +79,10 @@ rw_step_planner *rw_find_step_planner(const rw_op *op) {
     return rw_op_has_instruction(op) ? rw_plan_elementwise : NULL;
 }
 
+bool rw_only_reshapes(const rw_op *op) {
+    return rw_find_step_planner(op) == rw_plan_reshape;
+}
+
 rw_wisher *rw_find_wisher(const rw_op *op) {
     const entry *found = find_entry(op);
     return found ? found->wish : NULL;

@@ -24,17 +24,29 @@ static uint64_t hash_address(const void *data) {
     return rw_hash((const void *)&data, sizeof data, 0);
 }
 
-void rw_weights_init(rw_weights *weights, rw_arena *arena, const rw_graph *graph) {
-    weights->arena = arena;
-    weights->module = graph->module;
-    RW_EACH_NODE (node, graph) {
-        if (node->op != graph->module->context->constant || !node->outputs->facts.constant)
-            continue;
-        const void *data = node->outputs->facts.constant->data;
-        if (!rw_table_find(&weights->constants, hash_address(data), has_data, data))
-            rw_table_add(&weights->constants, arena, hash_address(data),
-                         rw_duplicate(arena, &(constant){data, NULL}, 1, sizeof(constant)));
-    }
+static constant *find_constant(const rw_weights *weights, const void *data) {
+    return rw_table_find(&weights->constants, hash_address(data), has_data, data);
+}
+
+bool rw_weights_hold(const rw_weights *weights, const void *data) {
+    return weights && (find_constant(weights, data) || rw_weights_hold(weights->parent, data));
+}
+
+static void note_constant(void *context, const rw_node *node) {
+    rw_weights *weights = context;
+    const rw_tensor *tensor =
+        node->op == weights->module->context->constant ? rw_node_tensor(node, "value") : NULL;
+    if (tensor && tensor->data && !rw_weights_hold(weights, tensor->data))
+        rw_table_add(
+            &weights->constants, weights->arena, hash_address(tensor->data),
+            rw_duplicate(weights->arena, &(constant){tensor->data, NULL}, 1, sizeof(constant)));
+}
+
+rw_weights *rw_weights_create(rw_arena *arena, rw_module *module, rw_weights *parent) {
+    rw_weights *weights = RW_NEW(arena, rw_weights, 1);
+    *weights = (rw_weights){.arena = arena, .module = module, .parent = parent};
+    rw_module_visit(module, note_constant, weights);
+    return weights;
 }
 
 typedef struct clearing {
@@ -65,8 +77,9 @@ static const void *pack_into(rw_module *module, const rw_planner *planner,
 const void *rw_weights_pack(rw_weights *weights, const rw_planner *planner,
                             const rw_packing *packing) {
     const rw_tensor *source = packing->source;
-    constant *shared =
-        rw_table_find(&weights->constants, hash_address(source->data), has_data, source->data);
+    constant *shared = find_constant(weights, source->data);
+    if (!shared && weights->parent)
+        return rw_weights_pack(weights->parent, planner, packing);
     if (!shared)
         return pack_into(planner->node->graph->module, planner, packing);
     for (const packed_form *form = shared->forms; form; form = form->next)

@@ -5,10 +5,11 @@
 
 typedef struct rw_weights {
     rw_arena *arena;
-    rw_module *module;      // The model's, whose heap holds them.
-    rw_table constants;     // Those of the model's own graph, by the address of their data.
-    size_t discarded_bytes; // Since the last collection.
-    bool lacks_originals;   // So no other plan can be made.
+    rw_module *module;         // Its heap holds them.
+    rw_table constants;        // Those of the module, by the address of their data.
+    struct rw_weights *parent; // The stage before, which holds the constants that both have.
+    size_t discarded_bytes;    // Since the last collection.
+    bool lacks_originals;      // So no other plan can be made.
 } rw_weights;
 
 typedef struct rw_packing {
@@ -19,7 +20,10 @@ typedef struct rw_packing {
     const void *context;
 } rw_packing;
 
-void rw_weights_init(rw_weights *weights, rw_arena *arena, const rw_graph *graph);
+rw_weights *rw_weights_create(rw_arena *arena, rw_module *module, rw_weights *parent);
+
+// Whether a constant has this data. Threads can ask at once.
+bool rw_weights_hold(const rw_weights *weights, const void *data);
 
 // A constant that only the planner's graph has is packed into that graph's memory.
 const void *rw_weights_pack(rw_weights *weights, const rw_planner *planner,

@@ -65,6 +65,25 @@ rw_graph *rw_module_function(const rw_module *module, const char *name) {
     return NULL;
 }
 
+static void visit_graph(const rw_graph *graph, void (*visit)(void *, const rw_node *),
+                        void *context) {
+    RW_EACH_NODE (node, graph) {
+        visit(context, node);
+        for (int i = 0; i < node->attr_count; i++) {
+            rw_graph *const *nested;
+            for (int j = 0, count = rw_attr_graphs(&node->attrs[i], &nested); j < count; j++)
+                visit_graph(nested[j], visit, context);
+        }
+    }
+}
+
+void rw_module_visit(const rw_module *module, void (*visit)(void *context, const rw_node *node),
+                     void *context) {
+    visit_graph(module->main, visit, context);
+    for (size_t i = 0; i < module->functions.count; i++)
+        visit_graph(module->functions.items[i], visit, context);
+}
+
 int rw_module_opset(const rw_module *module, const char *dialect) {
     for (size_t i = 0; i < module->opsets.count; i++)
         if (!strcmp(module->opsets.items[i].dialect, dialect))

@@ -126,6 +126,10 @@ rw_graph *rw_graph_new(rw_module *module, rw_arena *arena);
 
 rw_graph *rw_module_function(const rw_module *module, const char *name);
 
+// Visits the nodes of the main graph, of the functions, and of the graphs nested in those.
+void rw_module_visit(const rw_module *module, void (*visit)(void *context, const rw_node *node),
+                     void *context);
+
 // 0 if the module does not import the dialect.
 int rw_module_opset(const rw_module *module, const char *dialect);
 

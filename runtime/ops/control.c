@@ -92,8 +92,9 @@ static bool evaluate_case(rw_evaluation *call) {
     return delegate(call, &branch, 1);
 }
 
-// Leaves the next state in the outputs, with all its data in the turn's own scratch arena.
-static bool take_turn(rw_evaluation *turn, bool *goes_on) {
+// Leaves the next state in the outputs, with its data in the turn's own scratch arena, unless it is
+// still that of the `first` state, as weights are.
+static bool take_turn(rw_evaluation *turn, const rw_tensor *const *first, bool *goes_on) {
     int count = turn->input_count;
     rw_tensor condition;
     if (!call_function(turn, rw_node_attr(turn->node, "cond"), turn->inputs, count, &condition,
@@ -108,7 +109,8 @@ static bool take_turn(rw_evaluation *turn, bool *goes_on) {
     for (int i = 0; i < count; i++) {
         if (next[i].dtype != turn->outputs[i].dtype)
             return RW_REJECT(turn, "its body changes the dtype of value %d", i);
-        next[i].data = rw_keep_data(turn->scratch, &next[i]);
+        if (next[i].data != first[i]->data)
+            next[i].data = rw_keep_data(turn->scratch, &next[i]);
     }
     for (int i = 0; i < count; i++)
         turn->outputs[i] = next[i];
@@ -128,7 +130,7 @@ static bool evaluate_while(rw_evaluation *call) {
     for (rw_arena *previous = NULL;; previous = turn.scratch) {
         turn.scratch = rw_arena_child(call->scratch);
         bool goes_on = false;
-        if (!take_turn(&turn, &goes_on))
+        if (!take_turn(&turn, call->inputs, &goes_on))
             return false;
         if (!goes_on)
             return true;

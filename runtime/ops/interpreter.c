@@ -7,17 +7,21 @@
 
 #include <string.h>
 
+enum { LARGEST_SPARE = 128 << 10 };
+
 // Data that several values may share.
 typedef struct buffer {
-    size_t holders;
+    size_t holders, size;
+    struct buffer **spare; // Where it waits for its node's next turn; or NULL.
     _Alignas(64) char data[];
 } buffer;
 
 typedef struct slot {
     rw_tensor tensor;
-    buffer *owner;          // NULL if the data is borrowed.
+    buffer *owner; // NULL if the data is borrowed.
+    buffer *spare;
     size_t readers, unread; // A reader inside a further loop never counts as done.
-    bool alive;
+    bool alive, has_run;
 } slot;
 
 typedef struct node_state {
@@ -25,12 +29,23 @@ typedef struct node_state {
     bool dead;   // In a branch that was not taken.
 } node_state;
 
+// What all the graphs of one evaluation share.
+typedef struct rw_outermost {
+    rw_arena *arena, *lasting;
+    const rw_module *module;
+    const rw_shortcut *shortcut;
+    rw_table interpreters; // Of the module's graphs, for their next call.
+} rw_outermost;
+
 typedef struct interpreter {
-    rw_arena *work, *scratch, *lasting;
+    const rw_graph *graph;
+    rw_outermost *outermost;
+    rw_arena *work, *scratch;
     rw_shapes *shapes;
     rw_schedule schedule;
     node_state *states;
     int depth;
+    bool busy;
     rw_error *error;
 } interpreter;
 
@@ -46,16 +61,28 @@ static slot *input_slot(interpreter *run, const rw_node *node, int index) {
     return node->inputs[index].value ? slot_of(run, node->inputs[index].value) : NULL;
 }
 
-// The caller holds it.
-static buffer *allocate(interpreter *run, rw_tensor *tensor) {
-    buffer *owner = rw_block_alloc(run->work, sizeof(buffer) + rw_tensor_bytes(tensor), 1);
-    owner->holders = 1;
+// The caller holds it. A node that runs again and again keeps its memory.
+static buffer *allocate(interpreter *run, const rw_value *value, rw_tensor *tensor) {
+    slot *home = slot_of(run, value);
+    size_t size = rw_tensor_bytes(tensor);
+    buffer *owner = home->spare;
+    home->spare = NULL;
+    if (!owner || owner->size != size) {
+        rw_block_free(owner);
+        owner = rw_block_alloc(run->work, sizeof(buffer) + size, 1);
+    }
+    *owner = (buffer){1, size, home->has_run && size <= LARGEST_SPARE ? &home->spare : NULL};
+    home->has_run = true;
     tensor->data = owner->data;
     return owner;
 }
 
 static void let_go(buffer *owner) {
-    if (owner && !--owner->holders)
+    if (!owner || --owner->holders)
+        return;
+    if (owner->spare && !*owner->spare)
+        *owner->spare = owner;
+    else
         rw_block_free(owner);
 }
 
@@ -74,7 +101,10 @@ static void publish(interpreter *run, const rw_value *value, const rw_tensor *te
     if (owner)
         owner->holders++;
     vacate(output);
-    *output = (slot){*tensor, owner, output->readers, output->readers, true};
+    output->tensor = *tensor;
+    output->owner = owner;
+    output->unread = output->readers;
+    output->alive = true;
 }
 
 static void share(interpreter *run, const rw_value *output, rw_tensor type, const slot *source) {
@@ -89,16 +119,23 @@ static void mark_dead(interpreter *run, const rw_node *node) {
             vacate(slot_of(run, &node->outputs[i]));
 }
 
-static bool compute(interpreter *run, rw_evaluation *call, bool is_made) {
+typedef enum method { EVALUATED, ALREADY_MADE, BY_SHORTCUT } method;
+
+static bool compute(interpreter *run, rw_evaluation *call, method way) {
+    const rw_shortcut *shortcut = run->outermost->shortcut;
     buffer **owners = RW_NEW(call->scratch, buffer *, call->output_count);
     for (int i = 0; i < call->output_count; i++) {
         rw_tensor *output = &call->outputs[i];
         const void *made = output->data;
-        owners[i] = rw_dtype_size(output->dtype) ? allocate(run, output) : NULL;
-        if (is_made && rw_tensor_bytes(output))
+        if (way == ALREADY_MADE && !slot_of(run, &call->node->outputs[i])->readers)
+            continue;
+        owners[i] =
+            rw_dtype_size(output->dtype) ? allocate(run, &call->node->outputs[i], output) : NULL;
+        if (way == ALREADY_MADE && rw_tensor_bytes(output))
             memcpy(output->data, made, rw_tensor_bytes(output));
     }
-    if (!is_made && !rw_evaluate_call(call))
+    if ((way == EVALUATED && !rw_evaluate_call(call)) ||
+        (way == BY_SHORTCUT && !shortcut->run(shortcut->context, call)))
         return false;
     for (int i = 0; i < call->output_count; i++) {
         publish(run, &call->node->outputs[i], &call->outputs[i], owners[i]);
@@ -122,7 +159,7 @@ static bool produce(interpreter *run, rw_evaluation *call, const rw_semantics *s
         for (int i = 0; i < node->output_count; i++)
             share(run, &node->outputs[i], call->outputs[i], input_slot(run, node, i));
     } else {
-        return compute(run, call, semantics->makes_outputs);
+        return compute(run, call, semantics->makes_outputs ? ALREADY_MADE : EVALUATED);
     }
     return true;
 }
@@ -136,14 +173,18 @@ static bool execute(interpreter *run, const rw_node *node) {
         inputs[i] = node->inputs[i].value ? &input_slot(run, node, i)->tensor : NULL;
     rw_evaluation call = {.node = node,
                           .scratch = scratch,
-                          .lasting = run->lasting,
+                          .lasting = run->outermost->lasting,
                           .inputs = inputs,
                           .outputs = RW_NEW(scratch, rw_tensor, node->output_count),
                           .input_count = node->input_count,
                           .output_count = node->output_count,
                           .depth = run->depth,
+                          .outermost = run->outermost,
                           .error = run->error};
-    bool done = rw_type_call(&call, run->shapes) && produce(run, &call, semantics);
+    const rw_shortcut *shortcut = run->outermost->shortcut;
+    bool done = shortcut && shortcut->takes(shortcut->context, &call)
+                    ? compute(run, &call, BY_SHORTCUT)
+                    : rw_type_call(&call, run->shapes) && produce(run, &call, semantics);
     rw_arena_rewind(scratch, mark);
     if (scratch != run->scratch)
         rw_arena_free(scratch);
@@ -158,7 +199,7 @@ static bool merge(interpreter *run, const rw_node *node) {
             continue;
         share(run, &node->outputs[0], source->tensor, source);
         rw_tensor index = {.dtype = RW_I32};
-        buffer *owner = allocate(run, &index);
+        buffer *owner = allocate(run, &node->outputs[1], &index);
         rw_tensor_set_integer(&index, 0, i);
         publish(run, &node->outputs[1], &index, owner);
         let_go(owner);
@@ -224,16 +265,12 @@ static bool run_frame(interpreter *run, const rw_frame *frame) {
     return true;
 }
 
-static bool count_reads(interpreter *run, const rw_node *node) {
+static void count_reads(interpreter *run, const rw_node *node) {
     for (int i = 0; i < node->input_count; i++) {
         slot *read = input_slot(run, node, i);
         if (read)
             read->readers++;
-        if (read && node->inputs[i].value->fed && !read->alive)
-            return rw_fail(run->error, RW_INVALID, "`%s` must be fed",
-                           rw_value_text(node->inputs[i].value).text);
     }
-    return true;
 }
 
 static bool take_result(interpreter *run, const rw_value *value, rw_tensor *result,
@@ -251,41 +288,103 @@ static bool take_result(interpreter *run, const rw_value *value, rw_tensor *resu
     return true;
 }
 
-static bool interpret(interpreter *run, const rw_graph *graph, const rw_tensor *const *arguments) {
-    for (size_t i = 0; i < graph->parameters.count; i++)
-        if (arguments[i])
-            *slot_of(run, graph->parameters.items[i]) =
-                (slot){.tensor = *arguments[i], .alive = true};
-    if (!rw_schedule_graph(graph, run->work, &run->schedule, run->error))
+static bool prepare(interpreter *run) {
+    if (!rw_schedule_graph(run->graph, run->work, &run->schedule, run->error))
         return false;
     for (size_t i = 0; i < run->schedule.nodes.count; i++)
-        if (!count_reads(run, run->schedule.nodes.items[i]))
-            return false;
-    return count_reads(run, graph->results) && run_frame(run, run->schedule.top);
+        count_reads(run, run->schedule.nodes.items[i]);
+    count_reads(run, run->graph->results);
+    return true;
 }
 
-// Of `call`, this needs only the arenas, the depth and the error.
-static bool evaluate_for(const rw_evaluation *call, int depth, const rw_graph *graph,
-                         const rw_tensor *const *arguments, rw_tensor *results) {
-    rw_arena *work = rw_arena_child(call->scratch);
-    interpreter run = {.work = work,
-                       .scratch = rw_arena_child(work),
-                       .lasting = call->lasting ? call->lasting : work,
-                       .shapes = rw_shapes_create(work),
-                       .states = RW_NEW(work, node_state, graph->id_limit),
-                       .depth = depth,
-                       .error = call->error};
-    bool done = interpret(&run, graph, arguments);
+static bool feed(interpreter *run, const rw_tensor *const *arguments) {
+    for (size_t i = 0; i < run->graph->parameters.count; i++) {
+        const rw_value *parameter = run->graph->parameters.items[i];
+        slot *fed = slot_of(run, parameter);
+        fed->alive = arguments[i];
+        if (arguments[i])
+            fed->tensor = *arguments[i];
+        else if (fed->readers)
+            return rw_fail(run->error, RW_INVALID, "`%s` must be fed",
+                           rw_value_text(parameter).text);
+    }
+    return true;
+}
+
+static bool is_idle_for(const void *item, const void *graph) {
+    const interpreter *run = item;
+    return run->graph == graph && !run->busy;
+}
+
+// A graph outside the module, such as an op's expanded meaning, does not outlast its call.
+static bool is_kept(const rw_outermost *outermost, const rw_graph *graph) {
+    return graph->module == outermost->module;
+}
+
+static interpreter *find_interpreter(const rw_evaluation *call, const rw_graph *graph) {
+    rw_outermost *outermost = call->outermost;
+    uint64_t hash = rw_hash((const void *)&graph, sizeof graph, 0);
+    interpreter *run = rw_table_find(&outermost->interpreters, hash, is_idle_for, graph);
+    if (run)
+        return run;
+    rw_arena *work = rw_arena_child(is_kept(outermost, graph) ? outermost->arena : call->scratch);
+    run = RW_NEW(work, interpreter, 1);
+    *run = (interpreter){.graph = graph,
+                         .outermost = outermost,
+                         .work = work,
+                         .scratch = rw_arena_child(work),
+                         .shapes = rw_shapes_create(work),
+                         .states = RW_NEW(work, node_state, graph->id_limit),
+                         .error = call->error};
+    if (!prepare(run)) {
+        rw_arena_free(work);
+        return NULL;
+    }
+    if (is_kept(outermost, graph))
+        rw_table_add(&outermost->interpreters, outermost->arena, hash, run);
+    return run;
+}
+
+// Of `call`, this needs only the scratch arena, the outermost and the error.
+static bool interpret(const rw_evaluation *call, int depth, const rw_graph *graph,
+                      const rw_tensor *const *arguments, rw_tensor *results) {
+    interpreter *run = find_interpreter(call, graph);
+    if (!run)
+        return false;
+    run->depth = depth;
+    run->busy = true;
+    bool done = feed(run, arguments) && run_frame(run, run->schedule.top);
     for (int i = 0; done && i < graph->results->input_count; i++)
-        done = take_result(&run, graph->results->inputs[i].value, &results[i], call->scratch);
-    rw_arena_free(work);
+        done = take_result(run, graph->results->inputs[i].value, &results[i], call->scratch);
+    for (size_t i = 0; i < run->schedule.nodes.count; i++)
+        mark_dead(run, run->schedule.nodes.items[i]);
+    run->busy = false;
+    if (!is_kept(call->outermost, graph))
+        rw_arena_free(run->work);
     return done;
+}
+
+static bool interpret_outermost(rw_evaluation call, const rw_shortcut *shortcut, int depth,
+                                const rw_graph *graph, const rw_tensor *const *arguments,
+                                rw_tensor *results) {
+    rw_arena *arena = rw_arena_child(call.scratch);
+    call.outermost =
+        &(rw_outermost){arena, call.lasting ? call.lasting : arena, graph->module, shortcut, {0}};
+    bool done = interpret(&call, depth, graph, arguments, results);
+    rw_arena_free(arena);
+    return done;
+}
+
+bool rw_evaluate_graph_by(const rw_shortcut *shortcut, const rw_graph *graph,
+                          const rw_tensor *const *arguments, rw_tensor *results, rw_arena *arena,
+                          rw_error *error) {
+    return interpret_outermost((rw_evaluation){.scratch = arena, .error = error}, shortcut, 0,
+                               graph, arguments, results);
 }
 
 bool rw_evaluate_graph(const rw_graph *graph, const rw_tensor *const *arguments, rw_tensor *results,
                        rw_arena *arena, rw_error *error) {
-    return evaluate_for(&(rw_evaluation){.scratch = arena, .error = error}, 0, graph, arguments,
-                        results);
+    return rw_evaluate_graph_by(NULL, graph, arguments, results, arena, error);
 }
 
 bool rw_evaluate_nested(const rw_evaluation *call, const rw_graph *graph,
@@ -299,5 +398,7 @@ bool rw_evaluate_nested(const rw_evaluation *call, const rw_graph *graph,
         return RW_REJECT(call, "its graph takes %zu values and gives %d, not %d and %d",
                          graph->parameters.count, graph->results->input_count, argument_count,
                          result_count);
-    return evaluate_for(call, call->depth + 1, graph, arguments, results);
+    return call->outermost
+               ? interpret(call, call->depth + 1, graph, arguments, results)
+               : interpret_outermost(*call, NULL, call->depth + 1, graph, arguments, results);
 }

@@ -27,7 +27,8 @@ typedef struct rw_evaluation {
     const rw_tensor *const *inputs; // NULL where absent.
     rw_tensor *outputs;
     int input_count, output_count;
-    int depth; // Of nested graphs and function calls.
+    int depth;                      // Of nested graphs and function calls.
+    struct rw_outermost *outermost; // What nested graphs share; may be NULL.
     rw_error *error;
 } rw_evaluation;
 

@@ -92,6 +92,12 @@ rw_value *integers(int count, const int64_t *values) {
     return add_constant(integer_tensor(RW_I32, count, values));
 }
 
+rw_value *unplannable(rw_value *x) {
+    rw_value *flat = OP("Reshape", x, integers(SIZES(-1)));
+    rw_value *again = OP("GatherNd", flat, OP("Where", OP("Equal", flat, flat)));
+    return OP("Reshape", again, OP("Shape", x));
+}
+
 void fetch(rw_value *value) {
     MUST(rw_graph_fetch(graph, rw_value_text(value).text, &error));
 }

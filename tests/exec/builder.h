@@ -41,6 +41,8 @@ rw_value *weights(int rank, const int64_t *sizes);
 rw_value *number(float value);
 rw_value *integer(int64_t value);
 rw_value *integers(int count, const int64_t *values);
+// `x` again, but by way of a shape that only running can tell.
+rw_value *unplannable(rw_value *x);
 void fetch(rw_value *value);
 
 // A model of a copy of `graph`, and a session of it; both last until `finish_test`.

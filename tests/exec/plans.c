@@ -1,6 +1,8 @@
 // Which steps a graph comes to, and graphs whose data decides their shapes or their branches.
 #include "tests/exec/builder.h"
 
+#include "exec/lone.h"
+
 #include <string.h>
 
 static rw_tensor inputs[3];
@@ -194,6 +196,47 @@ START_TEST(a_shape_that_only_the_data_gives_is_evaluated) {
 }
 END_TEST
 
+static rw_value *enter(rw_value *x, bool is_constant) {
+    return add_op(
+        "Enter", OPERANDS(x),
+        ATTRS(rw_string_attr("frame_name", "loop"), rw_bool_attr("is_constant", is_constant)));
+}
+
+static size_t count_plans(const rw_stage *stage) {
+    size_t count = 0;
+    for (const rw_plan *plan = stage->plans; plan; plan = plan->next)
+        count++;
+    return count;
+}
+
+// Each turn doubles the rows, from 1 to 16.
+START_TEST(a_product_in_a_loop_is_planned_for_each_shape_on_the_same_weights) {
+    rw_value *start = enter(fed(0, SIZES(1, 64)), false),
+             *matrix = enter(weights(SIZES(64, 64)), true);
+    rw_value *state = OP("Merge", start, start), *next = OP("NextIteration", start);
+    rw_use_set(&state->node->inputs[1], next);
+    ck_assert(rw_graph_infer_types(graph, &error));
+    rw_value *goes_on = OP("LoopCond", OP("Less", OP("Size", state), enter(integer(1000), true)));
+    rw_value *sides = OP("Switch", state, goes_on), *rows = &sides->node->outputs[1];
+    rw_value *more = OP("Tanh", OP("MatMul", rows, matrix));
+    rw_use_set(next->node->inputs, OP("ConcatV2", rows, more, enter(integer(0), true)));
+    fetch(OP("Exit", sides));
+    ck_assert_int_eq(
+        rw_session_output(expect_agreement(inputs, (rw_model_options){0}), 0)->sizes[0], 16);
+
+    rw_model *model = make_model((rw_model_options){0});
+    run(make_session(model), inputs);
+    const rw_stage *loop = model->first.plans->rest, *product = NULL;
+    RW_EACH_NODE (node, loop->graph)
+        if (node->op->traits & RW_COSTLY)
+            product = rw_find_lone_stage(loop, node);
+    ck_assert_ptr_nonnull(product);
+    ck_assert_uint_eq(count_plans(product), 4);
+    for (const rw_plan *plan = product->plans; plan; plan = plan->next)
+        ck_assert(rw_weights_hold(model->first.weights, plan->inputs[1].data));
+}
+END_TEST
+
 START_TEST(empty_tensors_run) {
     rw_value *nothing = fed(0, SIZES(0, 6));
     fetch(classifier(nothing));
@@ -219,5 +262,6 @@ void add_plan_tests(TCase *cases) {
     tcase_add_test(cases, a_mask_is_converted_once);
     tcase_add_test(cases, extremes_are_found_among_ties_and_nans);
     tcase_add_test(cases, a_response_norm_is_two_passes);
+    tcase_add_test(cases, a_product_in_a_loop_is_planned_for_each_shape_on_the_same_weights);
     tcase_add_test(cases, empty_tensors_run);
 }

@@ -204,6 +204,8 @@ START_TEST(random_graphs_match_their_plain_evaluation) {
                                 random_tensor(rank, sizes + 4 - rank)};
     values[0] = add_input("a", RW_F32, rank, inputs->sizes);
     values[1] = add_input("b", RW_F32, rank, inputs->sizes);
+    if (_i % 4 == 3)
+        values[0] = unplannable(values[0]);
     value_count = 2;
     grow_graph(pick(3, 30));
     for (int i = 0; i < value_count; i++)

@@ -51,6 +51,19 @@ START_TEST(results_go_to_the_callers_buffer_even_if_it_is_the_input) {
 }
 END_TEST
 
+START_TEST(a_result_of_evaluation_can_be_the_next_input) {
+    rw_value *x = add_input("x", RW_F32, SIZES(-1, WIDTH));
+    fetch(OP("ReverseV2", OP("AddV2", unplannable(x), x), integers(SIZES(0))));
+    rw_session *session = make_session(make_model((rw_model_options){.plain = _i}));
+    rw_tensor input = random_tensor(SIZES(9, WIDTH)), once = plain_result(&input),
+              twice = plain_result(&once);
+    run(session, &input);
+    rw_tensor result = *rw_session_output(session, 0);
+    run(session, &result);
+    expect_close(rw_session_output(session, 0), &twice);
+}
+END_TEST
+
 START_TEST(a_result_can_be_the_next_input) {
     rw_value *x = add_input("x", RW_F32, SIZES(-1));
     fetch(OP("ConcatV2", OP("Neg", x), x, integer(0)));
@@ -115,7 +128,7 @@ START_TEST(repeated_runs_allocate_nothing) {
 END_TEST
 
 static const void *first_free_byte(rw_model *model) {
-    rw_pages *pages = model->weights.module->pages;
+    rw_pages *pages = model->first.weights->module->pages;
     void *data = rw_pages_take(pages, 1, model->arena);
     rw_pages_give(pages, data, 1);
     return data;
@@ -136,7 +149,7 @@ START_TEST(a_model_of_fixed_shapes_keeps_only_its_packed_weights) {
     rw_session *session = rw_session_create(model, &error);
     run(session, &input);
     expect_close(rw_session_output(session, 0), &right);
-    ck_assert_uint_eq(model->weights.module->stored_bytes, sizeof(float[WIDTH][WIDTH]));
+    ck_assert_uint_eq(model->first.weights->module->stored_bytes, sizeof(float[WIDTH][WIDTH]));
     rw_session_free(session);
     rw_model_free(model);
 }
@@ -187,8 +200,14 @@ static client make_client(rw_model *model) {
     return (client){make_session(model), input, plain_result(&input), false};
 }
 
+static rw_model *make_unplannable_network(void) {
+    rw_value *x = unplannable(add_input("x", RW_F32, SIZES(-1, WIDTH)));
+    fetch(OP("Softmax", OP("MatMul", x, weights(SIZES(WIDTH, WIDTH)))));
+    return make_model((rw_model_options){0});
+}
+
 START_TEST(sessions_run_from_several_threads_at_once) {
-    rw_model *model = make_network((rw_model_options){0});
+    rw_model *model = _i ? make_unplannable_network() : make_network((rw_model_options){0});
     client clients[] = {make_client(model), make_client(model), make_client(model)};
     pthread_t threads[G_N_ELEMENTS(clients)];
     for (size_t i = 0; i < G_N_ELEMENTS(clients); i++)
@@ -256,13 +275,14 @@ END_TEST
 
 void add_session_tests(TCase *cases) {
     tcase_add_loop_test(cases, results_go_to_the_callers_buffer_even_if_it_is_the_input, 0, 2);
+    tcase_add_loop_test(cases, a_result_of_evaluation_can_be_the_next_input, 0, 2);
     tcase_add_loop_test(cases, a_result_can_be_the_next_input, 0, 2);
     tcase_add_test(cases, preparing_gives_the_types_of_the_outputs);
     tcase_add_test(cases, wrong_tensors_are_named_and_the_session_goes_on);
     tcase_add_test(cases, repeated_runs_allocate_nothing);
     tcase_add_test(cases, a_model_of_fixed_shapes_keeps_only_its_packed_weights);
     tcase_add_test(cases, plans_are_bounded_and_share_their_weights);
-    tcase_add_test(cases, sessions_run_from_several_threads_at_once);
+    tcase_add_loop_test(cases, sessions_run_from_several_threads_at_once, 0, 2);
     tcase_add_test(cases, a_forked_child_gets_threads_of_its_own);
     tcase_add_test(cases, an_applications_kernel_runs_unless_it_declines);
     tcase_add_loop_test(cases, every_missing_op_is_named, 0, 2);
