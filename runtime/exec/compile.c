@@ -146,8 +146,11 @@ static void squared_difference(compiler *self, const rw_node *node, const transl
 static void clip(compiler *self, const rw_node *node, const translation *how) {
     (void)how;
     load(self, operand(node, 0));
-    emit(self, RW_DO_MINIMUM, source_of(self, operand(node, 2)));
-    emit(self, RW_DO_MAXIMUM, source_of(self, operand(node, 1)));
+    for (int i = 2; i > 0; i--) {
+        rw_instruction bound = source_of(self, operand(node, i));
+        self->failed |= bound.source != RW_FROM_VALUE || isnan(bound.value); // A NaN is no bound.
+        emit(self, i == 2 ? RW_DO_MINIMUM : RW_DO_MAXIMUM, bound);
+    }
 }
 
 static void power(compiler *self, const rw_node *node, const translation *how) {

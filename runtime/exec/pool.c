@@ -60,10 +60,12 @@ bool rw_plan_pool(rw_planner *planner) {
     if (!rw_plan_is_f32(planner))
         return false;
     rw_tensor input = rw_value_type(node->inputs->value), output = rw_value_type(node->outputs);
+    if (input.sizes[input.rank - 1] != output.sizes[output.rank - 1])
+        return false; // It pools channels, or they come first.
     pool step = {.window = rw_node_window(node, &input, NULL, &output),
                  .pads_with_zeros = rw_op_is(node->op, "_PaddedMaxPool"),
                  .averages = rw_op_is(node->op, "AvgPool") || rw_op_is(node->op, "AvgPool3D")};
-    if (step.window.channels_first || step.window.input_channels != output.sizes[output.rank - 1])
+    if (step.window.channels_first)
         return false;
     const rw_window_axis *axes = step.window.axes;
     step.input = rw_plan_input(planner, 0, RW_LINES);

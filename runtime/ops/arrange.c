@@ -58,6 +58,13 @@ bool rw_require_at_least(rw_inference *call, rw_dim value, int64_t least, const 
            RW_REJECT(call, "%s is %" PRId64 ", and must be at least %" PRId64, what, value, least);
 }
 
+bool rw_divide_evenly(rw_inference *call, rw_dim *size, rw_dim divisor) {
+    if (*size >= 0 && divisor > 0 && *size % divisor)
+        return RW_REJECT(call, "size %" PRId64 " is not a multiple of %" PRId64, *size, divisor);
+    *size = rw_dim_floor_divide(call->shapes, *size, divisor);
+    return true;
+}
+
 bool rw_require_rank(rw_inference *call, int input, int least) {
     const rw_shape *shape = call->inputs[input]->shape;
     return shape->rank < 0 || shape->rank >= least ||

@@ -32,6 +32,9 @@ bool rw_agree_shapes(rw_inference *call, const rw_shape **shape, const rw_shape 
 // Refuses a value that is known to be less than `least`.
 bool rw_require_at_least(rw_inference *call, rw_dim value, int64_t least, const char *what);
 
+// Divides `size`, and refuses a remainder.
+bool rw_divide_evenly(rw_inference *call, rw_dim *size, rw_dim divisor);
+
 // Refuses an input whose rank is known to be less than `least`.
 bool rw_require_rank(rw_inference *call, int input, int least);
 

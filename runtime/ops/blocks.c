@@ -2,13 +2,6 @@
 #include "ops/arrange.h"
 #include "ops/families.h"
 
-static bool divide_evenly(rw_inference *call, rw_dim *size, rw_dim divisor) {
-    if (*size >= 0 && divisor > 0 && *size % divisor)
-        return RW_REJECT(call, "size %" PRId64 " is not a multiple of %" PRId64, *size, divisor);
-    *size = rw_dim_floor_divide(call->shapes, *size, divisor);
-    return true;
-}
-
 static bool read_block_size(rw_inference *call, rw_dim *size) {
     *size = rw_node_int(call->node, "block_size");
     return (*size > 1 && *size <= INT32_MAX) ||
@@ -60,7 +53,7 @@ static bool infer_space_to_batch(rw_inference *call) {
     for (int i = 0; i < blocks.count; i++) {
         dims[0] = rw_dim_multiply(call->shapes, dims[0], blocks.sizes[i]);
         dims[i + 1] = rw_dim_add(call->shapes, dims[i + 1], blocks.margins[i]);
-        if (!divide_evenly(call, &dims[i + 1], blocks.sizes[i]))
+        if (!rw_divide_evenly(call, &dims[i + 1], blocks.sizes[i]))
             return false;
     }
     return blocks.count < 0 || rw_set_dims(call, 0, &blocks.output);
@@ -74,7 +67,7 @@ static bool infer_batch_to_space(rw_inference *call) {
     for (int i = 0; i < blocks.count; i++) {
         rw_dim uncropped = rw_dim_multiply(call->shapes, dims[i + 1], blocks.sizes[i]);
         dims[i + 1] = rw_dim_subtract(call->shapes, uncropped, blocks.margins[i]);
-        if (!divide_evenly(call, &dims[0], blocks.sizes[i]) ||
+        if (!rw_divide_evenly(call, &dims[0], blocks.sizes[i]) ||
             !rw_require_at_least(call, dims[i + 1], 0, "a cropped size"))
             return false;
     }
@@ -146,7 +139,7 @@ static bool infer_depth_blocks(rw_inference *call) {
         rw_dim factor = is_channel ? block * block : block;
         if (is_channel == rw_op_is(call->node->op, "SpaceToDepth"))
             output.dims[axis] = rw_dim_multiply(call->shapes, output.dims[axis], factor);
-        else if (!divide_evenly(call, &output.dims[axis], factor))
+        else if (!rw_divide_evenly(call, &output.dims[axis], factor))
             return false;
     }
     return rw_set_dims(call, 0, &output);

@@ -2,8 +2,6 @@
 #include "ops/arrange.h"
 #include "ops/families.h"
 
-#include <math.h>
-
 static bool resolve_batch_rank(const rw_node *node, int indices_rank, int *batch_rank,
                                rw_error *error) {
     int64_t named = rw_node_int(node, "batch_dims");
@@ -146,7 +144,7 @@ static void combine(rw_tensor *target, int64_t to, const rw_tensor *source, int6
         double a = rw_tensor_real(target, to), b = rw_tensor_real(source, from);
         if (how == ADD || how == SUBTRACT)
             rw_tensor_set_real(target, to, how == ADD ? a + b : a - b);
-        else if (isnan(b) || (how == LEAST ? b < a : b > a))
+        else if (how == LEAST ? b < a : b > a)
             rw_tensor_set_real(target, to, b);
         return;
     }

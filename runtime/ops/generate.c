@@ -1,6 +1,7 @@
 // Ops that make a large tensor from a few values.
 #include "ops/arrange.h"
 #include "ops/families.h"
+#include "terms/term.h"
 
 #include <math.h>
 
@@ -116,13 +117,7 @@ static bool infer_integer_range(rw_inference *call) {
     return rw_set_elements(call, 0, elements);
 }
 
-// `value` as the dtype would hold it, since TensorFlow counts and steps in that type.
-static double rounded(rw_dtype dtype, double value) {
-    rw_tensor scalar = {.dtype = dtype, .data = &(double){0}};
-    rw_tensor_set_real(&scalar, 0, value);
-    return rw_tensor_real(&scalar, 0);
-}
-
+// TensorFlow counts and steps in the dtype itself.
 static bool infer_range(rw_inference *call) {
     rw_dtype dtype = call->outputs[0].dtype;
     if (!require_scalars(call, 0, 3))
@@ -135,7 +130,7 @@ static bool infer_range(rw_inference *call) {
             return rw_set_rank(call, 1);
         values[i] = rw_tensor_real(call->inputs[i]->constant, 0);
     }
-    double count = rounded(dtype, rounded(dtype, values[1] - values[0]) / values[2]);
+    double count = rw_round_to(rw_round_to(values[1] - values[0], dtype) / values[2], dtype);
     if (!(count >= 0 && count <= (double)RW_MAX_ELEMENTS))
         return reject_range(call);
     return rw_set_shape(call, 0, 1, &(rw_dim){(rw_dim)ceil(count)});
@@ -143,7 +138,7 @@ static bool infer_range(rw_inference *call) {
 
 static void write_steps(rw_tensor *output, double start, double step) {
     for (int64_t i = 0; i < output->sizes[0]; i++)
-        rw_tensor_set_real(output, i, start + rounded(output->dtype, (double)i * step));
+        rw_tensor_set_real(output, i, start + rw_round_to((double)i * step, output->dtype));
 }
 
 static bool evaluate_range(rw_evaluation *call) {
@@ -170,8 +165,8 @@ static bool evaluate_lin_space(rw_evaluation *call) {
         return false;
     int64_t last = output->sizes[0] - 1;
     double start = rw_tensor_real(call->inputs[0], 0), stop = rw_tensor_real(call->inputs[1], 0);
-    double span = rounded(output->dtype, stop - start);
-    write_steps(output, start, last ? rounded(output->dtype, span / (double)last) : 0);
+    double span = rw_round_to(stop - start, output->dtype);
+    write_steps(output, start, last ? rw_round_to(span / (double)last, output->dtype) : 0);
     rw_tensor_set_real(output, last, last ? stop : start);
     return true;
 }

@@ -67,8 +67,9 @@ static bool check_axes(rw_inference *call, int input, bool may_repeat) {
 }
 
 static bool infer_reverse(rw_inference *call) {
-    bool is_empty = call->inputs[0]->shape->count == 0; // TensorFlow then ignores the axes.
-    return (is_empty || check_axes(call, 1, false)) && rw_infer_same_shape(call);
+    const rw_shape *input = call->inputs[0]->shape;
+    bool ignores_axes = input->count == 0 || input->rank == 0; // As TensorFlow does.
+    return (ignores_axes || check_axes(call, 1, false)) && rw_infer_same_shape(call);
 }
 
 static int64_t reversed(const rw_evaluation *call, int axis, int64_t position) {

@@ -40,12 +40,38 @@ static bool infer_pool(rw_inference *call) {
            infer_window(call, kind_of(call->node)->rank, NULL, false);
 }
 
+// How many neighbouring channels a MaxPool takes the greatest of, if it slides over nothing else.
+static int64_t pooled_channels(const rw_node *node) {
+    const rw_attr *taps = rw_node_list(node, "ksize", RW_ATTR_INT);
+    const rw_attr *strides = rw_node_list(node, "strides", RW_ATTR_INT);
+    if (taps->count != 4 || strides->count != 4 ||
+        !rw_node_string_is(node, "data_format", "NHWC") ||
+        rw_node_list(node, "explicit_paddings", RW_ATTR_INT)->count)
+        return 1;
+    for (int axis = 0; axis < 4; axis++)
+        if (taps->ints[axis] != strides->ints[axis] || (axis < 3 && taps->ints[axis] != 1))
+            return 1;
+    return taps->ints[3];
+}
+
+static bool infer_max_pool(rw_inference *call) {
+    int64_t group = pooled_channels(call->node);
+    if (group <= 1)
+        return infer_pool(call);
+    const rw_shape *input = rw_input_with_rank(call, 0, 4);
+    if (!input || !rw_require_arithmetic(call))
+        return false;
+    rw_dim dims[] = {input->dims[0], input->dims[1], input->dims[2], input->dims[3]};
+    return rw_divide_evenly(call, &dims[3], group) && rw_set_shape(call, 0, 4, dims);
+}
+
 static bool infer_dilation(rw_inference *call) {
     const rw_shape *filter = rw_input_with_rank(call, 1, 3);
     return filter && rw_require_arithmetic(call) && infer_window(call, 4, filter, false);
 }
 
 typedef struct pool {
+    rw_dtype dtype;
     int64_t channels;
     const double *pixels, *filter;
     double *results;
@@ -58,8 +84,11 @@ static void pool_run(const void *opaque, rw_sweep_run run) {
         const double *pixel = state->pixels + (run.input + i * run.step) * state->channels;
         double *result = state->results + (run.output + i) * state->channels;
         for (int64_t c = 0; c < state->channels; c++) {
-            double value =
-                state->filter ? pixel[c] + state->filter[run.tap * state->channels + c] : pixel[c];
+            double value = pixel[c];
+            if (state->filter)
+                value += state->filter[run.tap * state->channels + c];
+            if (state->filter && rw_dtype_is_integer(state->dtype))
+                value = (double)rw_wrap_integer(state->dtype, (int64_t)value);
             if (state->counts)
                 result[c] += value;
             else if (value > result[c])
@@ -70,15 +99,30 @@ static void pool_run(const void *opaque, rw_sweep_run run) {
     }
 }
 
+// TensorFlow starts from the first of a group, so only there does a NaN win.
+static bool pool_channels(rw_evaluation *call, int64_t group) {
+    const double *next = rw_read_as(call->scratch, call->inputs[0], RW_F64);
+    for (int64_t i = 0, count = rw_tensor_count(call->outputs); i < count; i++, next += group) {
+        double greatest = next[0];
+        for (int64_t c = 1; c < group; c++)
+            greatest = next[c] > greatest ? next[c] : greatest;
+        rw_tensor_set_real(call->outputs, i, greatest);
+    }
+    return true;
+}
+
 static bool evaluate_pool(rw_evaluation *call) {
     const rw_tensor *input = call->inputs[0],
                     *filter = call->input_count > 1 ? call->inputs[1] : NULL;
     rw_tensor *output = &call->outputs[0];
     if (input->dtype == RW_I64 || input->dtype == RW_U64 || !rw_wide_dtype(input->dtype))
         return rw_lacks_dtype(call, input->dtype); // A double cannot hold them.
+    if (pooled_channels(call->node) > 1)
+        return pool_channels(call, pooled_channels(call->node));
     rw_window window = rw_node_window(call->node, input, filter, output);
     int64_t count = rw_tensor_count(output);
-    pool state = {.channels = window.input_channels,
+    pool state = {.dtype = input->dtype,
+                  .channels = window.input_channels,
                   .pixels = rw_read_pixels(call->scratch, &window, input, RW_F64),
                   .filter = filter ? rw_read_as(call->scratch, filter, RW_F64) : NULL,
                   .results = RW_NEW(call->scratch, double, count)};
@@ -120,7 +164,7 @@ static bool evaluate_patches(rw_evaluation *call) {
 }
 
 const rw_semantics rw_pool_ops[] = {
-    {"MaxPool", infer_pool, evaluate_pool, .detail = &max_2d},
+    {"MaxPool", infer_max_pool, evaluate_pool, .detail = &max_2d},
     {"MaxPool3D", infer_pool, evaluate_pool, .detail = &max_3d},
     {"AvgPool", infer_pool, evaluate_pool, .detail = &average_2d},
     {"AvgPool3D", infer_pool, evaluate_pool, .detail = &average_3d},

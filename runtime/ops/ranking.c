@@ -1,10 +1,7 @@
-// Ops that pick elements by their order. Of equal elements, the earlier comes first.
+// Ops that pick or place elements by their order. Of equal elements, the earlier comes first.
+#include "ops/arrange.h"
 #include "ops/families.h"
-#include "ops/operands.h"
-#include "ops/walk.h"
-#include "ops/wide.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -170,10 +167,45 @@ static bool evaluate_nth_element(rw_evaluation *call) {
     return pick_ranked(call, !rw_node_int(call->node, "reverse"), place, place + 1);
 }
 
+static bool infer_search(rw_inference *call) {
+    const rw_shape *sorted = rw_input_with_rank(call, 0, 2);
+    const rw_shape *values = sorted ? rw_input_with_rank(call, 1, 2) : NULL;
+    return values && rw_agree(call, &(rw_dim){sorted->dims[0]}, values->dims[0], "the rows") &&
+           rw_set_shape(call, 0, 2, values->dims);
+}
+
+// No NaN is less than anything, and nothing is less than one.
+static bool is_less(const rw_tensor *a, int64_t i, const rw_tensor *b, int64_t j) {
+    if (rw_dtype_is_float(a->dtype))
+        return rw_tensor_real(a, i) < rw_tensor_real(b, j);
+    int64_t x = rw_tensor_integer(a, i), y = rw_tensor_integer(b, j);
+    return a->dtype == RW_U64 ? (uint64_t)x < (uint64_t)y : x < y;
+}
+
+static bool evaluate_search(rw_evaluation *call) {
+    const rw_tensor *sorted = call->inputs[0], *values = call->inputs[1];
+    bool after_equals = rw_op_is(call->node->op, "UpperBound");
+    for (int64_t i = 0, count = rw_tensor_count(values); i < count; i++) {
+        int64_t row = i / values->sizes[1] * sorted->sizes[1], low = 0, high = sorted->sizes[1];
+        while (low < high) {
+            int64_t middle = low + (high - low) / 2;
+            if (after_equals ? !is_less(values, i, sorted, row + middle)
+                             : is_less(sorted, row + middle, values, i))
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        rw_tensor_set_integer(call->outputs, i, low);
+    }
+    return true;
+}
+
 const rw_semantics rw_ranking_ops[] = {
     {"ArgMax", infer_arg_extreme, .evaluate = evaluate_arg_extreme},
     {"ArgMin", infer_arg_extreme, .evaluate = evaluate_arg_extreme},
     {"TopKV2", infer_top_k, .evaluate = evaluate_top_k},
     {"NthElement", infer_nth_element, .evaluate = evaluate_nth_element},
+    {"LowerBound", infer_search, .evaluate = evaluate_search},
+    {"UpperBound", infer_search, .evaluate = evaluate_search},
     {0},
 };

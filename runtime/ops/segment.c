@@ -4,8 +4,8 @@
 #include "ops/totals.h"
 #include "ops/walk.h"
 #include "ops/wide.h"
+#include "terms/term.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -73,19 +73,12 @@ static bool infer_segments(rw_inference *call) {
     return rw_set_shape(call, 0, 1 + data->rank - taken, dims);
 }
 
-static double greatest_finite(rw_dtype dtype) {
-    switch (dtype) {
-    case RW_F16: return 0x1.ffcp15;
-    case RW_BF16: return 0x1.fep127;
-    case RW_F32: return FLT_MAX;
-    default: return DBL_MAX;
-    }
-}
-
-// TensorFlow starts an unsorted maximum from the least finite number, and gives zero for a sorted
-// one of no rows.
+// TensorFlow lets a sum of integers wrap before it divides. It starts an unsorted maximum from the
+// least finite number, and gives zero for a sorted one of no rows.
 static void finish_segment(rw_totals *totals, const segmenting *how, rw_dtype dtype, int64_t first,
                            int64_t width, int64_t rows) {
+    for (int64_t i = first; totals->dtype == RW_I64 && i < first + width; i++)
+        totals->items[i].integer = rw_wrap_integer(dtype, totals->items[i].integer);
     if (how->averaging > 0 && rows)
         rw_totals_divide(totals, first, width, pow((double)rows, how->averaging));
     if (how->reducer != RW_MAXIMUM && how->reducer != RW_MINIMUM)
@@ -95,7 +88,7 @@ static void finish_segment(rw_totals *totals, const segmenting *how, rw_dtype dt
             *item = (rw_total){0};
         else if (how->layout == UNSORTED && totals->dtype == RW_F64 &&
                  item->real == totals->empty.real)
-            item->real = copysign(greatest_finite(dtype), item->real);
+            item->real = copysign(rw_dtype_largest(dtype), item->real);
 }
 
 static bool evaluate_segments(rw_evaluation *call) {
@@ -124,25 +117,41 @@ static bool evaluate_segments(rw_evaluation *call) {
     return true;
 }
 
+// DenseBincount counts each row of a matrix apart.
 static bool infer_bincount(rw_inference *call) {
+    const rw_shape *values = call->inputs[0]->shape;
+    int rank = rw_op_is(call->node->op, "DenseBincount") ? values->rank : 1;
     rw_dim size;
-    return read_count(call, 1, &size) && rw_set_shape(call, 0, 1, &size);
+    if (!read_count(call, 1, &size))
+        return false;
+    if (rank > 2)
+        return RW_REJECT(call, "its values have more than two axes");
+    if (rank == 2)
+        return rw_set_shape(call, 0, 2, (rw_dim[]){values->dims[0], size});
+    return rank < 0 || rw_set_shape(call, 0, 1, &size);
 }
 
 static bool evaluate_bincount(rw_evaluation *call) {
     const rw_tensor *values = call->inputs[0], *weights = call->inputs[2];
-    bool weighted = rw_tensor_count(weights) > 0;
-    if (weighted && rw_tensor_count(weights) != rw_tensor_count(values))
+    int64_t count = rw_tensor_count(values);
+    if (rw_tensor_count(weights) && rw_tensor_count(weights) != count)
         return RW_REJECT(call, "it needs one weight for each value, or none");
+    bool is_binary = rw_node_int(call->node, "binary_output");
+    bool weighted = rw_tensor_count(weights) && !is_binary;
     const rw_tensor one = {.dtype = RW_I64, .data = &(int64_t){1}};
+    rw_slab bins = rw_slab_around(call->outputs, call->outputs->rank - 1);
     rw_totals totals =
-        rw_totals_new(call->scratch, RW_SUM, weights->dtype, call->outputs->sizes[0]);
-    for (int64_t i = 0, count = rw_tensor_count(values); i < count; i++) {
+        rw_totals_new(call->scratch, RW_SUM, weights->dtype, bins.outer * bins.length);
+    for (int64_t i = 0; i < count; i++) {
         int64_t bin = rw_tensor_integer(values, i);
         if (bin < 0)
             return RW_REJECT(call, "value %" PRId64 " is negative", bin);
-        if (bin < totals.count)
-            rw_totals_take(&totals, bin, 1, weighted ? weights : &one, weighted ? i : 0, 1);
+        if (bin >= bins.length)
+            continue;
+        bin += i / (count / bins.outer) * bins.length;
+        if (is_binary)
+            totals.items[bin] = totals.empty;
+        rw_totals_take(&totals, bin, 1, weighted ? weights : &one, weighted ? i : 0, 1);
     }
     rw_totals_store(&totals, call->outputs, 0);
     return true;
@@ -169,5 +178,6 @@ const rw_semantics rw_segment_ops[] = {
     SEGMENTS("SparseSegmentMean", SPARSE, RW_SUM, 1),
     SEGMENTS("SparseSegmentSqrtN", SPARSE, RW_SUM, 0.5),
     {"Bincount", infer_bincount, .evaluate = evaluate_bincount},
+    {"DenseBincount", infer_bincount, .evaluate = evaluate_bincount},
     {0},
 };

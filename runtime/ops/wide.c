@@ -115,6 +115,12 @@ void rw_commit(rw_tensor *tensor, rw_dtype dtype, const void *elements) {
         rw_convert(tensor->dtype, tensor->data, dtype, elements, 1, rw_tensor_count(tensor));
 }
 
+int64_t rw_wrap_integer(rw_dtype dtype, int64_t integer) {
+    rw_tensor scalar = {.dtype = dtype, .data = &(int64_t){0}};
+    rw_tensor_set_integer(&scalar, 0, integer);
+    return rw_tensor_integer(&scalar, 0);
+}
+
 void rw_conjugate(rw_tensor *tensor) {
     int64_t parts = 2 * rw_tensor_count(tensor);
     for (int64_t i = 1; tensor->dtype == RW_C64 && i < parts; i += 2)

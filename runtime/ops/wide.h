@@ -19,6 +19,9 @@ const void *rw_read_as(rw_arena *scratch, const rw_tensor *tensor, rw_dtype dtyp
 void *rw_write_as(rw_arena *scratch, rw_tensor *tensor, rw_dtype dtype);
 void rw_commit(rw_tensor *tensor, rw_dtype dtype, const void *elements);
 
+// What is left of an integer once it is stored in a narrower dtype.
+int64_t rw_wrap_integer(rw_dtype dtype, int64_t integer);
+
 // Negates the imaginary parts in place, if the tensor is complex.
 void rw_conjugate(rw_tensor *tensor);
 
