@@ -57,17 +57,20 @@ bool rw_infer_call(rw_inference *call) {
     return valid;
 }
 
-// What is fed keeps the sizes that the graph fixes, but owes nothing to its node's inputs.
+// What is fed owes nothing to its node's inputs. It keeps the sizes that the graph fixes, but for
+// the first: an inner tensor may be fed any batch.
 static void forget_contents(rw_shapes *shapes, const rw_node *node, rw_facts *facts) {
     facts->constant = NULL;
     facts->elements = NULL;
     const rw_shape *shape = facts->shape;
-    if (!node->input_count || shape->count >= 0)
+    if (!node->input_count)
         return;
     rw_dim dims[RW_MAX_RANK];
-    for (int axis = 0; axis < shape->rank; axis++)
-        dims[axis] =
-            shape->dims[axis] >= 0 ? shape->dims[axis] : rw_facts_own_size(shapes, facts, axis);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        bool is_batch = axis == 0 && !rw_op_is(node->op, "PlaceholderWithDefault");
+        dims[axis] = shape->dims[axis] >= 0 && !is_batch ? shape->dims[axis]
+                                                         : rw_facts_own_size(shapes, facts, axis);
+    }
     facts->shape = shape->rank < 0 ? rw_facts_own_shape(shapes, facts)
                                    : rw_shape_of(shapes, shape->rank, dims);
 }

@@ -55,3 +55,10 @@ END
 "$rwgraph" opt dense.pbtxt -o native.pbtxt --fetch=y --target=native
 grep -q _capture_count native.pbtxt
 "$rwgraph" run native.pbtxt --no-opt --feed=x=row.npy --fetch=y | grep -qx 'y: f32\[1,2\] 9 11'
+
+# An inner tensor may be fed another batch than the input has.
+cat >>dense.pbtxt <<'END'
+node { name: "twice" op: "AddV2" input: ["product", "product"] }
+END
+"$rwgraph" run dense.pbtxt --fetch=w=w.npy
+"$rwgraph" run dense.pbtxt --feed=product=w.npy --fetch=twice | grep -qx 'twice: f32\[2,2\] 4 4 4 4'
