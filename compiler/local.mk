@@ -48,6 +48,8 @@ compiler_libcompiler_la_LIBADD = dsl/libdsl.la -lm -ldl
 
 bin_PROGRAMS += rwc
 rwc_SOURCES = compiler/main.c
+rwc_CPPFLAGS = $(AM_CPPFLAGS) -DSOURCE_RULES='"$(abs_srcdir)/rules"' \
+	-DINSTALLED_RULES='"$(rulesdir)"'
 rwc_LDADD = compiler/libcompiler.la
 
 # The prelude's ops, meanings and targets, as the rule set rw_prelude.

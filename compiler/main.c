@@ -71,14 +71,26 @@ static const char *usage_fault(void) {
                : NULL;
 }
 
+// In the sources if rwc is in its build folder. An installation may have been moved.
+static char *find_stock_folder(void) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *home = g_path_get_dirname(self ? self : ".");
+    g_autofree char *status = g_build_filename(home, "config.status", NULL);
+    g_autofree char *moved = g_canonicalize_filename("../share/rwc/rules", self ? home : NULL);
+    return g_strdup(g_file_test(status, G_FILE_TEST_EXISTS)  ? SOURCE_RULES
+                    : g_file_test(moved, G_FILE_TEST_EXISTS) ? moved
+                                                             : INSTALLED_RULES);
+}
+
 static void compile_files(diagnostics *report) {
     const char *code_path = options.output ? options.output : "rw_rules.c";
     g_autofree char *stem = g_strndup(code_path, strlen(code_path) - strlen(".c"));
     const char *slash = strrchr(stem, '/');
     g_autofree char *name = global_c_name(options.name ? options.name : slash ? slash + 1 : stem);
 
+    g_autofree char *stock_folder = find_stock_folder();
     g_autoptr(GPtrArray) files =
-        load_files(options.inputs ? options.inputs : (char *[]){0}, report);
+        load_files(options.inputs ? options.inputs : (char *[]){0}, stock_folder, report);
     g_autoptr(GString) code = g_string_new(NULL), header = g_string_new(NULL);
     compile_options settings = {.name = name,
                                 .output_path = code_path,

@@ -74,6 +74,9 @@ static void report_unused(lowering *context, const variable *bound) {
                  "`%s` is a variable here, and is never used; write `_:%s` for the prelude's, or "
                  "else `_%s`",
                  name, name, name);
+    } else if (bound->is_bare && type_is(bound->type, TYPE_STRING) && looks_like_op(name)) {
+        complain(whole, bound->place,
+                 "`%s` is a variable, and is never used; a string goes in quotes", name);
     } else if (bound->stands_for_test || (bound->is_bare && looks_like_op(name))) {
         suggestion search = {.written = name};
         suggest_symbols(whole, context->home, &search,

@@ -10,6 +10,7 @@ enum { MAX_IMPORT_DEPTH = 100 };
 typedef struct loader {
     GPtrArray *files;
     GHashTable *by_identity; // So that two paths to one file load it once.
+    const char *stock_folder;
     diagnostics *report;
 } loader;
 
@@ -20,11 +21,15 @@ static char *identity_of(const char *path) {
     return g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
 }
 
-static char *imported_path(const ast_file *importer, const char *written) {
-    g_autofree char *folder = g_path_get_dirname(importer->source->path);
-    if (g_path_is_absolute(written) || strcmp(folder, ".") == 0)
+static char *imported_path(const loader *state, const ast_file *importer, const char *written) {
+    if (g_path_is_absolute(written))
         return g_strdup(written);
-    return g_build_filename(folder, written, NULL);
+    g_autofree char *folder = g_path_get_dirname(importer->source->path);
+    g_autofree char *near = g_build_filename(strcmp(folder, ".") == 0 ? "" : folder, written, NULL);
+    g_autofree char *stock = g_build_filename(state->stock_folder, written, NULL);
+    bool is_stock =
+        !g_file_test(near, G_FILE_TEST_EXISTS) && g_file_test(stock, G_FILE_TEST_EXISTS);
+    return g_strdup(is_stock ? stock : near);
 }
 
 // NULL if the file cannot be read. Files may import each other.
@@ -51,18 +56,18 @@ static ast_file *load_file(loader *state, const char *path, location wanted_at, 
         ast_item *item = file->items->pdata[i];
         if (item->kind != ITEM_IMPORT)
             continue;
-        g_autofree char *imported = imported_path(file, item->name->text);
+        g_autofree char *imported = imported_path(state, file, item->name->text);
         item->imported = load_file(state, imported, item->name->place, depth + 1);
     }
     g_ptr_array_add(state->files, file);
     return file;
 }
 
-GPtrArray *load_files(char *const *paths, diagnostics *report) {
+GPtrArray *load_files(char *const *paths, const char *stock_folder, diagnostics *report) {
     g_autoptr(GHashTable) by_identity =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     loader state = {g_ptr_array_new_with_free_func((GDestroyNotify)ast_file_free), by_identity,
-                    report};
+                    stock_folder, report};
     for (const embedded_file *part = prelude_files; part->path; part++) {
         ast_file *file =
             parse(source_from_text(part->path, part->text, strlen(part->text)), report);

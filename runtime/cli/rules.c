@@ -33,8 +33,8 @@ static tools find_tools(void) {
 
 typedef struct build {
     tools tools;
-    char *cache, *folder; // The folder is this build's alone.
-    char *source;         // What rwc wrote, or NULL.
+    char *cache, *folder;  // The folder is this build's alone.
+    char *source, *header; // What rwc wrote, or NULL.
     char **paths;
     const char *level;
 } build;
@@ -76,6 +76,7 @@ static void translate(build *job) {
         return;
     run_tool(job, words, NULL);
     job->source = g_steal_pointer(&source);
+    job->header = g_build_filename(job->folder, "rules.h", NULL);
 }
 
 static GStrvBuilder *compiler_command(const build *job) {
@@ -87,6 +88,10 @@ static GStrvBuilder *compiler_command(const build *job) {
     g_strv_builder_addv(words, (const char **)prefix);
     g_strv_builder_add_many(words, job->level, "-fPIC", "-I", job->tools.headers, "-I", job->folder,
                             NULL);
+    // The header holds the user's functions to their declarations. Since it comes first, it is too
+    // late for a file to ask for the C library's extensions.
+    if (job->source)
+        g_strv_builder_add_many(words, "-D_GNU_SOURCE=", "-include", job->header, NULL);
     return words;
 }
 
@@ -141,6 +146,7 @@ static void *build_and_load(char **paths, const char *level) {
     g_free(job.cache);
     g_free(job.folder);
     g_free(job.source);
+    g_free(job.header);
     if (handle)
         return handle;
     const char *reason = dlerror(), *missing = strstr(reason, "undefined symbol: ");

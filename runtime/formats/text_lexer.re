@@ -21,7 +21,7 @@ static int scan(rw_text_reader *reader, const char **start) {
             real = ([0-9]+ ("." [0-9]*)? | "." [0-9]+) exponent? [fF]?;
             string = ["] ([^"\\\n] | [\\] [^\n])* ["] | ['] ([^'\\\n] | [\\] [^\n])* ['];
 
-            [ \t\r\n\v\f]+ | "#" [^\n]* { continue; }
+            [ \t\r\n\v\f]+ | "#" [^\r\n]* { continue; }
             [a-zA-Z_] [a-zA-Z_0-9]*     { kind = TEXT_WORD; break; }
             integer                     { kind = TEXT_INTEGER; break; }
             real                        { kind = TEXT_REAL; break; }

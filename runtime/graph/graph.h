@@ -87,6 +87,7 @@ typedef struct rw_module {
     struct rw_pages *pages; // See rw_module_pages.
     size_t stored_bytes;    // In `storage`; a driver can collect when this has grown.
     const void *origin;
+    int meaning_depth; // Of a module that holds a meaning: how many meanings it lies in.
 } rw_module;
 
 struct rw_graph {

@@ -10,6 +10,9 @@
 
 #include <string.h>
 
+// A meaning may use its own op, and so may never end.
+enum { MAX_MEANING_DEPTH = 16 };
+
 // Facts outlive the arena in which they were worked out only if they are copied.
 static void adopt_facts(rw_inference *call, int port, const rw_facts *facts) {
     rw_facts *output = &call->outputs[port];
@@ -98,13 +101,19 @@ static rw_graph *scratch_graph(const rw_node *node, rw_shapes *shapes, rw_arena 
                           .shapes = shapes,
                           .flavor = model->flavor,
                           .functions = model->functions,
-                          .opsets = model->opsets};
+                          .opsets = model->opsets,
+                          .meaning_depth = model->meaning_depth + 1};
     return module->main = rw_graph_new(module, arena);
 }
 
 // Gives a value or NULL for each output of the node, or else NULL.
 static rw_value **expand(rw_graph *graph, const rw_node *node, rw_value *const *operands,
                          rw_error *error) {
+    if (graph->module->meaning_depth > MAX_MEANING_DEPTH) {
+        rw_fail(error, RW_UNSUPPORTED, "its meaning nests more than %d ops deep",
+                MAX_MEANING_DEPTH);
+        return NULL;
+    }
     rw_value **results = RW_NEW(graph->arena, rw_value *, node->output_count);
     rw_scope scope = {
         .graph = graph, .scratch = rw_arena_child(graph->arena), .complete = complete_node};

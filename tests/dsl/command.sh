@@ -69,6 +69,12 @@ END
 rm 'my rules/b.rw'
 expect 1 'my rules/a.rw:1:8: error: cannot read my rules/b.rw' 'my rules/a.rw'
 
+# A stock file can be imported by its name, unless a file beside the importer has that name.
+printf 'import "activations.rw"\nTanh(Gelu(x)) -> x\n' >stock.rw
+"$rwc" --check stock.rw
+touch activations.rw
+expect 1 'unknown op' --check stock.rw
+
 # Formatting keeps a file's links and permissions, and leaves a broken file alone.
 echo 'Neg( Neg(x))->x' >untidy.rw
 chmod 640 untidy.rw

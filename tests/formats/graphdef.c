@@ -74,7 +74,7 @@ START_TEST(constants_are_decoded) {
 END_TEST
 
 START_TEST(text_has_many_spellings) {
-    const char *text = "\xef\xbb\xbf# caf\xc3\xa9\r\n"
+    const char *text = "\xef\xbb\xbf# caf\xc3\xa9\r\n# A lone return ends a line.\r"
                        "node: [<name: 'a' \"\\x62\\u00e9\\ud83d\\ude00\\n\"; op:\t\"X\",\r\n"
                        "attr: {key: \"f\" value {list {f: 1.5f f: -.1E1 f: 3}}}\n"
                        "attr {key: \"i\" value {list {i: [0x10, 010]}}}\n"

@@ -25,7 +25,7 @@ static void compile_text(rw_bytes input) {
     static GPtrArray *prelude;
     g_autoptr(diagnostics) report = diagnostics_new();
     if (!prelude)
-        prelude = load_files((char *[]){NULL}, report);
+        prelude = load_files((char *[]){NULL}, "", report);
     g_autoptr(ast_file) file = parse(source_from_text("input.rw", input.data, input.size), report);
     if (has_import(file))
         return;

@@ -34,6 +34,9 @@ echo '#define LIMIT 100' >limit.h
 expect 0 'wide.rw:2: `is_wide(dim(w, 1))` is false' \
     rwgraph explain "$spirals" --rules=wide.rw --rules=wide.c --rule=wide
 
+echo 'int is_wide(float n) { return n > 1; }' >mistyped.c
+expect 1 'conflicting types' rwgraph opt "$spirals" -o out.pb --rules=wide.rw --rules=mistyped.c
+
 # A build drops what was used longest ago past 64 MiB, and what an interrupted one left.
 truncate -s 40M cache/rwc/old.so cache/rwc/older.so
 mkdir cache/rwc/rwc-left && touch cache/rwc/rwc-left/rules.c
@@ -56,6 +59,8 @@ rule there: BiasAdd(x, b) if rank(x) == 2 -> Sub(x, Neg(b))
 rule back: Sub(x, b) if rank(b) == 1 -> BiasAdd(x, Neg(b))
 END
 expect 1 '`there` (circle.rw:1), `back` (circle.rw:2)' rwgraph opt "$spirals" -o out.pb --rules=circle.rw
+printf 'op Endless(x) = Neg(Endless(x))\nNeg(Endless(x)) -> x\n  example Neg(Endless(x)) with x: f32[]\n' >endless.rw
+expect 1 '0 of 1 rules pass' rwgraph test endless.rw
 echo 'BiasAd(x, b) -> x' >typo.rw
 expect 1 'typo.rw:1:1: error' rwgraph opt "$spirals" -o out.pb --rules=typo.rw
 expect 1 'no-such-cc' env CC=no-such-cc rwgraph opt "$spirals" -o out.pb --rules=wrong.rw

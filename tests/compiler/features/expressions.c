@@ -13,3 +13,7 @@ int64_t item_count(rw_scope *scope, rw_term list) {
     (void)scope;
     return list.count;
 }
+
+const char *only_same(const char *padding) {
+    return *padding == 'S' ? padding : NULL;
+}
