@@ -57,6 +57,18 @@ static rw_tensor invent_input(const rw_port *port) {
     return input;
 }
 
+// An inner tensor's sizes need not be the ones that would follow from the other feeds.
+static bool feeds_inner_tensor(const rw_graph *graph, char **names) {
+    for (size_t i = 0; names && names[i]; i++) {
+        char *name = g_strndup(names[i], strcspn(names[i], ":"));
+        const rw_node *node = rw_graph_find_node(graph, name);
+        g_free(name);
+        if (node && rw_node_input_count(node))
+            return true;
+    }
+    return false;
+}
+
 runner open_runner(const char *path, run_options *options) {
     rw_model_options chosen = model_options(options);
     rw_rewrite_options rewrite = rewrite_options(&options->choices);
@@ -65,7 +77,8 @@ runner open_runner(const char *path, run_options *options) {
     rw_tensor **feeds = load_feeds(names);
     rw_graph *graph = open_graph(open_context(&options->source), path, &options->source);
     // There will be no other shapes, so one rewrite can do. The session reports any misfit.
-    for (size_t i = 0; names && names[i]; i++)
+    bool pins = !feeds_inner_tensor(graph, names);
+    for (size_t i = 0; pins && names && names[i]; i++)
         rw_graph_pin_shape(graph, names[i], feeds[i]->rank, feeds[i]->sizes, NULL);
     rw_error error;
     runner ready = {.model = rw_model_create(graph, &chosen, &error)};

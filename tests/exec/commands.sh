@@ -62,3 +62,12 @@ node { name: "twice" op: "AddV2" input: ["product", "product"] }
 END
 "$rwgraph" run dense.pbtxt --fetch=w=w.npy
 "$rwgraph" run dense.pbtxt --feed=product=w.npy --fetch=twice | grep -qx 'twice: f32\[2,2\] 4 4 4 4'
+
+# So may its other axes, where the graph leaves them open.
+cat >open.pbtxt <<'END'
+node { name: "any" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+node { name: "inner" op: "Neg" input: "any" }
+node { name: "y" op: "Mul" input: ["inner", "any"] }
+END
+"$rwgraph" run open.pbtxt --feed=any=pair.npy --feed=inner=w.npy --fetch=y |
+    grep -qx 'y: f32\[2,2\] -2 6 -2 6'
