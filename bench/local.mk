@@ -16,3 +16,9 @@ EXTRA_PROGRAMS += bench/kernels
 bench_kernels_SOURCES = bench/kernels.c
 bench_kernels_LDADD = librwc.la $(GLIB_LIBS)
 bench_kernels_LDFLAGS = $(test_link_flags)
+
+EXTRA_DIST += bench/scaling.py
+EXTRA_PROGRAMS += bench/calls
+bench_calls_SOURCES = bench/calls.c
+bench_calls_LDADD = librwc.la $(GLIB_LIBS)
+bench_calls_LDFLAGS = $(test_link_flags)

@@ -1,10 +1,14 @@
 // The walk, which hands each node to the function for its trait.
 #include "channels/analysis.h"
 
+#include "graph/compact.h"
 #include "ops/evaluate.h"
 #include "ops/infer.h"
 
 #include <rwc/rewrite.h>
+
+// Elements of compact constants, in all. Those past it pin their channels.
+enum { MOST_EXPANDED = 64 << 20 };
 
 static const struct {
     uint32_t traits;
@@ -36,6 +40,11 @@ static void evaluate_parameter(rw_analysis *analysis, rw_node *node) {
     const rw_tensor **inputs =
         RW_NEW(analysis->arena, const rw_tensor *, (size_t)node->input_count);
     int64_t largest = 1 << 16;
+    if (rw_value_start(node->outputs) &&
+        node->outputs->facts.shape->count <= MOST_EXPANDED - analysis->expanded) {
+        largest = node->outputs->facts.shape->count;
+        analysis->expanded += largest;
+    }
     for (int i = 0; i < node->input_count; i++) {
         inputs[i] = rw_operand_constant(node, i);
         if (!inputs[i])

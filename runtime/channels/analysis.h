@@ -53,6 +53,7 @@ typedef struct rw_group {
 typedef struct rw_analysis {
     rw_graph *graph;
     rw_arena *arena;
+    int64_t expanded; // Elements of compact constants.
     rw_layout **layout_by_node;
     RW_ARRAY(rw_layout *) layouts;
     RW_ARRAY(rw_channel) channels;

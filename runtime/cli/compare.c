@@ -58,10 +58,8 @@ rw_tensor *random_input(const rw_port *port, const int64_t *trial) {
 
 // An input takes its type from the first model, if that has one of its name.
 static const rw_port *first_port(const rw_model *first, const rw_port *port) {
-    for (int i = 0; i < rw_model_input_count(first); i++)
-        if (!strcmp(rw_model_input(first, i)->name, port->name))
-            return rw_model_input(first, i);
-    return port;
+    const rw_port *found = rw_model_input(first, rw_model_find_input(first, port->name));
+    return found ? found : port;
 }
 
 // The inputs go to `kept`, since an output may lie in one.

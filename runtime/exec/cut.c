@@ -4,11 +4,7 @@
 // Longer operands are taken for data, and do not get a plan for each value.
 enum { LONGEST_DECISIVE = 2 * RW_MAX_RANK };
 
-void rw_forget_parameters(rw_graph *graph) {
-    for (size_t i = 0; i < graph->parameters.count; i++)
-        graph->parameters.items[i]->fed = false;
-    graph->parameters.count = 0;
-}
+
 
 rw_value *rw_add_planned_input(rw_graph *graph, const rw_tensor *type) {
     const rw_tensor *kept = rw_duplicate(graph->arena, type, 1, sizeof *type);
@@ -92,7 +88,7 @@ static bool trim_to_rest(rw_graph *rest, const rw_plan *plan, const rw_cut *cut,
         twins[node->id] = twin;
         twin = twin->next;
     }
-    rw_forget_parameters(rest);
+    rw_graph_keep_parameters(rest, 0);
     for (int i = 0; i < plan->output_count; i++)
         rw_replace_with_input(&twins[cut->outputs[i]->node->id]->outputs[cut->outputs[i]->port],
                               &plan->outputs[i]);

@@ -26,6 +26,7 @@ static rw_rewrite_options keep_options(rw_arena *arena, const rw_rewrite_options
                                     options->target ? keep_text(arena, options->target) : "native",
                                 .numerics = options->numerics,
                                 .lowers_user_ops = true,
+.expands_constants = true,
                                 .only = keep_text(arena, options->only),
                                 .enable = keep_text(arena, options->enable),
                                 .disable = keep_text(arena, options->disable),
@@ -121,6 +122,15 @@ static void type_ports(rw_model *model, const rw_graph *graph, const bool *neede
     }
 }
 
+static void index_ports(rw_model *model, const rw_graph *graph) {
+    model->inputs_by_value = model->outputs_by_value = (rw_map){.arena = model->arena};
+    for (int i = 0; i < model->input_count; i++)
+        rw_map_put(&model->inputs_by_value, graph->parameters.items[i], &model->inputs[i]);
+    // Of two outputs that are one value, the first is found.
+    for (int i = model->output_count; i--;)
+        rw_map_put(&model->outputs_by_value, graph->results->inputs[i].value, &model->outputs[i]);
+}
+
 typedef struct named_size {
     rw_dim size;
     struct rw_input_axis place;
@@ -181,6 +191,7 @@ static rw_model *build(rw_arena *arena, rw_graph *graph, const rw_model_options 
     if (!can_run(graph, needed, error))
         return NULL;
     type_ports(model, graph, needed);
+    index_ports(model, graph);
     if (!options->plain)
         find_equal_axes(model, graph);
     model->first.weights = rw_weights_create(arena, graph->module, NULL);
@@ -223,21 +234,13 @@ const rw_port *rw_model_output(const rw_model *model, int index) {
 }
 
 int rw_model_find_input(const rw_model *model, const char *name) {
-    const rw_graph *graph = model->first.graph;
-    const rw_value *value = rw_graph_find_value(graph, name, true, NULL);
-    for (int i = 0; i < model->input_count; i++)
-        if (graph->parameters.items[i] == value)
-            return i;
-    return -1;
+    const rw_port *port = rw_map_get(&model->inputs_by_value, rw_graph_find_value(model->first.graph, name, true, NULL));
+    return port ? (int)(port - model->inputs) : -1;
 }
 
 int rw_model_find_output(const rw_model *model, const char *name) {
-    const rw_graph *graph = model->first.graph;
-    const rw_value *value = rw_graph_find_value(graph, name, false, NULL);
-    for (int i = 0; i < model->output_count; i++)
-        if (graph->results->inputs[i].value == value)
-            return i;
-    return -1;
+    const rw_port *port = rw_map_get(&model->outputs_by_value, rw_graph_find_value(model->first.graph, name, false, NULL));
+    return port ? (int)(port - model->outputs) : -1;
 }
 
 static bool fits(const rw_tensor *given, const rw_tensor *wanted) {

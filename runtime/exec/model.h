@@ -8,6 +8,7 @@
 #pragma once
 
 #include "exec/weights.h"
+#include "terms/map.h"
 
 #include <pthread.h>
 #include <rwc/rewrite.h>
@@ -47,6 +48,7 @@ struct rw_model {
     rw_rewrite_options rewrite;
     rw_port *inputs, *outputs;
     int input_count, output_count;
+    rw_map inputs_by_value, outputs_by_value; // To their ports.
     RW_ARRAY(rw_equal_axes) equal_axes;
 
     pthread_mutex_t lock; // Guards the rest, and the `users` and `next` of every plan.

@@ -54,7 +54,6 @@ rw_value *rw_add_planned_input(rw_graph *graph, const rw_tensor *type);
 
 // Makes all readers of `value` read such an input.
 void rw_replace_with_input(rw_value *value, const rw_tensor *type);
-void rw_forget_parameters(rw_graph *graph);
 
 // ---- plan.c
 

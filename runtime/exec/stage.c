@@ -57,7 +57,7 @@ static bool is_pinned_already(const rw_stage *stage) {
 static bool pin_inputs(rw_graph *graph, const rw_plan *plan) {
     size_t count = graph->parameters.count;
     rw_value **old = rw_duplicate(graph->arena, graph->parameters.items, count, sizeof(rw_value *));
-    rw_forget_parameters(graph);
+    rw_graph_keep_parameters(graph, 0);
     for (size_t i = 0; i < count; i++)
         rw_replace_with_input(old[i], &plan->inputs[i]);
     return true;

@@ -3,10 +3,13 @@
 // in which the caller leads and the others help. A step ends when its tasks are done, by whomever.
 #include "exec/threads.h"
 
+#include "graph/interrupts.h"
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <pthreadpool.h>
 #include <sched.h>
+
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -225,7 +228,12 @@ static bool take_pool(rw_threads *threads) {
         return false;
     pid_t process = getpid();
     if (threads->owner != process || !threads->pool) {
+        // The workers inherit this mask, and leave interrupts to the application's own threads.
+        sigset_t sent, before;
+        rw_list_interrupts(&sent);
+        pthread_sigmask(SIG_BLOCK, &sent, &before);
         threads->pool = pthreadpool_create(threads->count);
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
         threads->owner = process;
     }
     if (!threads->pool)

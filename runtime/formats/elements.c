@@ -1,8 +1,6 @@
 #include "formats/elements.h"
 
-// Of one tensor that repeats a value. With this below the allowance, whether a tensor is expanded
-// seldom depends on the others.
-enum { LARGEST_EXPANSION = 128 << 20 };
+#include "graph/compact.h"
 
 rw_dtype rw_dtype_decode(const rw_dtype_codes codes, uint64_t code) {
     for (rw_dtype dtype = RW_UNKNOWN_DTYPE; dtype <= RW_STRING; dtype++)
@@ -54,22 +52,6 @@ rw_tensor *rw_read_raw_elements(rw_source *source, const rw_tensor *header, cons
     return tensor;
 }
 
-static void repeat_last(rw_tensor *tensor, size_t filled) {
-    char *data = tensor->data;
-    size_t size = rw_tensor_bytes(tensor);
-    if (!filled) {
-        memset(data, 0, size);
-        return;
-    }
-    const char *last = data + filled - rw_dtype_size(tensor->dtype);
-    while (filled < size) {
-        size_t run = (size_t)(data + filled - last);
-        run = run < size - filled ? run : size - filled;
-        memcpy(data + filled, last, run);
-        filled += run;
-    }
-}
-
 static rw_wire_type listed_as(rw_dtype dtype) {
     if (dtype == RW_F32 || dtype == RW_C64)
         return RW_FIXED32;
@@ -88,15 +70,19 @@ static rw_tensor *read_list(rw_source *source, const rw_tensor *header, const rw
         RW_REJECT_FILE(source,
                        "the tensor's size contradicts its shape: %s takes %zu values, not %zu",
                        rw_tensor_type_text(header).text, size / part, count);
-    if (size - filled > LARGEST_EXPANSION || !rw_source_afford(source, size - filled))
-        return without_data(source, header);
-    rw_tensor *tensor = allocate(source, header);
+    bool stays_compact = size > RW_LARGEST_EXPANDED && size / 2 > filled;
+    rw_compact *compact = NULL;
+    if (stays_compact || !rw_source_afford(source, size - filled))
+        compact =
+            rw_compact_new(source->module->main, header, filled ? (int64_t)(filled / element) : 1);
+    rw_tensor *tensor = compact ? &compact->start : allocate(source, header);
+    if (size)
+        memset(tensor->data, 0, element);
     rw_read_numbers(source, elements->message, elements->list_field, type, tensor->data, part,
                     count);
-    if (filled < size)
-        repeat_last(tensor, filled);
+    rw_tensor_repeat_last(tensor, filled ? filled : element);
     rw_normalize_booleans(tensor);
-    return tensor;
+    return compact ? &compact->whole : tensor;
 }
 
 rw_tensor *rw_read_elements(rw_source *source, const rw_tensor *header, const rw_elements *elements,
@@ -117,13 +103,26 @@ rw_tensor *rw_read_elements(rw_source *source, const rw_tensor *header, const rw
     return rw_read_raw_elements(source, header, &source->file, raw.payload);
 }
 
+void rw_put_listed_elements(rw_sink *sink, uint32_t list_field, const rw_tensor *tensor,
+                            int64_t count) {
+    size_t part = rw_dtype_part_size(tensor->dtype);
+    RW_IN_FIELD (sink, list_field)
+        for (size_t i = 0; i < (size_t)count * rw_dtype_size(tensor->dtype) / part; i++) {
+            uint64_t bits = 0;
+            memcpy(&bits, (const char *)tensor->data + i * part, part);
+            if (rw_dtype_is_integer(tensor->dtype))
+                bits = (uint64_t)rw_tensor_integer(tensor, (int64_t)i);
+            rw_put_bare(sink, listed_as(tensor->dtype), bits);
+        }
+}
+
 const rw_encoding *rw_tensor_encoding(rw_sink *sink, const rw_attr *attr) {
     const rw_encoding *encoding = attr->origin;
     bool has_data = attr->tensor->data || !rw_tensor_count(attr->tensor);
     if (encoding && encoding->tensor &&
         (encoding->tensor == attr->tensor || (!has_data && !encoding->tensor->data)))
         return encoding;
-    if (!has_data)
+    if (!has_data && !attr->is_compact)
         rw_unwind(sink->arena, RW_INVALID, "a new tensor of type %s has no data to write",
                   rw_tensor_type_text(attr->tensor).text);
     return NULL;

@@ -30,8 +30,8 @@ typedef struct rw_elements {
     bool may_repeat_last; // A short list is continued with its last value, or with zeros.
 } rw_elements;
 
-// The tensor that `header` describes. Its data is NULL if it is not numbers, or would expand past
-// the allowance. Sets `*data_field`.
+// The tensor that `header` describes. Its data is NULL if it is not numbers, or if it is the whole
+// of an rw_compact. Sets `*data_field`.
 rw_tensor *rw_read_elements(rw_source *source, const rw_tensor *header, const rw_elements *elements,
                             uint32_t *data_field);
 
@@ -44,6 +44,10 @@ size_t rw_dtype_part_size(rw_dtype dtype);
 
 // Other writers take any byte but 0 for true.
 void rw_normalize_booleans(rw_tensor *tensor);
+
+// The tensor's first `count` elements, as a list.
+void rw_put_listed_elements(rw_sink *sink, uint32_t list_field, const rw_tensor *tensor,
+                            int64_t count);
 
 // The encoding that still describes the attribute's tensor, or NULL. Unwinds if it has neither that
 // nor data.

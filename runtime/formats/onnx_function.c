@@ -147,7 +147,7 @@ static const rw_op *read_instance(rw_onnx_reader *reader, const rw_op *op, rw_by
     rw_onnx_read_graph(reader, encoding, graph, NULL);
     source->place = place;
     graph->name = rw_format(module->arena, "%s#%zu", op->name, module->functions.count);
-    RW_PUSH(module->arena, module->functions, graph);
+    rw_module_add_function(module, graph);
     instance made = {encoding, rw_module_op(module, op->dialect, graph->name)};
     add(source, &reader->instances, &made, sizeof made);
     return made.op;

@@ -194,7 +194,7 @@ static bool info_is_named(const void *item, const void *key) {
 
 static void index_infos(rw_arena *arena, rw_table *table, rw_onnx_info *infos, size_t count) {
     for (size_t i = 0; i < count; i++)
-        rw_table_add(table, arena, rw_hash(infos[i].name, strlen(infos[i].name), 0), &infos[i]);
+        rw_table_add(table, arena, rw_hash_text(infos[i].name), &infos[i]);
 }
 
 // A subgraph's outputs go by their places, and the main graph's by their names.
@@ -208,7 +208,7 @@ static void put_outputs(rw_onnx_writer *writer, const rw_graph *graph, const rw_
         rw_onnx_info info = describe(arena, graph->results->inputs[i].value);
         const rw_onnx_info *stated =
             (size_t)i < origin->outputs.count ? &origin->outputs.items[i] : NULL;
-        uint64_t hash = rw_hash(info.name, strlen(info.name), 0);
+        uint64_t hash = rw_hash_text(info.name);
         if (!holder && (!stated || !info_is_named(stated, info.name)))
             stated = rw_table_find(&stated_outputs, hash, info_is_named, info.name);
         if (!holder && !stated)

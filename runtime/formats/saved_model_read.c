@@ -158,7 +158,7 @@ static void add_interface(model_reader *reader) {
     rw_graph *graph = reader->graph;
     const RwTf__Signature *signature = reader->model->signature->value;
     size_t count = signature->n_inputs + signature->n_outputs;
-    rw_alias *aliases = RW_NEW(reader->source->arena, rw_alias, count);
+    rw_alias *aliases = RW_NEW(graph->arena, rw_alias, count);
     for (size_t i = 0; i < count; i++) {
         const RwTf__TensorInfoEntry *entry = signature_entry(signature, i);
         rw_value *value = find_tensor(reader, entry->value->name);
@@ -173,7 +173,7 @@ static void add_interface(model_reader *reader) {
         }
     }
     for (size_t i = 0; i < count; i++)
-        RW_PUSH(graph->arena, graph->module->aliases, aliases[i]);
+        rw_module_add_alias(graph->module, &aliases[i]);
 }
 
 // ---- What the signature needs
@@ -261,11 +261,11 @@ static void prune(model_reader *reader) {
         return;
     rw_table kept = {0};
     keep_callees(reader->source, &kept, reader->graph);
-    size_t count = 0;
-    for (size_t i = 0; i < module->functions.count; i++)
+    size_t count = module->functions.count;
+    rw_module_clear_functions(module);
+    for (size_t i = 0; i < count; i++)
         if (rw_pointer_set_has(&kept, module->functions.items[i]))
-            module->functions.items[count++] = module->functions.items[i];
-    module->functions.count = count;
+            rw_module_add_function(module, module->functions.items[i]);
     // A served model needs no gradients.
     origin->library_fields = (rw_bytes){0};
     origin->has_library = module->has_opaque_functions = false;

@@ -60,7 +60,7 @@ static void put_unlisted(model_writer *writer, uint32_t number, const rw_value *
 static void put_keys(model_writer *writer, uint32_t number, size_t first,
                      RwTf__TensorInfoEntry *const *entries, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        const rw_alias *alias = &writer->graph->module->aliases.items[first + i];
+        const rw_alias *alias = writer->graph->module->aliases.items[first + i];
         const rw_value *value =
             rw_graph_find_value(writer->graph, alias->key, alias->is_input, NULL);
         if (value && (alias->is_input || value->result_count))

@@ -255,22 +255,3 @@ bool rw_source_afford(rw_source *source, size_t bytes) {
     source->allowance -= bytes;
     return true;
 }
-
-static bool same_pointer(const void *item, const void *key) {
-    return item == key;
-}
-
-uint64_t rw_hash_pointer(const void *pointer) {
-    return rw_hash((const void *)&pointer, sizeof pointer, 0);
-}
-
-bool rw_pointer_set_has(const rw_table *set, const void *pointer) {
-    return rw_table_find(set, rw_hash_pointer(pointer), same_pointer, pointer);
-}
-
-bool rw_pointer_set_add(rw_table *set, rw_arena *arena, const void *pointer) {
-    if (!pointer || rw_pointer_set_has(set, pointer))
-        return false;
-    rw_table_add(set, arena, rw_hash_pointer(pointer), (void *)pointer);
-    return true;
-}

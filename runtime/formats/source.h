@@ -149,11 +149,3 @@ void rw_source_allow(rw_source *source, size_t file_size);
 
 // Takes `bytes` from the allowance, if it has that many.
 bool rw_source_afford(rw_source *source, size_t bytes);
-
-// ---- Sets of pointers
-
-uint64_t rw_hash_pointer(const void *pointer);
-bool rw_pointer_set_has(const rw_table *set, const void *pointer);
-
-// Returns whether the pointer is new to the set.
-bool rw_pointer_set_add(rw_table *set, rw_arena *arena, const void *pointer);

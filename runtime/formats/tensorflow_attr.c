@@ -178,6 +178,7 @@ static bool read_tensor(rw_source *source, rw_bytes message, const rw_field *fie
     if (field->whole.size < message.size)
         encoding->outer = rw_keep_fields(source, message, RW_FIELD(TF_ATTR_TENSOR));
     attr->tensor = encoding->tensor;
+    attr->is_compact = !attr->tensor->data && rw_dtype_size(attr->tensor->dtype);
     attr->origin = encoding;
     return true;
 }

@@ -76,12 +76,8 @@ static bool entry_has_key(const void *item, const void *key) {
     return !strcmp(((const RwTf__TextEntry *)item)->key, key);
 }
 
-static uint64_t text_hash(const char *text) {
-    return rw_hash(text, strlen(text), 0);
-}
-
 static const char *look_up(rw_source *source, const rw_table *map, const char *key) {
-    const RwTf__TextEntry *entry = rw_table_find(map, text_hash(key), entry_has_key, key);
+    const RwTf__TextEntry *entry = rw_table_find(map, rw_hash_text(key), entry_has_key, key);
     if (!entry)
         RW_REJECT_FILE(source, "it returns nothing for its output `%s`", key);
     return entry->value;
@@ -94,7 +90,7 @@ static rw_table read_map(rw_source *source, rw_bytes message, uint32_t number) {
             continue;
         RwTf__TextEntry *entry =
             rw_unpack(source, source->arena, &rw_tf__text_entry__descriptor, field.payload);
-        uint64_t hash = text_hash(entry->key);
+        uint64_t hash = rw_hash_text(entry->key);
         void *earlier = rw_table_find(&map, hash, entry_has_key, entry->key);
         if (earlier)
             rw_table_remove(&map, hash, earlier);
@@ -165,7 +161,7 @@ static void read_function(rw_source *source, rw_bytes message, rw_tf_origin *lib
     graph->name = signature->name;
     graph->origin = origin;
     read_body(source, message, signature, graph);
-    RW_PUSH(module->arena, module->functions, graph);
+    rw_module_add_function(module, graph);
 }
 
 void rw_tf_read_library(rw_source *source, rw_bytes message, rw_tf_origin *origin) {

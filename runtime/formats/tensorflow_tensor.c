@@ -1,5 +1,9 @@
 // TensorFlow's dtypes, shapes and tensors.
 #include "formats/tensorflow.h"
+#include "graph/compact.h"
+
+// Shapes and axes stay in full, since not every reader of GraphDefs expects them otherwise.
+enum { SMALLEST_SHORTENED = 256 };
 
 #define CODE(name, field)                                                                          \
     { RW_TF__DATA_TYPE__DT_##name, TF_TENSOR_##field##_VAL }
@@ -109,6 +113,11 @@ void rw_tf_put_tensor(rw_sink *sink, const rw_attr *attr) {
     rw_put_integer(sink, TF_TENSOR_DTYPE, rw_tf_dtype_code(tensor->dtype));
     RW_IN_FIELD (sink, TF_TENSOR_TENSOR_SHAPE)
         rw_tf_put_shape(sink, &(rw_sizes){.rank = tensor->rank, .sizes = tensor->sizes});
-    if (rw_tensor_bytes(tensor))
+    const rw_tensor *start = rw_attr_start(attr);
+    if (start)
+        rw_put_listed_elements(sink, codes[tensor->dtype].list_field, start, start->sizes[0]);
+    else if (rw_tensor_bytes(tensor) >= SMALLEST_SHORTENED && rw_tensor_is_uniform(tensor))
+        rw_put_listed_elements(sink, codes[tensor->dtype].list_field, tensor, 1);
+    else if (rw_tensor_bytes(tensor))
         rw_put_bytes(sink, TF_TENSOR_TENSOR_CONTENT, rw_tensor_data(tensor));
 }

@@ -1,4 +1,4 @@
-#include "graph/graph.h"
+#include "graph/compact.h"
 
 #include <string.h>
 
@@ -108,8 +108,8 @@ rw_attr rw_attr_copy(rw_arena *arena, const rw_attr *attr) {
     rw_attr_kind kind = attr->kind;
     copy.name = copy_string(arena, attr->name);
     // The union's pointers share one place, so `ints` stands for whichever is in use.
-    if (attr->is_list)
-        copy.ints = copy_items(arena, kind, attr->ints, attr->count);
+    if (attr->is_list || attr->is_compact)
+        copy.ints = copy_items(arena, kind, attr->ints, attr->is_list ? attr->count : 2);
     else if (kind == RW_ATTR_SHAPE || kind == RW_ATTR_TENSOR || kind == RW_ATTR_FUNC)
         copy.ints = copy_items(arena, kind, attr->ints, 1);
     else if (kind == RW_ATTR_STRING || kind == RW_ATTR_OPAQUE)
@@ -169,7 +169,11 @@ bool rw_attr_equal(const rw_attr *a, const rw_attr *b) {
     case RW_ATTR_STRING:
         return a->s.size == b->s.size && (!a->s.size || !memcmp(a->s.data, b->s.data, a->s.size));
     case RW_ATTR_SHAPE: return sizes_equal(a->shape, b->shape);
-    case RW_ATTR_TENSOR: return rw_tensor_equal(a->tensor, b->tensor);
+    case RW_ATTR_TENSOR:
+        if (a->is_compact && b->is_compact)
+            return rw_tensor_same_type(a->tensor, b->tensor) &&
+                   rw_tensor_equal(rw_attr_start(a), rw_attr_start(b));
+        return rw_tensor_equal(a->tensor, b->tensor);
     case RW_ATTR_GRAPH: return a->graph == b->graph;
     case RW_ATTR_FUNC: return funcs_equal(a->func, b->func);
     default: return a->i == b->i;
@@ -193,9 +197,10 @@ uint64_t rw_attr_hash(const rw_attr *attr) {
         return attr->shape->rank <= 0
                    ? 0
                    : rw_hash(attr->shape->sizes, (size_t)attr->shape->rank * sizeof(int64_t), 0);
-    case RW_ATTR_TENSOR: return rw_tensor_hash(attr->tensor);
-    case RW_ATTR_GRAPH: return rw_hash((const void *)&attr->graph, sizeof(uintptr_t), 0);
-    case RW_ATTR_FUNC: return rw_hash(attr->func->name, strlen(attr->func->name), 0);
+    case RW_ATTR_TENSOR:
+        return rw_tensor_hash(attr->is_compact ? rw_attr_start(attr) : attr->tensor);
+    case RW_ATTR_GRAPH: return rw_hash_pointer(attr->graph);
+    case RW_ATTR_FUNC: return rw_hash_text(attr->func->name);
     default: return rw_hash(&attr->i, sizeof attr->i, 0);
     }
 }

@@ -85,9 +85,9 @@ static rw_graph *copy_module(rw_arena *arena, const rw_graph *graph) {
     for (size_t i = 0; i < from->opsets.count; i++)
         RW_PUSH(arena, module->opsets, from->opsets.items[i]);
     for (size_t i = 0; i < from->aliases.count; i++)
-        RW_PUSH(arena, module->aliases, from->aliases.items[i]);
+        rw_module_add_alias(module, from->aliases.items[i]);
     for (size_t i = 0; i < from->functions.count; i++)
-        RW_PUSH(arena, module->functions, rw_graph_clone_into(module, from->functions.items[i]));
+        rw_module_add_function(module, rw_graph_clone_into(module, from->functions.items[i]));
     copy_contents(copy, graph);
     return copy;
 }

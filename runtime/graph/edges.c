@@ -1,4 +1,4 @@
-// Uses, which join nodes, and the graph's parameters and results.
+// Uses, which join nodes, and the graph's results.
 #include "graph/graph.h"
 
 static bool is_result(const rw_use *use) {
@@ -88,13 +88,6 @@ void rw_node_remove_control(rw_node *node, int index) {
     rw_use_set(&node->controls[index], NULL);
     if (index != --node->control_count)
         relocate(&node->controls[index], &node->controls[node->control_count]);
-}
-
-void rw_graph_add_parameter(rw_graph *graph, rw_value *value) {
-    if (value->fed)
-        return;
-    RW_PUSH(graph->arena, graph->parameters, value);
-    value->fed = true;
 }
 
 void rw_graph_add_result(rw_graph *graph, rw_value *value) {

@@ -3,11 +3,30 @@
 
 #include <string.h>
 
+enum { WORD = 8, MOST_RECYCLED_WORDS = 256 };
+
+// Lists of recycled nodes, by their size.
+struct rw_spares {
+    rw_node *nodes[MOST_RECYCLED_WORDS + 1];
+};
+
+static rw_node *take_memory(rw_graph *graph, size_t size) {
+    struct rw_spares *spares = graph->module->spares;
+    // A scratch graph's nodes go with its arena.
+    bool recycles = size / WORD <= MOST_RECYCLED_WORDS && graph->arena == graph->module->arena;
+    size_t words = recycles ? size / WORD : 0;
+    rw_node *node = words && spares ? spares->nodes[words] : NULL;
+    if (node)
+        spares->nodes[words] = node->next;
+    node = node ? memset(node, 0, size) : rw_alloc(graph->arena, 1, size);
+    node->words = (uint16_t)words;
+    return node;
+}
+
 static rw_node *allocate_node(rw_graph *graph, const rw_op *op, int input_count, int output_count) {
     // One piece, so that a matcher finds a node's edges in the lines that it has just loaded.
-    rw_node *node = rw_alloc(graph->arena, 1,
-                             sizeof *node + (size_t)output_count * sizeof(rw_value) +
-                                 (size_t)input_count * sizeof(rw_use));
+    rw_node *node = take_memory(graph, sizeof *node + (size_t)output_count * sizeof(rw_value) +
+                                           (size_t)input_count * sizeof(rw_use));
     node->op = op;
     node->graph = graph;
     node->id = graph->id_limit++;
@@ -58,11 +77,24 @@ void rw_graph_free(rw_graph *graph) {
         rw_arena_free(graph->module->arena);
 }
 
+static bool function_is_named(const void *item, const void *name) {
+    return !strcmp(((const rw_graph *)item)->name, name);
+}
+
 rw_graph *rw_module_function(const rw_module *module, const char *name) {
-    for (size_t i = 0; i < module->functions.count; i++)
-        if (!strcmp(module->functions.items[i]->name, name))
-            return module->functions.items[i];
-    return NULL;
+    return rw_table_find(&module->functions_by_name, rw_hash_text(name), function_is_named, name);
+}
+
+void rw_module_add_function(rw_module *module, rw_graph *function) {
+    RW_PUSH(module->arena, module->functions, function);
+    if (!rw_module_function(module, function->name))
+        rw_table_add(&module->functions_by_name, module->arena, rw_hash_text(function->name),
+                     function);
+}
+
+void rw_module_clear_functions(rw_module *module) {
+    module->functions.count = 0;
+    rw_table_clear(&module->functions_by_name);
 }
 
 static void visit_graph(const rw_graph *graph, void (*visit)(void *, const rw_node *),
@@ -93,6 +125,7 @@ int rw_module_opset(const rw_module *module, const char *dialect) {
 
 static void link_before(rw_node *node, rw_node *later) {
     rw_graph *graph = node->graph;
+    graph->input_cursor.node = NULL;
     node->next = later;
     node->previous = later ? later->previous : graph->last;
     *(node->previous ? &node->previous->next : &graph->first) = node;
@@ -100,6 +133,7 @@ static void link_before(rw_node *node, rw_node *later) {
 }
 
 static void unlink_node(rw_node *node) {
+    node->graph->input_cursor.node = NULL;
     *(node->previous ? &node->previous->next : &node->graph->first) = node->next;
     *(node->next ? &node->next->previous : &node->graph->last) = node->previous;
 }
@@ -168,6 +202,32 @@ void rw_node_remove(rw_node *node) {
     unlink_node(node);
     node->graph->node_count--;
     node->removed = true;
+}
+
+void rw_node_recycle_bodies(rw_node *node) {
+    for (int i = 0; i < node->attr_count; i++) {
+        // Nodes may share a list of graphs, but each has its own copy of a single one.
+        if (node->attrs[i].kind != RW_ATTR_GRAPH || node->attrs[i].is_list)
+            continue;
+        rw_graph *body = node->attrs[i].graph;
+        RW_EACH_NODE (inner, body)
+            rw_node_recycle(inner);
+        rw_node_recycle(body->results);
+        rw_block_free((void *)body->parameters.items);
+        rw_block_free(body->names.slots);
+    }
+    node->attr_count = 0;
+}
+
+void rw_node_recycle(rw_node *node) {
+    rw_module *module = node->graph->module;
+    rw_node_recycle_bodies(node);
+    if (!node->words)
+        return;
+    if (!module->spares)
+        module->spares = RW_NEW(module->arena, struct rw_spares, 1);
+    node->next = module->spares->nodes[node->words];
+    module->spares->nodes[node->words] = node;
 }
 
 void rw_node_move_before(rw_node *node, rw_node *later) {

@@ -47,7 +47,8 @@ struct rw_node {
     int capture_count; // The last inputs are outer values that its nested graphs read.
     uint32_t id;       // Below graph->id_limit, and never reused: an index for side tables.
     uint32_t order;    // Its place as of the last rw_graph_sort.
-    bool removed;      // A removed node's memory stays readable.
+    uint16_t words;    // The size of its memory, or 0 if that is too large to recycle.
+    bool removed;      // A removed node's memory stays readable, unless it is recycled.
     bool invalid;      // Inference found that it cannot run, so rewrites leave it alone.
     rw_name *name;     // May be NULL in ONNX graphs and in bodies.
     rw_name *device;   // NULL if unplaced.
@@ -79,16 +80,24 @@ typedef struct rw_module {
     rw_graph *main;
     RW_ARRAY(rw_graph *) functions;
     RW_ARRAY(rw_opset) opsets;
-    RW_ARRAY(rw_alias) aliases;
+    RW_ARRAY(const rw_alias *) aliases;
+    rw_table functions_by_name, aliases_by_key;
     bool has_opaque_functions; // What we only carry along may call any function: remove none.
     const char *initializer; // A node that a loader runs once, and that stays whatever is fetched.
     rw_table undeclared_ops;
     RW_ARRAY(struct rw_storage) storage;
-    struct rw_pages *pages; // See rw_module_pages.
-    size_t stored_bytes;    // In `storage`; a driver can collect when this has grown.
+    struct rw_pages *pages;   // See rw_module_pages.
+    size_t stored_bytes;      // In `storage`; a driver can collect when this has grown.
+    struct rw_spares *spares; // See rw_node_recycle.
     const void *origin;
     int meaning_depth; // Of a module that holds a meaning: how many meanings it lies in.
 } rw_module;
+
+// Spares a caller who goes through the inputs a walk of the nodes for each.
+typedef struct rw_input_cursor {
+    const rw_node *node; // NULL if the rest is out of date.
+    int before, total;   // Placeholders that are not fed: before the node, and in all.
+} rw_input_cursor;
 
 struct rw_graph {
     rw_module *module;
@@ -102,6 +111,7 @@ struct rw_graph {
     // The fed values. A body's are outputs of Placeholder nodes: its formal parameters, then one
     // for each capture of the node that holds it.
     RW_ARRAY(rw_value *) parameters;
+    rw_input_cursor input_cursor;
     // A node outside the list. Its inputs are the fetched or returned values, and its controls the
     // nodes that must run and stay although no value of theirs is fetched.
     rw_node *results;
@@ -125,6 +135,8 @@ rw_graph *rw_module_create(rw_arena *arena, const rw_context *context, rw_flavor
 // A function, a nested graph, or a scratch graph if `arena` is one that will be freed early.
 rw_graph *rw_graph_new(rw_module *module, rw_arena *arena);
 
+void rw_module_add_function(rw_module *module, rw_graph *function);
+void rw_module_clear_functions(rw_module *module); // The array keeps its items, to add some back.
 rw_graph *rw_module_function(const rw_module *module, const char *name);
 
 // Visits the nodes of the main graph, of the functions, and of the graphs nested in those.
@@ -150,6 +162,11 @@ void rw_node_widen(rw_node *node, int output_count);
 
 // Drops its inputs, its controls and its names. Uses of it must be gone, or go too.
 void rw_node_remove(rw_node *node);
+// Lets new nodes have the memory of a removed node, or just that of the graphs that it holds.
+// Nothing may point into what is recycled.
+void rw_node_recycle(rw_node *node);
+void rw_node_recycle_bodies(rw_node *node);
+
 void rw_node_move_before(rw_node *node, rw_node *later); // To the end, if `later` is NULL.
 
 // Both borrow what the attribute points at.
@@ -169,7 +186,6 @@ void rw_node_add_control(rw_node *node, rw_node *earlier);
 void rw_node_remove_control(rw_node *node, int index);
 rw_value *rw_node_control_value(rw_node *node);
 
-void rw_graph_add_parameter(rw_graph *graph, rw_value *value); // Once only, however often called.
 void rw_graph_add_result(rw_graph *graph, rw_value *value);
 
 // Whether any output or control edge of the node is read, is among the results, or is fed.
@@ -199,6 +215,11 @@ rw_text rw_node_text(const rw_node *node);
 rw_name *rw_graph_claim_name(rw_graph *graph, const char *name, const char *stem, rw_error *error);
 
 // ---- interface.c
+
+void rw_graph_add_parameter(rw_graph *graph, rw_value *value); // Once only, however often called.
+void rw_graph_keep_parameters(rw_graph *graph, size_t count);  // The later ones are fed no more.
+
+void rw_module_add_alias(rw_module *module, const rw_alias *alias); // Borrows it.
 
 // The tensor that a user means by `name`. Among aliases, `is_input` picks which kind comes first.
 rw_value *rw_graph_find_value(const rw_graph *graph, const char *name, bool is_input,

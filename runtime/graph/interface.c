@@ -4,17 +4,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool same_alias(const void *item, const void *key) {
+    const rw_alias *a = item, *b = key;
+    return a->is_input == b->is_input && !strcmp(a->key, b->key);
+}
+
+static const rw_alias *find_alias(const rw_module *module, const char *key, bool is_input) {
+    return rw_table_find(&module->aliases_by_key, rw_hash_text(key), same_alias,
+                         &(rw_alias){.key = key, .is_input = is_input});
+}
+
+void rw_module_add_alias(rw_module *module, const rw_alias *alias) {
+    RW_PUSH(module->arena, module->aliases, alias);
+    if (!find_alias(module, alias->key, alias->is_input))
+        rw_table_add(&module->aliases_by_key, module->arena, rw_hash_text(alias->key),
+                     (void *)alias);
+}
+
 static const char *resolve_alias(const rw_graph *graph, const char *name, bool is_input) {
-    const char *resolved = name;
-    for (size_t i = 0; i < graph->module->aliases.count; i++) {
-        const rw_alias *alias = &graph->module->aliases.items[i];
-        if (strcmp(alias->key, name) != 0)
-            continue;
-        if (alias->is_input == is_input)
-            return alias->tensor;
-        resolved = alias->tensor;
-    }
-    return resolved;
+    const rw_alias *alias = find_alias(graph->module, name, is_input);
+    alias = alias ? alias : find_alias(graph->module, name, !is_input);
+    return alias ? alias->tensor : name;
 }
 
 rw_node *rw_graph_find_node(const rw_graph *graph, const char *name) {
@@ -150,21 +160,54 @@ static bool is_unfed_placeholder(const rw_node *node) {
            !node->outputs->fed;
 }
 
-int rw_graph_input_count(const rw_graph *graph) {
-    int count = (int)graph->parameters.count;
+void rw_graph_add_parameter(rw_graph *graph, rw_value *value) {
+    if (value->fed)
+        return;
+    RW_PUSH(graph->arena, graph->parameters, value);
+    if (graph->input_cursor.node == value->node && value == value->node->outputs)
+        graph->input_cursor.total -= is_unfed_placeholder(value->node);
+    else
+        graph->input_cursor.node = NULL;
+    value->fed = true;
+}
+
+void rw_graph_keep_parameters(rw_graph *graph, size_t count) {
+    while (graph->parameters.count > count)
+        graph->parameters.items[--graph->parameters.count]->fed = false;
+    graph->input_cursor.node = NULL;
+}
+
+// The cursor is no part of what the graph holds, so even a const graph's may move.
+static rw_input_cursor *input_cursor(const rw_graph *graph) {
+    rw_input_cursor *cursor = (rw_input_cursor *)&graph->input_cursor;
+    if (cursor->node)
+        return cursor;
+    *cursor = (rw_input_cursor){.node = graph->first};
     RW_EACH_NODE (node, graph)
-        count += is_unfed_placeholder(node);
-    return count;
+        cursor->total += is_unfed_placeholder(node);
+    return cursor;
+}
+
+int rw_graph_input_count(const rw_graph *graph) {
+    return (int)graph->parameters.count + input_cursor(graph)->total;
 }
 
 rw_value *rw_graph_input(const rw_graph *graph, int index) {
-    int place = (int)graph->parameters.count;
-    if (index < place)
+    if (index < (int)graph->parameters.count)
         return index < 0 ? NULL : graph->parameters.items[index];
-    RW_EACH_NODE (node, graph)
-        if (is_unfed_placeholder(node) && place++ == index)
-            return node->outputs;
-    return NULL;
+    int place = index - (int)graph->parameters.count;
+    rw_input_cursor *cursor = input_cursor(graph);
+    if (place >= cursor->total)
+        return NULL;
+    while (cursor->before > place) {
+        cursor->node = cursor->node->previous;
+        cursor->before -= is_unfed_placeholder(cursor->node);
+    }
+    while (cursor->before < place || !is_unfed_placeholder(cursor->node)) {
+        cursor->before += is_unfed_placeholder(cursor->node);
+        cursor->node = cursor->node->next;
+    }
+    return cursor->node->outputs;
 }
 
 int rw_graph_output_count(const rw_graph *graph) {

@@ -4,6 +4,8 @@ librwc_la_SOURCES += \
 	runtime/graph/attr.c \
 	runtime/graph/attr.h \
 	runtime/graph/build.c \
+	runtime/graph/compact.c \
+	runtime/graph/compact.h \
 	runtime/graph/copy.c \
 	runtime/graph/dim.c \
 	runtime/graph/dtype.c \
@@ -18,6 +20,7 @@ librwc_la_SOURCES += \
 	runtime/graph/graph.h \
 	runtime/graph/inspect.c \
 	runtime/graph/interface.c \
+	runtime/graph/interrupts.h \
 	runtime/graph/names.c \
 	runtime/graph/node_attrs.c \
 	runtime/graph/op.c \

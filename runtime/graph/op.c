@@ -19,12 +19,8 @@ static bool op_fits(const void *item, const void *wanted) {
                          (!declared->last_version || key->first_version <= declared->last_version));
 }
 
-static uint64_t name_hash(const char *name) {
-    return rw_hash(name, strlen(name), 0);
-}
-
 static rw_op *find(const rw_table *table, op_key key) {
-    return rw_table_find(table, name_hash(key.name), op_fits, &key);
+    return rw_table_find(table, rw_hash_text(key.name), op_fits, &key);
 }
 
 static rw_op *undeclared_op(rw_arena *arena, const char *dialect, const char *name) {
@@ -59,7 +55,7 @@ rw_op *rw_context_declare(rw_context *context, const rw_op_declaration *declarat
                   .traits = declaration->traits,
                   .id = (uint32_t)context->ops.count};
     RW_PUSH(context->arena, context->ops, op);
-    rw_table_add(&context->ops_by_name, context->arena, name_hash(op->name), op);
+    rw_table_add(&context->ops_by_name, context->arena, rw_hash_text(op->name), op);
     if (rw_op_is(op, "Const"))
         context->constant = op;
     else if (rw_op_is(op, "Placeholder"))
@@ -82,7 +78,7 @@ const rw_op *rw_module_op(rw_module *module, const char *dialect, const char *na
     if (op)
         return op;
     op = undeclared_op(module->arena, dialect, name);
-    rw_table_add(&module->undeclared_ops, module->arena, name_hash(name), op);
+    rw_table_add(&module->undeclared_ops, module->arena, rw_hash_text(name), op);
     return op;
 }
 

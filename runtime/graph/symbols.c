@@ -56,7 +56,7 @@ const rw_record *rw_record_intern(rw_shapes *shapes, rw_record_kind kind, const 
 const rw_record *rw_record_tagged(rw_shapes *shapes, rw_record_kind kind, const char *tag,
                                   const rw_dim *arguments, int count) {
     enum { MOST = 32 };
-    int64_t words[1 + MOST] = {(int64_t)rw_hash(tag, strlen(tag), 0)};
+    int64_t words[1 + MOST] = {(int64_t)rw_hash_text(tag)};
     if (count > MOST) {
         words[1] = rw_record_intern(shapes, RW_RECORD_INTEGER, arguments, count)->key;
         return rw_record_intern(shapes, kind, words, 2);

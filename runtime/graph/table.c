@@ -15,6 +15,14 @@ uint64_t rw_hash(const void *bytes, size_t size, uint64_t seed) {
     return XXH3_64bits_withSeed(bytes, size, seed);
 }
 
+uint64_t rw_hash_text(const char *text) {
+    return rw_hash(text, strlen(text), 0);
+}
+
+uint64_t rw_hash_pointer(const void *pointer) {
+    return rw_hash((const void *)&pointer, sizeof pointer, 0);
+}
+
 void *rw_table_find(const rw_table *table, uint64_t hash, rw_table_equal *equal, const void *key) {
     if (!table->count)
         return NULL;
@@ -80,4 +88,19 @@ void rw_table_clear(rw_table *table) {
     if (table->count)
         memset(table->slots, 0, table->capacity * sizeof *table->slots);
     table->count = 0;
+}
+
+static bool same_pointer(const void *item, const void *key) {
+    return item == key;
+}
+
+bool rw_pointer_set_has(const rw_table *set, const void *pointer) {
+    return rw_table_find(set, rw_hash_pointer(pointer), same_pointer, pointer);
+}
+
+bool rw_pointer_set_add(rw_table *set, rw_arena *arena, const void *pointer) {
+    if (!pointer || rw_pointer_set_has(set, pointer))
+        return false;
+    rw_table_add(set, arena, rw_hash_pointer(pointer), (void *)pointer);
+    return true;
 }

@@ -98,7 +98,7 @@ bool rw_tensor_equal(const rw_tensor *a, const rw_tensor *b) {
 uint64_t rw_tensor_hash(const rw_tensor *tensor) {
     const size_t whole = 4096, sample = 256;
     if (!tensor->data)
-        return rw_hash((const void *)&tensor, sizeof(uintptr_t), 0);
+        return rw_hash_pointer(tensor);
     uint64_t hash = rw_hash(tensor->sizes, (size_t)tensor->rank * sizeof(int64_t), tensor->dtype);
     size_t bytes = rw_tensor_bytes(tensor);
     const char *data = tensor->data;

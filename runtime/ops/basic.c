@@ -1,4 +1,5 @@
 // Sources, ops that pass a value on, and checks.
+#include "graph/compact.h"
 #include "ops/families.h"
 #include "ops/operands.h"
 #include "ops/wide.h"
@@ -21,12 +22,15 @@ static bool infer_const(rw_inference *call) {
 }
 
 static bool evaluate_const(rw_evaluation *call) {
-    const rw_tensor *tensor = rw_node_tensor(call->node, "value");
-    size_t bytes = rw_tensor_bytes(tensor);
-    if (!rw_require_loaded(tensor, call->error))
-        return false;
-    if (bytes)
-        memcpy(call->outputs->data, tensor->data, bytes);
+    const rw_attr *value = rw_node_attr(call->node, "value");
+    const rw_tensor *given = value->is_compact ? rw_attr_start(value) : value->tensor;
+    size_t bytes = rw_tensor_bytes(given);
+    if (!bytes)
+        return true;
+    if (!given->data)
+        return RW_REJECT(call, "its value has no data");
+    memcpy(call->outputs->data, given->data, bytes);
+    rw_tensor_repeat_last(call->outputs, bytes);
     return true;
 }
 

@@ -55,8 +55,11 @@ static rw_node *add_node(rw_graph *graph, const char *name, const char *op_name,
         if (!operands[i]->facts.shape && !rw_infer_node(operands[i]->node, error))
             return NULL;
     rw_attr *copies = RW_NEW(graph->arena, rw_attr, attr_count);
-    for (int i = 0; i < attr_count; i++)
+    for (int i = 0; i < attr_count; i++) {
         copies[i] = rw_attr_copy(graph->arena, &attrs[i]);
+        if (attrs[i].kind == RW_ATTR_GRAPH && !attrs[i].is_list)
+            copies[i].graph = rw_graph_clone_into(graph->module, attrs[i].graph);
+    }
     rw_node draft = {.op = op,
                      .graph = graph,
                      .attrs = copies,

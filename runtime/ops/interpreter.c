@@ -147,10 +147,9 @@ static bool compute(interpreter *run, rw_evaluation *call, method way) {
 // An output that is an input or an attribute as it stands needs no copy.
 static bool produce(interpreter *run, rw_evaluation *call, const rw_semantics *semantics) {
     const rw_node *node = call->node;
-    if (node->op == node->graph->module->context->constant) {
-        const rw_tensor *tensor = rw_node_tensor(node, "value");
-        if (!rw_require_loaded(tensor, run->error))
-            return false;
+    bool is_constant = node->op == node->graph->module->context->constant;
+    const rw_tensor *tensor = is_constant ? rw_node_tensor(node, "value") : NULL;
+    if (tensor && (tensor->data || !rw_tensor_bytes(tensor))) {
         publish(run, node->outputs, tensor, NULL);
     } else if (rw_op_is(node->op, "Switch")) {
         bool port = rw_tensor_integer(call->inputs[1], 0);

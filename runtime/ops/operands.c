@@ -122,13 +122,6 @@ bool rw_infer_broadcast(rw_inference *call) {
     return true;
 }
 
-bool rw_require_loaded(const rw_tensor *constant, rw_error *error) {
-    return constant->data || !rw_tensor_bytes(constant) ||
-           rw_fail(error, RW_UNSUPPORTED,
-                   "%s is stored as a repeated value, and is past the limit on expanding those",
-                   rw_tensor_type_text(constant).text);
-}
-
 void *rw_keep_data(rw_arena *arena, const rw_tensor *tensor) {
     if (!rw_dtype_size(tensor->dtype))
         return tensor->data;

@@ -46,9 +46,6 @@ bool rw_infer_same_shape(rw_inference *call);
 // The output has the shape that all inputs broadcast to.
 bool rw_infer_broadcast(rw_inference *call);
 
-// Fails for a constant that was too large for its file's reader to expand.
-bool rw_require_loaded(const rw_tensor *constant, rw_error *error);
-
 // A copy of the data in the arena; but a handle stays as it is.
 void *rw_keep_data(rw_arena *arena, const rw_tensor *tensor);
 

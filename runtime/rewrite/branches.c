@@ -149,6 +149,7 @@ static void resolve_if(rw_rewriter *rewriter, rw_node *node, bool truth) {
         branch->graph->parameters.count == (size_t)node->input_count - 1) {
         drop_condition(rewriter, node);
         rw_splice_body(node, branch->graph, rewriter->job->scratch);
+        rw_node_recycle_bodies(node);
     } else if (branch->kind == RW_ATTR_FUNC) {
         drop_condition(rewriter, node);
         rw_attr attrs[] = {*branch, *rw_node_list(node, "Tin", RW_ATTR_TYPE),

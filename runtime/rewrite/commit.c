@@ -83,17 +83,24 @@ static void count_firing(rw_matcher *matcher) {
     rw_announce(job, matcher->choice->rule->name, matcher->swaps.items[0].old->node);
 }
 
+// Those that stay get the ids that follow on the old nodes', which keeps side tables small.
 static void remove_needless(rw_matcher *matcher) {
     rw_rewriter *rewriter = matcher->rewriter;
     uint32_t needed = ++rewriter->last_mark;
     for (size_t i = 0; i < matcher->built.count; i++)
         rw_visit(rewriter, matcher->built.items[i], needed);
+    matcher->needless.count = 0;
     for (size_t i = matcher->scope.trail.count; i--;) {
         const rw_note *note = &matcher->scope.trail.items[i];
         if (note->kind == RW_BUILT && note->node->graph == rewriter->graph &&
-            rw_state_of(rewriter, note->node)->mark != needed)
+            rw_state_of(rewriter, note->node)->mark != needed) {
             rw_node_remove(note->node);
+            RW_PUSH(rewriter->arena, matcher->needless, note->node);
+        }
     }
+    rewriter->graph->id_limit = matcher->first_new;
+    for (size_t i = 0; i < matcher->built.count; i++)
+        matcher->built.items[i]->id = rewriter->graph->id_limit++;
 }
 
 // Chooses the nodes that take the root's name, its readers and those that wait for it.
@@ -177,6 +184,15 @@ static void place_built(rw_matcher *matcher, const rw_name *scope, rw_state line
     }
 }
 
+// A rule that merges two bodies copies both, twice. No queue has seen what was built in passing.
+static void recycle_leftovers(rw_matcher *matcher) {
+    for (size_t i = 0; i < matcher->members.count; i++)
+        if (matcher->members.items[i].node->removed)
+            rw_node_recycle_bodies(matcher->members.items[i].node);
+    for (size_t i = 0; i < matcher->needless.count; i++)
+        rw_node_recycle(matcher->needless.items[i]);
+}
+
 void rw_commit_request(rw_matcher *matcher) {
     rw_rewriter *rewriter = matcher->rewriter;
     const rw_name *scope = matcher->swaps.items[0].old->node->name;
@@ -200,4 +216,5 @@ void rw_commit_request(rw_matcher *matcher) {
     for (size_t i = 0; i < matcher->members.count && matcher->members.items[i].is_root; i++)
         if (!matcher->members.items[i].node->removed)
             rw_discard(rewriter, matcher->members.items[i].node);
+    recycle_leftovers(matcher);
 }

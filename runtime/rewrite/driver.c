@@ -142,8 +142,7 @@ static const rw_report *rewrite_module(rw_job *job) {
         assume_feeds(graph);
     if (!rewrite_graphs(job))
         return NULL;
-    while (graph->parameters.count > feeds)
-        graph->parameters.items[--graph->parameters.count]->fed = false;
+    rw_graph_keep_parameters(graph, feeds);
     rw_module_collect(job->module);
     return rw_make_report(job, nodes_before, count_nodes(job));
 }

@@ -31,9 +31,18 @@ static bool controls_within(const rw_node *a, const rw_node *b) {
     return true;
 }
 
+// Twins mostly list their attributes in one order.
+static const rw_attr *counterpart(const rw_node *a, int index, const rw_node *b) {
+    const char *name = a->attrs[index].name;
+    return index < b->attr_count && b->attrs[index].name == name
+               ? &b->attrs[index]
+               : rw_find_attr(b->attrs, b->attr_count, name);
+}
+
 static bool attrs_within(const rw_node *a, const rw_node *b) {
     for (int i = 0; i < a->attr_count; i++) {
-        const rw_attr *own = &a->attrs[i], *other = rw_node_attr(b, own->name);
+        const rw_attr *own = &a->attrs[i], *other = counterpart(a, i, b);
+        other = other ? other : rw_node_attr(b, own->name);
         if (!(other && rw_attr_equal(own, other)) &&
             (!rw_attr_is_hint(own->name) || !strcmp(own->name, "_class")))
             return false;
@@ -44,7 +53,7 @@ static bool attrs_within(const rw_node *a, const rw_node *b) {
 // Comparing two large constants once is enough.
 static bool attrs_present(const rw_node *a, const rw_node *b) {
     for (int i = 0; i < a->attr_count; i++)
-        if (!rw_find_attr(b->attrs, b->attr_count, a->attrs[i].name))
+        if (!counterpart(a, i, b))
             return attrs_within(a, b);
     return true;
 }
@@ -96,6 +105,33 @@ static uint64_t hash_of(const rw_node *node) {
     return scramble(hash);
 }
 
+static bool is_rival(const void *item, const void *node) {
+    return !is_spent(item, node);
+}
+
+// A large constant's hash covers only its ends, which masks and padded weights have in common. If
+// another has taken that hash, this one goes by all of its data.
+static rw_node *find_in_table(rw_rewriter *rewriter, rw_node *node) {
+    rw_table *table = &rewriter->expressions;
+    search wanted = {rewriter, node};
+    uint64_t hash = hash_of(node);
+    rw_node *twin = rw_table_find(table, hash, is_twin, &wanted);
+    const rw_tensor *data =
+        node->input_count || !node->output_count ? NULL : node->outputs->facts.constant;
+    if (!twin && data && rw_table_find(table, hash, is_rival, node)) {
+        hash = rw_hash(data->data, rw_tensor_bytes(data), hash);
+        twin = rw_table_find(table, hash, is_twin, &wanted);
+    }
+    if (twin)
+        return twin;
+    // Or a constant that comes and goes along a chain would pile up under its hash.
+    const rw_node *spent = rw_table_find(table, hash, is_spent, node);
+    if (spent)
+        rw_table_remove(table, hash, spent);
+    rw_table_add(table, rewriter->arena, hash, node);
+    return NULL;
+}
+
 static rw_node *find_twin(rw_rewriter *rewriter, rw_node *node) {
     search wanted = {rewriter, node};
     const rw_value *rarest = NULL;
@@ -104,21 +140,11 @@ static rw_node *find_twin(rw_rewriter *rewriter, rw_node *node) {
         if (value && (!rarest || value->use_count < rarest->use_count))
             rarest = value;
     }
-    if (rarest && rarest->use_count <= FEW_READERS) {
-        for (const rw_use *use = rarest->uses; use; use = use->next)
-            if (is_twin(use->user, &wanted))
-                return use->user;
-        return NULL;
-    }
-    uint64_t hash = hash_of(node);
-    rw_node *twin = rw_table_find(&rewriter->expressions, hash, is_twin, &wanted);
-    if (twin)
-        return twin;
-    // Or a constant that comes and goes along a chain would pile up under its hash.
-    const rw_node *spent = rw_table_find(&rewriter->expressions, hash, is_spent, node);
-    if (spent)
-        rw_table_remove(&rewriter->expressions, hash, spent);
-    rw_table_add(&rewriter->expressions, rewriter->arena, hash, node);
+    if (!rarest || rarest->use_count > FEW_READERS)
+        return find_in_table(rewriter, node);
+    for (const rw_use *use = rarest->uses; use; use = use->next)
+        if (is_twin(use->user, &wanted))
+            return use->user;
     return NULL;
 }
 

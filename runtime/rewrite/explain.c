@@ -33,24 +33,20 @@ typedef struct explainer {
     size_t fired;
 } explainer;
 
-static uint64_t hash_of(const rw_node *node) {
-    return rw_hash((const void *)&node, sizeof(uintptr_t), 0);
-}
-
 static bool same_watch(const void *item, const void *key) {
     const watch *a = item, *b = key;
     return a->node == b->node && a->is_root == b->is_root;
 }
 
 static record *watched(const explainer *self, const rw_node *node, bool is_root) {
-    const watch *found =
-        rw_table_find(&self->watches, hash_of(node), same_watch, &(watch){node, NULL, is_root});
+    const watch *found = rw_table_find(&self->watches, rw_hash_pointer(node), same_watch,
+                                       &(watch){node, NULL, is_root});
     return found ? found->record : NULL;
 }
 
 static void add_watch(explainer *self, watch entry) {
     if (!watched(self, entry.node, entry.is_root))
-        rw_table_add(&self->watches, self->arena, hash_of(entry.node),
+        rw_table_add(&self->watches, self->arena, rw_hash_pointer(entry.node),
                      rw_duplicate(self->arena, &entry, 1, sizeof entry));
 }
 
@@ -178,7 +174,7 @@ static const rw_explanation *conclude(explainer *self) {
         qsort((void *)self->records.items, self->records.count, sizeof(record *), compare_records);
     for (size_t i = 0; i < self->records.count; i++) {
         record *found = self->records.items[i];
-        uint64_t hash = rw_hash(found->miss.node, strlen(found->miss.node), 0);
+        uint64_t hash = rw_hash_text(found->miss.node);
         if (rw_table_find(&listed, hash, is_same_miss, found->miss.node))
             continue;
         rw_table_add(&listed, self->arena, hash, &found->miss);

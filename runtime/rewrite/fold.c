@@ -1,14 +1,16 @@
 // Constant folding. A node becomes a constant if inference knows its value, as of a Shape, or if
 // its operands are constants and its result is not much larger than they are. The constant waits
 // for whatever bound the node, which keeps it in its branch and its loop.
+#include "graph/compact.h"
 #include "ops/evaluate.h"
 #include "rewrite/rewriter.h"
 
+#include <math.h>
 #include <string.h>
 
 // A result of this many bytes is folded whatever its operands. The executor would compute a larger
 // one on every run, so it is worth more there than in a file.
-enum { ALWAYS_FOLDED = 128 << 10, ALWAYS_FOLDED_NATIVELY = 64 << 20 };
+enum { ALWAYS_FOLDED = 128 << 10, ALWAYS_FOLDED_TO_RUN = 128 << 20 };
 
 // Bounds the time that the plain evaluator spends on one product or convolution.
 #define MOST_COSTLY_WORK 1e11
@@ -45,9 +47,11 @@ static double bytes_of(const rw_facts *facts) {
     return (double)facts->shape->count * (double)rw_dtype_size(facts->dtype);
 }
 
-// An operand that is read again counts only once, or Concat(c, c) could double without end.
+// An operand that is read again counts only once, or Concat(c, c) could double without end. Those
+// that a GraphDef may hold as one value count together for no more than one of them can.
 static double operand_bytes(const rw_node *node, double *largest) {
-    double total = 0;
+    bool shortens = node->graph->module->flavor == RW_TENSORFLOW && node->input_count > 1;
+    double total = 0, uniform = 0;
     for (int i = 0; i < node->input_count; i++) {
         const rw_value *value = node->inputs[i].value;
         bool repeated = !value;
@@ -55,14 +59,17 @@ static double operand_bytes(const rw_node *node, double *largest) {
             repeated = node->inputs[j].value == value || i - j > 256;
         if (repeated)
             continue;
-        total += bytes_of(&value->facts);
-        if (bytes_of(&value->facts) > *largest)
-            *largest = bytes_of(&value->facts);
+        double bytes = bytes_of(&value->facts);
+        if (shortens && bytes <= RW_LARGEST_EXPANDED && rw_tensor_is_uniform(value->facts.constant))
+            uniform += bytes;
+        else
+            total += bytes;
+        *largest = fmax(*largest, bytes);
     }
-    return total;
+    return total + fmin(uniform, RW_LARGEST_EXPANDED);
 }
 
-static bool may_evaluate(const rw_node *node, bool native) {
+static bool may_evaluate(const rw_node *node, const rw_job *job) {
     double bytes = 0, largest = 0;
     for (int port = 0; port < node->output_count; port++) {
         const rw_facts *facts = &node->outputs[port].facts;
@@ -71,12 +78,14 @@ static bool may_evaluate(const rw_node *node, bool native) {
         bytes += bytes_of(facts);
     }
     double given = operand_bytes(node, &largest);
-    if (bytes > given && bytes > (native ? ALWAYS_FOLDED_NATIVELY : ALWAYS_FOLDED))
+    if (bytes > given &&
+        bytes > (job && job->options.expands_constants ? ALWAYS_FOLDED_TO_RUN : ALWAYS_FOLDED))
         return false;
     if ((node->op->traits & RW_COSTLY) && bytes * largest > MOST_COSTLY_WORK * 16)
         return false;
     // Other runtimes look for quantized weights behind these ops.
-    return rw_can_evaluate(node->op) && (native || !strcasestr(node->op->name, "quant"));
+    return rw_can_evaluate(node->op) &&
+           ((job && job->native) || !strcasestr(node->op->name, "quant"));
 }
 
 static rw_tensor *tensor_for(const rw_value *value) {
@@ -111,9 +120,9 @@ static bool evaluate(rw_node *node) {
     return done;
 }
 
-bool rw_learn_constants(rw_node *node, bool native) {
+bool rw_learn_constants(rw_node *node, const rw_job *job) {
     if (!outputs_are_evident(node))
-        return operands_are_constant(node) && may_evaluate(node, native) && evaluate(node);
+        return operands_are_constant(node) && may_evaluate(node, job) && evaluate(node);
     for (int port = 0; port < node->output_count; port++)
         settle(&node->outputs[port]);
     return true;
@@ -137,15 +146,38 @@ static void replace_by_constants(rw_rewriter *rewriter, rw_node *node) {
     rw_discard(rewriter, node);
 }
 
+// A new constant is put in the form that it will have once it is saved and loaded.
+static void compact_if_uniform(rw_rewriter *rewriter, rw_node *node) {
+    const rw_tensor *tensor = node->outputs->facts.constant;
+    if (!tensor || bytes_of(&node->outputs->facts) <= RW_LARGEST_EXPANDED ||
+        rewriter->job->module->flavor != RW_TENSORFLOW || rw_node_attr(node, "value")->origin ||
+        !rw_tensor_is_uniform(tensor))
+        return;
+    rw_compact *compact = rw_compact_new(node->graph, tensor, 1);
+    memcpy(compact->start.data, tensor->data, rw_dtype_size(tensor->dtype));
+    rw_attr value = rw_tensor_attr("value", &compact->whole);
+    value.is_compact = true;
+    rw_node_set_attr(node, value);
+    node->outputs->facts.constant = NULL;
+    rw_touch_readers(rewriter, node->outputs, true);
+    rewriter->job->changes++;
+}
+
 bool rw_fold(rw_rewriter *rewriter, rw_node *node) {
-    if (rw_role_of(rewriter, node) == RW_ROLE_CONSTANT || !node->output_count ||
-        (node->op->traits & RW_STATEFUL))
+    if (!node->output_count || (node->op->traits & RW_STATEFUL))
         return false;
+    if (rw_role_of(rewriter, node) == RW_ROLE_CONSTANT) {
+        bool expands = rewriter->job->options.expands_constants;
+        if (!expands)
+            compact_if_uniform(rewriter, node);
+        if (!expands || node->outputs->facts.constant)
+            return false;
+    }
     // TensorFlow knows a tensor by its node and port, and a constant has but one port.
     if (node->output_count > 1 && rewriter->job->module->flavor == RW_TENSORFLOW &&
         (rw_is_interface(rewriter, node) || rw_is_awaited(node)))
         return false;
-    if (!rw_learn_constants(node, rewriter->job->native))
+    if (!rw_learn_constants(node, rewriter->job))
         return false;
     replace_by_constants(rewriter, node);
     return true;

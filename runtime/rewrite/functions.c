@@ -2,17 +2,14 @@
 
 #include <string.h>
 
-static uint64_t hash_of(const char *name) {
-    return rw_hash(name, strlen(name), 0);
-}
-
 static bool is_named(const void *item, const void *name) {
     return !strcmp(((const rw_function *)item)->graph->name, name);
 }
 
 static rw_function *find(const rw_library *library, const char *name) {
-    return library->by_name.count ? rw_table_find(&library->by_name, hash_of(name), is_named, name)
-                                  : NULL;
+    return library->by_name.count
+               ? rw_table_find(&library->by_name, rw_hash_text(name), is_named, name)
+               : NULL;
 }
 
 rw_library rw_library_of(rw_module *module, rw_arena *arena) {
@@ -20,7 +17,7 @@ rw_library rw_library_of(rw_module *module, rw_arena *arena) {
     for (size_t i = 0; i < module->functions.count; i++) {
         rw_function *function = &library.functions[i];
         function->graph = module->functions.items[i];
-        rw_table_add(&library.by_name, arena, hash_of(function->graph->name), function);
+        rw_table_add(&library.by_name, arena, rw_hash_text(function->graph->name), function);
     }
     return library;
 }
@@ -98,10 +95,10 @@ size_t rw_drop_unused_functions(rw_module *module) {
         }
     }
     size_t before = module->functions.count;
-    module->functions.count = 0;
+    rw_module_clear_functions(module);
     for (size_t i = 0; i < before; i++)
         if (library.functions[i].used)
-            module->functions.items[module->functions.count++] = library.functions[i].graph;
+            rw_module_add_function(module, library.functions[i].graph);
     rw_arena_free(arena);
     return before - module->functions.count;
 }

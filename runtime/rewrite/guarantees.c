@@ -283,8 +283,8 @@ static bool check_target(rw_matcher *matcher) {
     }
     for (size_t i = 0; counts_on_folding && i < matcher->built.count; i++) {
         rw_node *node = matcher->built.items[i];
-        if (rw_state_of(rewriter, node)->mark == foldable &&
-            !rw_learn_constants(node, job->native) && !rw_may_build(matcher, node))
+        if (rw_state_of(rewriter, node)->mark == foldable && !rw_learn_constants(node, job) &&
+            !rw_may_build(matcher, node))
             return refuse_node(matcher, node);
     }
     return true;

@@ -49,6 +49,13 @@ static bool has_guessed_ports(const rw_graph *function) {
     return false;
 }
 
+// A direct call states no dtypes, and the function that makes it could not be inlined without them.
+static void type_outputs(rw_node *call, const rw_graph *body) {
+    for (int port = 0; port < call->output_count && port < body->results->input_count; port++)
+        if (!call->outputs[port].facts.dtype)
+            call->outputs[port].facts.dtype = rw_call_dtype(call, body, port);
+}
+
 // A callee that is still open is part of a cycle, and counts as one that stays.
 static void close_function(const inliner *plan, rw_function *function, rw_graphs graphs) {
     bool inlinable = !has_guessed_ports(function->graph);
@@ -59,6 +66,8 @@ static void close_function(const inliner *plan, rw_function *function, rw_graphs
             rw_function *callee = rw_callee(&plan->library, node);
             if (callee && !callee->size)
                 callee->stays = true;
+            else if (callee)
+                type_outputs(node, callee->graph);
             size += size_when_inlined(plan, node);
         }
     }

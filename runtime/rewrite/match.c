@@ -15,7 +15,7 @@ static bool complete(rw_node *node, rw_error *error) {
         return false;
     if (node->output_count == 1 && !(node->op->traits & (RW_STATEFUL | RW_CONTROL_FLOW)) &&
         node->outputs->facts.shape->count <= EVALUATED_AT_ONCE)
-        rw_learn_constants(node, false);
+        rw_learn_constants(node, NULL);
     return true;
 }
 

@@ -36,6 +36,7 @@ typedef struct rw_matcher {
     int root_count;
     rw_node *first_root; // In the graph's order.
     rw_nodes built;      // Those that the replacement needs, operands first.
+    rw_nodes needless;   // The others, once the rewrite is made.
     rw_values waits;     // What the replacement must wait for, besides its operands.
     rw_value *anchor;    // Keeps a new constant in its loop, if nothing else does.
     rw_name *device;

@@ -3,37 +3,19 @@
 // for each operand of theirs that binds and that it does not read.
 #include "rewrite/match.h"
 
-typedef struct value_set {
-    rw_table table;
-    rw_arena *arena;
-} value_set;
-
-static bool is_same(const void *item, const void *key) {
-    return item == key;
-}
-
-// Whether it was there already.
-static bool include(value_set *set, rw_value *value) {
-    uint64_t hash = rw_hash((const void *)&value, sizeof(uintptr_t), 0);
-    if (rw_table_find(&set->table, hash, is_same, value))
-        return true;
-    rw_table_add(&set->table, set->arena, hash, value);
-    return false;
-}
-
-static void include_read(rw_matcher *matcher, value_set *set) {
+static void include_read(rw_matcher *matcher, rw_table *set) {
+    rw_arena *arena = matcher->rewriter->arena;
     for (size_t i = 0; i < matcher->swaps.count; i++)
-        include(set, matcher->swaps.items[i].replacement);
+        rw_pointer_set_add(set, arena, matcher->swaps.items[i].replacement);
     for (size_t i = 0; i < matcher->built.count; i++)
         for (int j = 0; j < matcher->built.items[i]->input_count; j++)
-            if (matcher->built.items[i]->inputs[j].value)
-                include(set, matcher->built.items[i]->inputs[j].value);
+            rw_pointer_set_add(set, arena, matcher->built.items[i]->inputs[j].value);
 }
 
 // With `all`, even operands that the replacement reads count, since not each of its values may.
 static void find_waits(rw_matcher *matcher, bool all) {
     rw_rewriter *rewriter = matcher->rewriter;
-    value_set known = {.arena = rewriter->arena};
+    rw_table known = {0};
     if (!all)
         include_read(matcher, &known);
     for (size_t i = 0; i < matcher->members.count; i++) {
@@ -45,11 +27,11 @@ static void find_waits(rw_matcher *matcher, bool all) {
                 continue;
             if (!matcher->anchor)
                 matcher->anchor = value;
-            if (!include(&known, value))
+            if (rw_pointer_set_add(&known, rewriter->arena, value))
                 RW_PUSH(rewriter->arena, matcher->waits, value);
         }
     }
-    rw_block_free(known.table.slots);
+    rw_block_free(known.slots);
 }
 
 static bool is_alias(rw_rewriter *rewriter, const rw_value *value) {

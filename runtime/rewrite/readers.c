@@ -25,19 +25,15 @@ static bool same_crowd(const void *item, const void *key) {
     return a->value == b->value && a->choice == b->choice;
 }
 
-static uint64_t crowd_hash(const rw_value *value) {
-    return rw_hash((const void *)&value, sizeof(uintptr_t), 0);
-}
-
 static void note_crowd(rw_matcher *matcher, const rw_value *value) {
     rw_arena *arena = matcher->rewriter->arena;
     crowd entry = {value, matcher->choice, matcher->choice->count, 0};
-    rw_table_add(&matcher->crowds, arena, crowd_hash(value),
+    rw_table_add(&matcher->crowds, arena, rw_hash_pointer(value),
                  rw_duplicate(arena, &entry, 1, sizeof entry));
 }
 
 static crowd *find_crowd(const rw_matcher *matcher, const rw_value *value) {
-    return rw_table_find(&matcher->crowds, crowd_hash(value), same_crowd,
+    return rw_table_find(&matcher->crowds, rw_hash_pointer(value), same_crowd,
                          &(crowd){.value = value, .choice = matcher->choice});
 }
 

@@ -133,7 +133,7 @@ static inline rw_value *rw_edge(const rw_node *node, int index) {
 // Looking at a wide node after every edit beside it would take quadratic time.
 enum { RW_WIDE = 32 };
 static inline bool rw_is_wide(const rw_node *node) {
-    return rw_edge_count(node) > RW_WIDE;
+    return rw_edge_count(node) > RW_WIDE || node->output_count > RW_WIDE;
 }
 
 static inline size_t rw_reader_count(const rw_node *node) {
@@ -240,8 +240,9 @@ bool rw_bypass(rw_rewriter *rewriter, rw_node *node);
 bool rw_fold(rw_rewriter *rewriter, rw_node *node);
 bool rw_merge_duplicate(rw_rewriter *rewriter, rw_node *node);
 
-// Evaluates a pure node as rw_fold would, but only notes the results in its facts.
-bool rw_learn_constants(rw_node *node, bool native);
+// Evaluates a pure node as rw_fold would, but only notes the results in its facts. With no job, it
+// does only what every job would.
+bool rw_learn_constants(rw_node *node, const rw_job *job);
 
 // Apart from hints.
 bool rw_same_attrs(const rw_node *a, const rw_node *b);

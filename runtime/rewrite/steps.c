@@ -1,5 +1,5 @@
 // The steps that compiled matchers take most often.
-#include "graph/graph.h"
+#include "graph/compact.h"
 
 #include <math.h>
 #include <rwc/rules.h>
@@ -46,7 +46,7 @@ double rw_number_at(rw_term root, int path) {
         return INFINITY;
     const rw_facts *facts = &value.value->facts;
     if (!facts->constant)
-        return facts->elements ? NAN : INFINITY;
+        return facts->elements || rw_value_start(value.value) ? NAN : INFINITY;
     bool is_real = facts->constant->dtype <= RW_BOOL && rw_tensor_count(facts->constant) > 0;
     return is_real ? rw_tensor_real(facts->constant, 0) : NAN;
 }

@@ -102,7 +102,7 @@ static bool is_tensor(rw_term term) {
 }
 
 static rw_term all_elements_equal(rw_scope *scope, rw_term data, rw_term number) {
-    const rw_tensor *tensor = rw_term_tensor(data);
+    const rw_tensor *tensor = rw_term_sample(data);
     if (!tensor)
         return compare_numbers(scope, data, number, EQUAL);
     int64_t count = rw_tensor_count(tensor);

@@ -1,4 +1,5 @@
 // Reading a term as another kind.
+#include "graph/compact.h"
 #include "terms/term.h"
 
 static bool is_plain(rw_dtype dtype) {
@@ -14,6 +15,11 @@ static const rw_tensor *any_tensor(rw_term term) {
 const rw_tensor *rw_term_tensor(rw_term term) {
     const rw_tensor *tensor = any_tensor(term);
     return tensor && is_plain(tensor->dtype) ? tensor : NULL;
+}
+
+const rw_tensor *rw_term_sample(rw_term term) {
+    const rw_tensor *start = term.kind == RW_TERM_VALUE ? rw_value_start(term.value) : NULL;
+    return rw_term_tensor(start ? rw_tensor_term(start) : term);
 }
 
 rw_term rw_tensor_element(rw_scope *scope, const rw_tensor *tensor, int64_t index) {

@@ -205,9 +205,12 @@ RW_FUNCTION(sort_by, rw_term items, rw_term keys) {
 
 // Equal for terms of one kind that are certainly equal.
 static uint64_t hash_term(rw_term term) {
-    const rw_tensor *tensor = term.kind == RW_TERM_VALUE ? term.value->facts.constant : NULL;
-    if (tensor || term.kind == RW_TERM_TENSOR)
-        return rw_tensor_hash(tensor ? tensor : term.tensor);
+    const rw_tensor *tensor = term.kind == RW_TERM_VALUE    ? term.value->facts.constant
+                              : term.kind == RW_TERM_TENSOR ? term.tensor
+                                                            : NULL;
+    if (tensor)
+        return rw_hash(tensor->data, tensor->data ? rw_tensor_bytes(tensor) : 0,
+                       rw_tensor_hash(tensor));
     uint64_t hash = 0;
     switch (term.kind) {
     case RW_TERM_STRING: return rw_hash(term.text, term.count, 0);

@@ -40,6 +40,9 @@ static inline rw_term rw_stored_float(double real, rw_dtype dtype) {
 
 // The tensor of a constant value or of a tensor term, if it has real or integer data; or NULL.
 const rw_tensor *rw_term_tensor(rw_term term);
+
+// Likewise, where only which elements occur matters: of a compact constant, its start.
+const rw_tensor *rw_term_sample(rw_term term);
 rw_term rw_tensor_element(rw_scope *scope, const rw_tensor *tensor, int64_t index);
 
 // A bool, an int or a float.

@@ -73,7 +73,7 @@ typedef struct element_source {
 } element_source;
 
 static element_source elements_of(rw_scope *scope, rw_term value) {
-    const rw_tensor *tensor = rw_term_tensor(value);
+    const rw_tensor *tensor = rw_term_sample(value);
     rw_term list = tensor ? RW_EMPTY_LIST : rw_fn_elements(scope, value);
     return (element_source){tensor, list, tensor ? rw_tensor_count(tensor) : list.count};
 }

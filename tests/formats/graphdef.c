@@ -143,6 +143,20 @@ START_TEST(large_new_tensors_are_saved) {
 }
 END_TEST
 
+START_TEST(a_new_tensor_of_one_value_is_saved_as_that) {
+    rw_tensor *tensor = rw_tensor_create((rw_dtype)_i, 1, (int64_t[]){5000}, NULL);
+    size_t size = rw_dtype_size(tensor->dtype);
+    for (size_t i = 0; i < 5000 * size; i++)
+        ((uint8_t *)tensor->data)[i] = _i == RW_BOOL ? 1 : (uint8_t)(0x90 + i % size);
+    rw_graph *graph = rw_graph_create(context, NULL);
+    ck_assert(rw_graph_add_constant(graph, "w", tensor, NULL));
+    ck_assert_uint_lt(read_file(save(graph, "a.pb")).size, 100);
+    ck_assert(rw_tensor_equal(constant_named(load(scratch_path("a.pb")), "w"), tensor));
+    rw_tensor_free(tensor);
+    rw_graph_free(graph);
+}
+END_TEST
+
 START_TEST(a_failed_save_leaves_what_was_there) {
     rw_graph *graph = graph_with_weights();
     const char *path = write_file("a.pb", rw_bytes_of("earlier"));
@@ -179,6 +193,7 @@ void add_graphdef_tests(TCase *tests) {
     tcase_add_test(tests, misnamed_and_cut_files_say_so);
     tcase_add_test(tests, deep_nesting_is_refused);
     tcase_add_test(tests, large_new_tensors_are_saved);
+    tcase_add_loop_test(tests, a_new_tensor_of_one_value_is_saved_as_that, RW_F32, RW_STRING);
     tcase_add_test(tests, a_failed_save_leaves_what_was_there);
     tcase_add_test(tests, saving_keeps_links_and_modes);
 }

@@ -133,8 +133,8 @@ END_TEST
 
 START_TEST(a_graph_gets_a_signature) {
     const rw_graph *graph = load(save(load(data_path("graphs/functions.pbtxt")), "out"));
-    ck_assert_str_eq(graph->module->aliases.items[0].key, "x");
-    ck_assert_str_eq(graph->module->aliases.items[1].tensor, "call:0");
+    ck_assert_str_eq(graph->module->aliases.items[0]->key, "x");
+    ck_assert_str_eq(graph->module->aliases.items[1]->tensor, "call:0");
 }
 END_TEST
 

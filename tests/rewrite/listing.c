@@ -157,7 +157,7 @@ static bool read_lines(rw_graph *graph, const char *text, reading wanted) {
         } else if (wanted == GRAPHS) {
             graph = rw_graph_new(module, module->arena);
             graph->name = rw_format(module->arena, "%s", words[1]);
-            RW_PUSH(module->arena, module->functions, graph);
+            rw_module_add_function(module, graph);
         } else if (!module->origin) {
             graph = rw_module_function(module, words[1]);
         } else {
@@ -172,7 +172,7 @@ rw_graph *parse_listing(const rw_context *context, const char *text) {
     for (reading wanted = GRAPHS; wanted <= INTERFACE; wanted++)
         ck_assert(RW_TRY(graph->arena, NULL, read_lines(graph, text, wanted)));
     if (graph->module->flavor == RW_ONNX)
-        graph->module->functions.count = 0;
+        rw_module_clear_functions(graph->module);
     return graph;
 }
 

@@ -46,7 +46,8 @@ struct rw_attr {
     const char *name;
     uint8_t kind; // An rw_attr_kind.
     bool is_list;
-    int count; // Of a list. Empty lists of all kinds are equal.
+    bool is_compact; // A large tensor that repeats a value, and has no data. Only librwc sets this.
+    int count;       // Of a list. Empty lists of all kinds are equal.
     union {
         int64_t i; // Also a bool or an rw_dtype.
         float f;

@@ -33,6 +33,7 @@ typedef struct rw_rewrite_options {
     const char *disable;    // Wins over the other two.
     const char *scoped_ops; // The ops that scoped_allocator merges; NULL means all that it can.
     bool lowers_user_ops;   // For `native`: one with no kernel gives way to its meaning.
+    bool expands_constants; // The result will be run, not saved, so constants may grow large.
     rw_trace_function *trace;
     void *user;
 } rw_rewrite_options;
