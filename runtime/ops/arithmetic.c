@@ -117,18 +117,11 @@ static rw_dim modulo_dims(rw_shapes *shapes, const rw_dim *operands) {
 static bool infer_sum(rw_inference *call) {
     if (!call->input_count)
         return RW_REJECT(call, "it has no operands");
-    if (call->outputs->dtype == RW_BOOL)
-        return rw_reject_dtype(call, RW_BOOL);
-    const rw_shape *shape = call->inputs[0]->shape;
-    for (int i = 1; i < call->input_count; i++) {
-        const rw_shape *both = rw_shape_merge(call->shapes, shape, call->inputs[i]->shape);
-        if (!both)
-            return RW_REJECT(call, "shapes %s and %s differ", rw_shape_text(shape).text,
-                             rw_shape_text(call->inputs[i]->shape).text);
-        shape = both;
-    }
-    call->outputs->shape = shape;
-    return true;
+    call->outputs->shape = call->inputs[0]->shape;
+    for (int i = 1; i < call->input_count; i++)
+        if (!rw_agree_shapes(call, &call->outputs->shape, call->inputs[i]->shape))
+            return false;
+    return rw_require_arithmetic(call);
 }
 
 static bool evaluate_sum(rw_evaluation *call) {

@@ -3,7 +3,9 @@
 #include "ops/families.h"
 #include "ops/operands.h"
 #include "ops/wide.h"
+#include "terms/term.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -20,18 +22,9 @@ static bool infer_cast(rw_inference *call) {
     return true;
 }
 
-static int fraction_bits(rw_dtype dtype) {
-    switch (dtype) {
-    case RW_F64: return 52;
-    case RW_F32: return 23;
-    case RW_F16: return 10;
-    default: return 7;
-    }
-}
-
 // Drops the bits that rounding would otherwise look at.
 static void cast_truncating(const rw_tensor *input, rw_tensor *output) {
-    uint64_t dropped = ((uint64_t)1 << (fraction_bits(RW_F64) - fraction_bits(output->dtype))) - 1;
+    uint64_t dropped = (uint64_t)(rw_dtype_epsilon(output->dtype) / DBL_EPSILON) - 1;
     for (int64_t i = 0, count = rw_tensor_count(input); i < count; i++) {
         double element = rw_tensor_real(input, i);
         uint64_t bits;

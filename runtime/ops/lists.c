@@ -1,11 +1,9 @@
 // Lists of tensors, in which loops gather their results. A TensorList is a value that each op makes
 // anew; a TensorArray is one that its ops change, in the order of a `flow` number that they pass
 // on.
+#include "ops/arrange.h"
 #include "ops/families.h"
-#include "ops/operands.h"
-#include "ops/wide.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 // TensorFlow's numbers for the two dtypes.
@@ -49,11 +47,6 @@ static void move_to_new_shelf(list *self, int64_t capacity, rw_arena *arena) {
     self->shelf = fresh;
 }
 
-static bool check_index(rw_evaluation *call, int64_t index, int64_t length) {
-    return (index >= 0 && index < length) ||
-           RW_REJECT(call, "index %" PRId64 " is not below %" PRId64, index, length);
-}
-
 // Fills in what the type leaves open.
 static void refine(rw_tensor *type, int rank, const int64_t *sizes) {
     if (type->rank < 0 && rank >= 0 && rank <= RW_MAX_RANK)
@@ -71,7 +64,7 @@ static void refine_by_operand(rw_evaluation *call, rw_tensor *type, int input) {
 }
 
 static bool put(rw_evaluation *call, list *self, int64_t index, rw_tensor tensor) {
-    if (!check_index(call, index, self->grows ? LONGEST_LIST : self->length))
+    if (!rw_check_index(call, index, self->grows ? LONGEST_LIST : self->length))
         return false;
     if (tensor.dtype != self->type.dtype)
         return RW_REJECT(call, "a list of %s cannot hold %s", rw_dtype_name(self->type.dtype),
@@ -88,6 +81,10 @@ static bool put(rw_evaluation *call, list *self, int64_t index, rw_tensor tensor
     return true;
 }
 
+static int64_t index_among(const rw_tensor *indices, int64_t i) {
+    return indices ? rw_tensor_integer(indices, i) : i;
+}
+
 // Puts the rows of a tensor at the indices, or with NULL in order.
 static bool scatter(rw_evaluation *call, list *self, const rw_tensor *indices,
                     const rw_tensor *rows) {
@@ -99,7 +96,7 @@ static bool scatter(rw_evaluation *call, list *self, const rw_tensor *indices,
     refine(&self->type, row.rank, row.sizes);
     for (int64_t i = 0; i < rows->sizes[0]; i++) {
         row.data = rw_element_at(rows, i * rw_tensor_count(&row));
-        if (!put(call, self, indices ? rw_tensor_integer(indices, i) : i, row))
+        if (!put(call, self, index_among(indices, i), row))
             return false;
     }
     return true;
@@ -116,7 +113,7 @@ static bool make_zeros(rw_evaluation *call, const rw_tensor *type) {
 
 // An item that was never put reads as zeros.
 static bool get(rw_evaluation *call, const list *self, int64_t index) {
-    if (!check_index(call, index, self->length))
+    if (!rw_check_index(call, index, self->length))
         return false;
     if (!item_at(self, index))
         return make_zeros(call, &self->type);
@@ -128,6 +125,12 @@ static bool get(rw_evaluation *call, const list *self, int64_t index) {
 static bool gather(rw_evaluation *call, const list *self, const rw_tensor *indices) {
     int64_t count = indices ? rw_tensor_count(indices) : self->length;
     rw_tensor type = self->type, stack = {type.dtype, -1, .sizes = {count}};
+    for (int64_t i = 0; i < count; i++) {
+        int64_t index = index_among(indices, i);
+        if (!rw_check_index(call, index, self->length))
+            return false;
+        type = item_at(self, index) ? *item_at(self, index) : type;
+    }
     if (type.rank >= 0 && type.rank < RW_MAX_RANK) {
         stack.rank = type.rank + 1;
         memcpy(stack.sizes + 1, type.sizes, type.rank * sizeof *type.sizes);
@@ -135,10 +138,7 @@ static bool gather(rw_evaluation *call, const list *self, const rw_tensor *indic
     if (!make_zeros(call, &stack))
         return false;
     for (int64_t i = 0; i < count; i++) {
-        int64_t index = indices ? rw_tensor_integer(indices, i) : i;
-        if (!check_index(call, index, self->length))
-            return false;
-        const rw_tensor *tensor = item_at(self, index);
+        const rw_tensor *tensor = item_at(self, index_among(indices, i));
         if (tensor && !rw_tensor_same_type(tensor, &type))
             return RW_REJECT(call, "items of %s and %s do not stack",
                              rw_tensor_type_text(&type).text, rw_tensor_type_text(tensor).text);
@@ -170,7 +170,7 @@ static list *give_list(rw_evaluation *call, rw_dtype dtype, list self) {
 
 static list *give_empty(rw_evaluation *call, rw_dtype dtype, const char *item_dtype,
                         int64_t length) {
-    if (!check_index(call, length, LONGEST_LIST))
+    if (!rw_check_index(call, length, LONGEST_LIST))
         return NULL;
     return give_list(
         call, dtype,
@@ -260,25 +260,75 @@ static bool evaluate_set_item(rw_evaluation *call) {
     return put(call, self, index, *call->inputs[2]);
 }
 
-// A copy of the list that also knows what the last operand says of its items' shape.
-static bool read_list(rw_evaluation *call, list *copy) {
+static bool evaluate_scatter(rw_evaluation *call) {
+    const list *old = operand_list(call);
+    if (!old)
+        return false;
+    list *self = give_list(call, VARIANT, *old);
+    self->grows = true;
+    return scatter(call, self, call->inputs[2], call->inputs[1]);
+}
+
+// A copy of the list that also knows what an operand says of its items' shape.
+static bool read_list(rw_evaluation *call, int shape_input, list *copy) {
     const list *self = operand_list(call);
     if (!self)
         return false;
     *copy = *self;
-    refine_by_operand(call, &copy->type, call->input_count - 1);
+    refine_by_operand(call, &copy->type, shape_input);
     return true;
 }
 
 static bool evaluate_get_item(rw_evaluation *call) {
     list self;
     int64_t index = 0;
-    return read_list(call, &self) && read_integer(call, 1, &index) && get(call, &self, index);
+    return read_list(call, 2, &self) && read_integer(call, 1, &index) && get(call, &self, index);
 }
 
 static bool evaluate_stack(rw_evaluation *call) {
     list self;
-    return read_list(call, &self) && gather(call, &self, NULL);
+    return read_list(call, 1, &self) && gather(call, &self, NULL);
+}
+
+static bool evaluate_gather(rw_evaluation *call) {
+    list self;
+    return read_list(call, 2, &self) && gather(call, &self, call->inputs[1]);
+}
+
+// The type of the items joined along their first axis, on which each has the length in `lengths`.
+static bool measure_joined(rw_evaluation *call, const list *self, rw_tensor *joined,
+                           int64_t *lengths) {
+    const rw_tensor *stated = call->inputs[2];
+    int64_t total = 0;
+    *joined = self->type;
+    for (int64_t i = 0; i < self->length; i++) {
+        const rw_tensor *tensor = item_at(self, i);
+        rw_tensor part = tensor ? *tensor : self->type;
+        if (!tensor && i < rw_tensor_count(stated))
+            part.sizes[0] = rw_index_at(stated, i);
+        joined->sizes[0] = lengths[i] = part.sizes[0];
+        if (lengths[i] < 0 || !rw_tensor_same_type(&part, joined) ||
+            __builtin_add_overflow(total, lengths[i], &total))
+            return RW_REJECT(call, "an item of %s does not join", rw_tensor_type_text(&part).text);
+    }
+    joined->sizes[0] = total;
+    return joined->rank || RW_REJECT(call, "scalars do not join");
+}
+
+static bool evaluate_concat(rw_evaluation *call) {
+    list self;
+    if (!read_list(call, 1, &self))
+        return false;
+    call->outputs[1] = *rw_tensor_new(call->scratch, RW_I64, 1, &self.length);
+    int64_t *lengths = call->outputs[1].data;
+    rw_tensor joined;
+    if (!measure_joined(call, &self, &joined, lengths) || !make_zeros(call, &joined))
+        return false;
+    int64_t width = rw_count_axes(&joined, 1, joined.rank);
+    for (int64_t i = 0, row = 0; i < self.length; row += lengths[i++])
+        if (item_at(&self, i))
+            rw_copy_run(call->outputs, row * width, item_at(&self, i), 0, lengths[i] * width);
+    return true;
 }
 
 #define LIST_OP(name, evaluation)                                                                  \
@@ -296,6 +346,9 @@ const rw_semantics rw_list_ops[] = {
     LIST_OP("TensorListSetItem", evaluate_set_item),
     LIST_OP("TensorListGetItem", evaluate_get_item),
     LIST_OP("TensorListStack", evaluate_stack),
+    LIST_OP("TensorListScatterIntoExistingList", evaluate_scatter),
+    LIST_OP("TensorListGather", evaluate_gather),
+    LIST_OP("TensorListConcatV2", evaluate_concat),
     LIST_OP("TensorListLength", evaluate_length),
     {0},
 };

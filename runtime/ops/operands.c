@@ -88,6 +88,104 @@ const rw_shape *rw_stated_shape(rw_shapes *shapes, const rw_facts *output, const
     return rw_shape_of(shapes, sizes->rank, dims);
 }
 
+int64_t rw_index_at(const rw_tensor *tensor, int64_t index) {
+    const int64_t limit = 4 * RW_MAX_ELEMENTS;
+    int64_t value = rw_tensor_integer(tensor, index);
+    return value > limit ? limit : value < -limit ? -limit : value;
+}
+
+int rw_input_indices(rw_inference *call, int input, rw_dim *indices, int capacity) {
+    const rw_tensor *constant = call->inputs[input]->constant;
+    int count = rw_input_integers(call, input, indices, capacity);
+    for (int i = 0; constant && i < count; i++)
+        indices[i] = rw_index_at(constant, i);
+    return count;
+}
+
+bool rw_input_counted(rw_inference *call, int input, rw_dim *indices, int count) {
+    const rw_facts *facts = call->inputs[input];
+    if (facts->shape->count >= 0 && facts->shape->count != count)
+        return RW_REJECT(call, "operand %d has shape %s, but needs %d elements", input,
+                         rw_shape_text(facts->shape).text, count);
+    if (rw_input_indices(call, input, indices, count) < 0)
+        for (int i = 0; i < count; i++)
+            indices[i] = rw_facts_element(call->shapes, facts, i);
+    return true;
+}
+
+bool rw_input_axis(rw_inference *call, int input, int rank, int *axis) {
+    rw_dim value;
+    *axis = -1;
+    return rw_input_counted(call, input, &value, 1) &&
+           (rank < 0 || !rw_dim_is_known(value) || rw_resolve_axis(value, rank, axis, call->error));
+}
+
+int rw_checked_axis(int64_t axis, int rank) {
+    return (int)(axis < 0 ? axis + rank : axis);
+}
+
+bool rw_agree(rw_inference *call, rw_dim *size, rw_dim other, const char *what) {
+    rw_dim given = *size;
+    return rw_dim_merge(given, other, size) ||
+           RW_REJECT(call, "%s differ: %" PRId64 " and %" PRId64, what, given, other);
+}
+
+bool rw_agree_shapes(rw_inference *call, const rw_shape **shape, const rw_shape *other) {
+    const rw_shape *both = *shape == other ? other : rw_shape_merge(call->shapes, *shape, other);
+    if (!both)
+        return RW_REJECT(call, "shapes %s and %s must be equal", rw_shape_text(*shape).text,
+                         rw_shape_text(other).text);
+    *shape = both;
+    return true;
+}
+
+bool rw_require_at_least(rw_inference *call, rw_dim value, int64_t least, const char *what) {
+    return !rw_dim_is_known(value) || value >= least ||
+           RW_REJECT(call, "%s is %" PRId64 ", and must be at least %" PRId64, what, value, least);
+}
+
+bool rw_divide_evenly(rw_inference *call, rw_dim *size, rw_dim divisor) {
+    if (*size >= 0 && divisor > 0 && *size % divisor)
+        return RW_REJECT(call, "size %" PRId64 " is not a multiple of %" PRId64, *size, divisor);
+    *size = rw_dim_floor_divide(call->shapes, *size, divisor);
+    return true;
+}
+
+bool rw_require_rank(rw_inference *call, int input, int least) {
+    const rw_shape *shape = call->inputs[input]->shape;
+    return shape->rank < 0 || shape->rank >= least ||
+           RW_REJECT(call, "operand %d has shape %s, but needs a rank of at least %d", input,
+                     rw_shape_text(shape).text, least);
+}
+
+bool rw_require_arithmetic(rw_inference *call) {
+    return call->outputs[0].dtype != RW_BOOL || rw_reject_dtype(call, RW_BOOL);
+}
+
+bool rw_set_rank(rw_inference *call, int rank) {
+    for (int i = 0; i < call->output_count; i++) {
+        const rw_shape *own = rw_facts_own_shape(call->shapes, &call->outputs[i]);
+        call->outputs[i].shape =
+            rank < 0 || rank > RW_MAX_RANK ? own : rw_shape_with_rank(call->shapes, own, rank);
+    }
+    return true;
+}
+
+void rw_dims_append(rw_dims *dims, const rw_shape *shape, int first, int end) {
+    for (int axis = first; axis < end; axis++)
+        dims->dims[dims->rank++] = shape->dims[axis];
+}
+
+bool rw_set_dims(rw_inference *call, int output, const rw_dims *dims) {
+    return dims->rank > RW_MAX_RANK || rw_set_shape(call, output, dims->rank, dims->dims);
+}
+
+bool rw_require_few_dims(rw_inference *call, const rw_dims *dims) {
+    return dims->rank <= RW_MAX_RANK ||
+           rw_fail(call->error, RW_UNSUPPORTED, "a shape would have more than %d axes",
+                   RW_MAX_RANK);
+}
+
 bool rw_set_shape(rw_inference *call, int output, int rank, const rw_dim *dims) {
     call->outputs[output].shape = rw_shape_of(call->shapes, rank, dims);
     return true;

@@ -1,7 +1,10 @@
 // Ops that pick or place elements by their order. Of equal elements, the earlier comes first.
-#include "ops/arrange.h"
 #include "ops/families.h"
+#include "ops/operands.h"
+#include "ops/walk.h"
+#include "ops/wide.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
