@@ -143,8 +143,8 @@ void emit_tree(writer *to, const goal *self);
 void emit_chain(writer *to, const goal *self);
 void emit_repetition(writer *to, const goal *self);
 
-// ---- emit_form.c, emit_rules.c, emit_ops.c and tree.c. Each writes a table, or a function, and
-// appends to `fields` what the rw_rule_set has of it.
+// ---- emit_form.c, emit_rules.c, emit_ops.c and decision_tree.c. Each writes a table, or a
+// function, and appends to `fields` what the rw_rule_set has of it.
 
 void emit_form(unit *in, const rule *of); // As NAME_form.
 void emit_rules(emitter *out, GString *fields);

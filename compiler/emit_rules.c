@@ -1,6 +1,5 @@
 // Each rule's matcher and examples, and the table of rules.
 #include "compiler/emit.h"
-#include "compiler/lower.h"
 
 #include <inttypes.h>
 

@@ -3,6 +3,9 @@
 
 #include "compiler/program.h"
 
+const char *const phase_names[] = {"lower", "simplify", "fuse", "late", NULL};
+const char *const numerics_names[] = {"exact", "rounding", "fast", NULL};
+
 variable *expr_variable(const expr *of) {
     return of->kind == X_VARIABLE ? representative(of->variable) : NULL;
 }

@@ -195,6 +195,7 @@ typedef struct example {
 
 typedef enum phase { PHASE_LOWER, PHASE_SIMPLIFY, PHASE_FUSE, PHASE_LATE, PHASE_COUNT } phase;
 typedef enum numerics { NUMERICS_EXACT, NUMERICS_ROUNDING, NUMERICS_FAST } numerics;
+extern const char *const phase_names[PHASE_COUNT + 1], *const numerics_names[];
 
 typedef struct rule {
     const ast_item *item;

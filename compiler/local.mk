@@ -6,6 +6,7 @@ compiler_libcompiler_la_SOURCES = \
 	compiler/c_text.c \
 	compiler/compile.c \
 	compiler/compile.h \
+	compiler/decision_tree.c \
 	compiler/declare.c \
 	compiler/emit.h \
 	compiler/emit_expr.c \
@@ -40,7 +41,6 @@ compiler_libcompiler_la_SOURCES = \
 	compiler/sketch.h \
 	compiler/sketch_index.c \
 	compiler/termination.c \
-	compiler/tree.c \
 	compiler/types.c \
 	compiler/types.h \
 	compiler/unify.c

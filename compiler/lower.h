@@ -72,6 +72,7 @@ void check_comparable(lowering *context, type a, type b, location place);
 expr *lower_call(lowering *context, const ast_expr *syntax);
 expr *call_function(lowering *context, function *callee, const ast_name *name,
                     const GPtrArray *arguments);
+bool check_argument_count(lowering *context, const ast_name *name, guint wanted, guint given);
 void lower_function(program *whole, function *lowered);
 
 // `Op { attrs }` as a replacement, whose operands are the variables that the pattern bound.
@@ -121,7 +122,6 @@ void check_named_pattern(program *whole, named_pattern *checked);
 
 // ---- lower_rule.c
 
-extern const char *const phase_names[PHASE_COUNT + 1], *const numerics_names[];
 phase resolve_phase(program *whole, const ast_name *name);
 rule *lower_rule(program *whole, const module *home, const ast_item *item, phase default_phase);
 

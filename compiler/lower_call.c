@@ -44,8 +44,7 @@ void lower_function(program *whole, function *lowered) {
     lowered->progress = FINISHED;
 }
 
-static bool check_argument_count(lowering *context, const ast_name *name, guint wanted,
-                                 guint given) {
+bool check_argument_count(lowering *context, const ast_name *name, guint wanted, guint given) {
     if (given != wanted)
         complain(context->whole, name->place, "`%s` takes %u argument%s, not %u", name->text,
                  wanted, wanted == 1 ? "" : "s", given);
@@ -120,8 +119,7 @@ static void check_operand(lowering *context, const expr *operand, location place
                  operand->kind == X_VARIABLE && operand->variable->is_collected
                      ? ", or mark it `same` in the pattern if it is one value"
                      : "");
-    else if (of.base == TYPE_STRING || of.base == TYPE_DTYPE || of.base == TYPE_OP ||
-             of.base == TYPE_GRAPH || of.base == TYPE_FUNC)
+    else if (!type_makes_values(of))
         complain(context->whole, place, "an operand must be a value or numbers, not `%s`",
                  type_text(context->memory, of));
 }

@@ -146,13 +146,10 @@ static constraint *lower_use(lowering *context, const ast_pattern *syntax, named
                              variable *first, type subject) {
     const ast_name *name = syntax->heads->pdata[0];
     constraint *all = new_constraint(context, C_ALL, syntax->place);
-    guint wanted = used->syntax->parameters->len;
-    if (used->is_being_expanded || syntax->items->len != wanted) {
-        if (used->is_being_expanded)
-            complain(context->whole, name->place, "the pattern `%s` uses itself", name->text);
-        else
-            complain(context->whole, name->place, "`%s` takes %u argument%s, not %u", name->text,
-                     wanted, wanted == 1 ? "" : "s", syntax->items->len);
+    if (used->is_being_expanded)
+        complain(context->whole, name->place, "the pattern `%s` uses itself", name->text);
+    if (used->is_being_expanded ||
+        !check_argument_count(context, name, used->syntax->parameters->len, syntax->items->len)) {
         EACH (const ast_pattern, item, syntax->items)
             lower_element(context, item, SCALAR(TYPE_ANY));
         return all;

@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-const char *const phase_names[] = {"lower", "simplify", "fuse", "late", NULL};
-const char *const numerics_names[] = {"exact", "rounding", "fast", NULL};
-
 static const type value_type = {TYPE_VALUE, 0};
 
 // The name's index among `words`, or -1 after offering them to `search`.
@@ -133,9 +130,7 @@ static const op *bare_op(lowering *context, const ast_expr *syntax) {
 
 expr *lower_values(lowering *context, const ast_expr *syntax, const char *role) {
     expr *made = lower_expr(context, syntax);
-    base_type base = made->type.base;
-    if (base == TYPE_STRING || base == TYPE_DTYPE || base == TYPE_OP || base == TYPE_GRAPH ||
-        base == TYPE_FUNC)
+    if (!type_makes_values(made->type))
         check_type(context, made, value_type, syntax->place, role);
     return made;
 }

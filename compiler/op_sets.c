@@ -64,7 +64,7 @@ const op_set *op_set_with_twins(program *whole, const op_set *of) {
     return op_set_of(whole, members, of->open_traits);
 }
 
-bool op_set_has(const op_set *set, const op *member) {
+static bool op_set_has(const op_set *set, const op *member) {
     return set->members.len > 0 &&
            bsearch(&member, set->members.pdata, set->members.len, sizeof(void *), compare_ids);
 }

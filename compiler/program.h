@@ -184,7 +184,6 @@ const op_set *op_set_of(program *whole, vector members, unsigned open_traits); /
 const op_set *op_set_of_one(program *whole, const op *member);
 const op_set *op_set_union(program *whole, const op_set *a, const op_set *b);
 const op_set *op_set_with_twins(program *whole, const op_set *of);
-bool op_set_has(const op_set *set, const op *member);
 guint op_set_common(const op_set *a, const op_set *b); // How many are in both.
 const char *op_set_text(pool *memory, const op_set *of);
 

@@ -62,6 +62,11 @@ bool type_is_numeric(type of) {
     return of.list_depth == 0 && (is_open(of.base) || of.base == TYPE_INT || of.base == TYPE_FLOAT);
 }
 
+bool type_makes_values(type of) {
+    return of.base != TYPE_STRING && of.base != TYPE_DTYPE && of.base != TYPE_OP &&
+           of.base != TYPE_GRAPH && of.base != TYPE_FUNC;
+}
+
 static bool base_fits(base_type from, base_type to) {
     return from == to || (from == TYPE_INT && to == TYPE_FLOAT) ||
            (from == TYPE_OP && to == TYPE_STRING) ||

@@ -1,4 +1,4 @@
-#include "cli/source.h"
+#include "cli/graph_source.h"
 
 static int convert(char **arguments) {
     graph_source source = {0};

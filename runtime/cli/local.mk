@@ -2,7 +2,7 @@ bin_PROGRAMS += rwgraph
 rwgraph_SOURCES = \
 	runtime/cli/main.c \
 	runtime/cli/command.h runtime/cli/command.c \
-	runtime/cli/source.h runtime/cli/source.c \
+	runtime/cli/graph_source.h runtime/cli/graph_source.c \
 	runtime/cli/dot.h runtime/cli/dot.c \
 	runtime/cli/choices.h runtime/cli/choices.c \
 	runtime/cli/compare.h runtime/cli/compare.c \

@@ -1,5 +1,5 @@
+#include "cli/graph_source.h"
 #include "cli/json.h"
-#include "cli/source.h"
 
 #include <inttypes.h>
 #include <rwc/op.h>

@@ -1,7 +1,7 @@
 #include "cli/choices.h"
 #include "cli/compare.h"
 #include "cli/dot.h"
-#include "cli/source.h"
+#include "cli/graph_source.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "cli/compare.h"
-#include "cli/source.h"
+#include "cli/graph_source.h"
 
 #include <math.h>
 #include <rwc/channels.h>

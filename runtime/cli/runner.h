@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/choices.h"
-#include "cli/source.h"
+#include "cli/graph_source.h"
 
 #include <rwc/session.h>
 

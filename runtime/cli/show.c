@@ -1,5 +1,5 @@
 #include "cli/dot.h"
-#include "cli/source.h"
+#include "cli/graph_source.h"
 
 #include <stdio.h>
 #include <string.h>

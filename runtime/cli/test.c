@@ -1,6 +1,6 @@
 #include "cli/choices.h"
+#include "cli/graph_source.h"
 #include "cli/rules.h"
-#include "cli/source.h"
 
 #include <rwc/testing.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "cli/source.h"
+#include "cli/graph_source.h"
 
 #include "cli/rules.h"
 
