@@ -44,8 +44,10 @@ type list_of(type item);
 bool type_has_items(type of);
 type item_type(type list);
 
+// Whether it holds values, or data for constants.
+bool type_makes_values(type of);
+
 // Whether arithmetic can read a number from it.
-bool type_makes_values(type of); // It holds values, or data for constants.
 bool type_is_numeric(type of);
 
 // Whether a term of type `from` can be given where `to` is wanted, and whether it then changes.
