@@ -33,9 +33,19 @@ static rw_rewrite_options keep_options(rw_arena *arena, const rw_rewrite_options
                                 .scoped_ops = keep_text(arena, options->scoped_ops)};
 }
 
+// An ONNX initializer that a caller may override is held by a control, but the executor knows what
+// is fed.
+static void release_defaults(rw_node *results) {
+    for (int i = results->control_count - 1; i >= 0; i--)
+        if (rw_op_is(results->controls[i].value->node->op, "PlaceholderWithDefault"))
+            rw_node_remove_control(results, i);
+}
+
 // From here on nothing more can be fed, so a default that has not been overridden is for good.
 static bool close_inputs(rw_graph *graph) {
     const rw_context *context = graph->module->context;
+    if (graph->module->flavor == RW_ONNX)
+        release_defaults(graph->results);
     RW_EACH_NODE (node, graph) {
         if (node->op == context->placeholder && node->output_count)
             rw_graph_add_parameter(graph, node->outputs);

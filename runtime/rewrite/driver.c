@@ -112,14 +112,6 @@ static size_t count_nodes(rw_job *job) {
     return count;
 }
 
-// An ONNX initializer that a caller may override is held by a control, but the executor knows what
-// is fed.
-static void release_defaults(rw_node *results) {
-    for (int i = results->control_count - 1; i >= 0; i--)
-        if (rw_op_is(results->controls[i].value->node->op, "PlaceholderWithDefault"))
-            rw_node_remove_control(results, i);
-}
-
 // With no feeds named, the caller may mean to feed any placeholder.
 static void assume_feeds(rw_graph *graph) {
     RW_EACH_NODE (node, graph)
@@ -136,8 +128,6 @@ static const rw_report *rewrite_module(rw_job *job) {
     if (!rw_select(job) || !rw_graph_assume_fetches(graph, job->error))
         return NULL;
     size_t nodes_before = count_nodes(job), feeds = graph->parameters.count;
-    if (job->native && job->module->flavor == RW_ONNX)
-        release_defaults(graph->results);
     if (!feeds)
         assume_feeds(graph);
     if (!rewrite_graphs(job))
