@@ -49,6 +49,20 @@ void rw_crop(rw_tensor *part, const rw_tensor *whole, const int64_t *corner) {
     rw_walk_copy(&walk, part->data, whole->data, rw_dtype_size(part->dtype));
 }
 
+rw_tensor *rw_part_along(rw_arena *arena, const rw_tensor *whole, int axis, int64_t start,
+                         int64_t length, bool keeps_axis) {
+    int64_t corner[RW_MAX_RANK] = {0};
+    rw_tensor type = *whole;
+    corner[axis] = start;
+    type.sizes[axis] = length;
+    rw_tensor *part = rw_tensor_new(arena, type.dtype, type.rank, type.sizes);
+    rw_crop(part, whole, corner);
+    if (!keeps_axis)
+        memmove(part->sizes + axis, part->sizes + axis + 1,
+                (--part->rank - axis) * sizeof(int64_t));
+    return part;
+}
+
 void rw_permute(void *target, const void *source, size_t element_size, int rank,
                 const int64_t *sizes, const int *order) {
     int64_t dense[RW_WALK_RANK], permuted[RW_WALK_RANK] = {0}, strides[RW_WALK_RANK] = {0};

@@ -24,6 +24,10 @@ void rw_fill(rw_tensor *target, const rw_tensor *scalar);
 void rw_paste(rw_tensor *whole, const int64_t *corner, const rw_tensor *part);
 void rw_crop(rw_tensor *part, const rw_tensor *whole, const int64_t *corner);
 
+// A copy of `length` positions of an axis. Without `keeps_axis` that is one, and the axis goes.
+rw_tensor *rw_part_along(rw_arena *arena, const rw_tensor *whole, int axis, int64_t start,
+                         int64_t length, bool keeps_axis);
+
 // Axis i of `target` is axis order[i] of the source, which is seen as having `sizes`.
 void rw_permute(void *target, const void *source, size_t element_size, int rank,
                 const int64_t *sizes, const int *order);

@@ -51,7 +51,16 @@ static bool infer_in_body(const rw_inference *call, const rw_node *node, rw_fact
            rw_fail_at(node, call->error);
 }
 
-static bool infer_through(rw_inference *call, const rw_graph *body, rw_arena *arena) {
+static bool body_fits(const rw_inference *call, const rw_graph *body) {
+    if (!body || body->parameters.count != (size_t)call->input_count ||
+        body->results->input_count != call->output_count)
+        return RW_REJECT(call, "it needs a body that takes its operands and gives its outputs");
+    return true;
+}
+
+bool rw_infer_through(rw_inference *call, const rw_graph *body, rw_arena *arena) {
+    if (!body_fits(call, body))
+        return false;
     rw_facts **known = RW_NEW(arena, rw_facts *, body->id_limit);
     for (int i = 0; i < call->input_count; i++) {
         const rw_node *parameter = body->parameters.items[i]->node;
@@ -71,13 +80,10 @@ static bool infer_through(rw_inference *call, const rw_graph *body, rw_arena *ar
 
 static bool infer_body(rw_inference *call) {
     const rw_graph *body = rw_node_body(call->node, "body");
-    if (!body || body->parameters.count != (size_t)call->input_count ||
-        body->results->input_count != call->output_count)
-        return RW_REJECT(call, "it needs a body that takes its operands and gives its outputs");
     if (call->running)
-        return true;
+        return body_fits(call, body);
     rw_arena *arena = rw_arena_child(call->arena);
-    bool valid = infer_through(call, body, arena);
+    bool valid = rw_infer_through(call, body, arena);
     rw_arena_free(arena);
     return valid;
 }

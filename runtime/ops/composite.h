@@ -1,8 +1,11 @@
 // Looking into an op's meaning.
 #pragma once
 
-#include "graph/graph.h"
+#include "ops/semantics.h"
 
 // The nodes that the meaning builds for operands of these types, which may have data. The graph is
 // in `arena`, and has facts. NULL if the meaning refuses them.
 const rw_graph *rw_meaning_for(const rw_node *node, const rw_tensor *types, rw_arena *arena);
+
+// Sets the facts of the outputs to those of the body's results, without changing the body.
+bool rw_infer_through(rw_inference *call, const rw_graph *body, rw_arena *arena);

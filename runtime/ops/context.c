@@ -7,17 +7,23 @@
 
 static void bind(rw_context *context, const char *dialect, const rw_semantics *family) {
     for (; family->op; family++)
-        rw_context_find_op(context, dialect, family->op, 0)->semantics = family;
+        for (rw_op *op = rw_context_find_op(context, dialect, family->op, 0); op;) {
+            op->semantics = family;
+            int last = op->declaration->last_version;
+            op = last ? rw_context_find_op(context, dialect, family->op, last + 1) : NULL;
+        }
 }
 
 rw_context *rw_context_with_ops(rw_arena *arena) {
     static const rw_semantics *const families[] = {RW_FAMILIES(LIST_FAMILY)};
+    static const rw_semantics *const onnx_families[] = {RW_ONNX_FAMILIES(LIST_FAMILY)};
     rw_context *context = rw_context_new(arena);
     for (int i = 0; i < rw_prelude.op_count; i++)
         rw_context_declare(context, &rw_prelude.ops[i]);
     for (size_t i = 0; i < RW_COUNT(families); i++)
         bind(context, RW_TF_DIALECT, families[i]);
-    bind(context, RW_ONNX_DIALECT, rw_onnx_control_ops);
+    for (size_t i = 0; i < RW_COUNT(onnx_families); i++)
+        bind(context, RW_ONNX_DIALECT, onnx_families[i]);
     return context;
 }
 

@@ -33,8 +33,13 @@
     X(rw_basic_ops)                                                                                \
     X(rw_control_ops)
 
+// These bind to ONNX's declarations. Its other ops have meanings instead.
+#define RW_ONNX_FAMILIES(X)                                                                        \
+    X(rw_onnx_control_ops)                                                                         \
+    X(rw_onnx_sequence_ops)                                                                        \
+    X(rw_onnx_random_ops)                                                                          \
+    X(rw_onnx_box_ops)
+
 #define RW_DECLARE_FAMILY(name) extern const rw_semantics name[];
 RW_FAMILIES(RW_DECLARE_FAMILY)
-
-// These bind to ONNX's declarations. Its other ops have meanings instead.
-RW_DECLARE_FAMILY(rw_onnx_control_ops)
+RW_ONNX_FAMILIES(RW_DECLARE_FAMILY)

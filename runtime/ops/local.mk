@@ -22,7 +22,12 @@ librwc_la_SOURCES += \
 	runtime/ops/control.c runtime/ops/convolution.c runtime/ops/diagonal.c \
 	runtime/ops/filter.c runtime/ops/gather.c runtime/ops/generate.c runtime/ops/join.c \
 	runtime/ops/lists.c runtime/ops/logic.c runtime/ops/normalize.c \
-	runtime/ops/onnx_control.c runtime/ops/pad.c runtime/ops/permute.c runtime/ops/pool.c \
+	runtime/ops/pad.c runtime/ops/permute.c runtime/ops/pool.c \
 	runtime/ops/product.c runtime/ops/ranking.c runtime/ops/reduce.c runtime/ops/reshape.c \
 	runtime/ops/resize.c runtime/ops/scoped.c runtime/ops/segment.c runtime/ops/slice.c \
 	runtime/ops/softmax.c runtime/ops/unary.c
+
+# ONNX's ops that no other ops can express.
+librwc_la_SOURCES += \
+	runtime/ops/onnx_control.c runtime/ops/onnx_sequences.c runtime/ops/onnx_random.c \
+	runtime/ops/onnx_boxes.c

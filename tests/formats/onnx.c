@@ -126,6 +126,59 @@ START_TEST(functions_run_and_survive) {
 }
 END_TEST
 
+START_TEST(scans_and_sequences_run) {
+    rw_model_options options = {.plain = _i};
+    rw_model *model = rw_model_create(load_unowned("models/scan.txtpb"), &options, NULL);
+    rw_session *session = rw_session_create(model, NULL);
+    for (int64_t count = 0; count <= 4; count += 4) {
+        rw_error error;
+        rw_tensor inputs[] = {{RW_F32, 2, {2, 3}, (float[]){1, 2, 3, 4, 5, 6}},
+                              {RW_I64, .data = &count}};
+        rw_tensor wanted[] = {{RW_F32, 2, {2, 3}, (float[]){6, 5, 3, 15, 11, 6}},
+                              {RW_I64, 1, {count + 1}, (int64_t[]){count, 0, 1, 2, 3}},
+                              {RW_I64, 1, {count}, (int64_t[]){0, -1, -2, -3}}};
+        ck_assert_msg(rw_session_run(session, inputs, NULL, &error), "%s", error.message);
+        for (int i = 0; i < 3; i++)
+            ck_assert(rw_tensor_equal(rw_session_output(session, i), &wanted[i]));
+    }
+    rw_session_free(session);
+    rw_model_free(model);
+}
+END_TEST
+
+START_TEST(random_numbers_have_their_distribution_and_are_drawn_anew) {
+    rw_model *model = rw_model_create(load_unowned("models/noise.txtpb"), NULL, NULL);
+    rw_session *session = rw_session_create(model, NULL);
+    ck_assert(rw_session_run(session, NULL, NULL, NULL));
+    for (int output = 0; output < 2; output++) {
+        double sum = 0, squares = 0, far = 0;
+        for (int i = 0; i < 10000; i++) {
+            double deviation = rw_tensor_real(rw_session_output(session, output), i) - 5;
+            sum += deviation;
+            squares += deviation * deviation;
+            far += deviation * deviation > 9;
+        }
+        ck_assert_double_eq_tol(sum / 10000, 0, 0.06);
+        ck_assert_double_eq_tol(squares / 10000, 3, 0.15);
+        ck_assert_double_eq_tol(far / 10000, output ? 0.083 : 0, 0.01);
+    }
+    uint8_t earlier[32];
+    memcpy(earlier, rw_session_output(session, 2)->data, sizeof earlier);
+    ck_assert(rw_session_run(session, NULL, NULL, NULL));
+    ck_assert_mem_ne(earlier, rw_session_output(session, 2)->data, sizeof earlier);
+    rw_session_free(session);
+    rw_model_free(model);
+}
+END_TEST
+
+START_TEST(a_native_graph_keeps_its_overridable_inputs) {
+    rw_graph *graph = load_model("models/defaults.txtpb");
+    ck_assert(rw_graph_rewrite(graph, &(rw_rewrite_options){.target = "native"}, NULL));
+    const rw_onnx_graph_origin *origin = load(save(graph, "out.onnx"))->origin;
+    ck_assert_uint_eq(origin->inputs.count, 3);
+}
+END_TEST
+
 START_TEST(subgraphs_run_on_their_captures) {
     rw_model_options options = {.plain = _i};
     rw_model *model = rw_model_create(load_unowned("models/loop.txtpb"), &options, NULL);
@@ -207,6 +260,9 @@ void add_onnx_tests(TCase *tests) {
     tcase_add_test(tests, captures_follow_outer_names);
     tcase_add_test(tests, functions_run_and_survive);
     tcase_add_loop_test(tests, subgraphs_run_on_their_captures, 0, 2);
+    tcase_add_loop_test(tests, scans_and_sequences_run, 0, 2);
+    tcase_add_test(tests, random_numbers_have_their_distribution_and_are_drawn_anew);
+    tcase_add_test(tests, a_native_graph_keeps_its_overridable_inputs);
     tcase_add_test(tests, external_data_is_read_only_inside_the_folder);
     tcase_add_test(tests, weights_go_outside_only_if_they_must);
 }

@@ -64,9 +64,9 @@ static const rw_op *find_op(rw_module *module, const char *word) {
 }
 
 // As in a file, an ONNX node has as many outputs as are asked of it.
-static rw_node *add_onnx_node(trial *run, const rw_op *op, char **wanted) {
-    bool fails = !strchr(*wanted, '[');
-    return rw_node_new(run->graph, op, 0, fails ? 1 : (int)g_strv_length(wanted));
+static rw_node *add_onnx_node(trial *run, const rw_op *op, char **rest) {
+    bool is_asked = **rest == '-' && strchr(rest[1], '[');
+    return rw_node_new(run->graph, op, 0, is_asked ? (int)g_strv_length(rest + 1) : 1);
 }
 
 // Gives the word after the node, or NULL if the node is refused.
@@ -83,7 +83,7 @@ static char **add_node(trial *run, char **words) {
     ck_assert_msg(*words, "%s: no arrow", run->place);
     rw_node *node = NULL;
     if (run->graph->module->flavor == RW_ONNX) {
-        node = add_onnx_node(run, op, words + 1);
+        node = add_onnx_node(run, op, words);
         rw_node_set_inputs(node, operands, operand_count);
         for (int i = 0; i < attr_count; i++)
             rw_node_set_attr(node, attrs[i]);
@@ -118,6 +118,8 @@ static void expect_tensor(const trial *run, const rw_tensor *got, const rw_tenso
 // Whatever inference claims must be true of the result.
 static void expect_sound(const trial *run, const rw_value *value, const rw_tensor *result) {
     rw_tensor claim = rw_value_type(value);
+    if (!claim.dtype)
+        claim.dtype = result->dtype;
     if (claim.rank < 0)
         claim.rank = result->rank, memset(claim.sizes, -1, sizeof claim.sizes);
     for (int axis = 0; axis < claim.rank && axis < result->rank; axis++)
