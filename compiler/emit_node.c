@@ -45,6 +45,7 @@ typedef struct sequence {
     const char *commutes;
     int fixed, spreads;
     const char **picks; // For each part that takes one item in any order, the slot of its index.
+    const char *rest;   // The slot of the items that those leave.
 } sequence;
 
 // The parts before `index` are matched, up to item `base + offset`.
@@ -132,12 +133,14 @@ static writer open_pick(writer *to, const sequence *all, guint part, bool follow
 }
 
 static const char *emit_unpicked(writer *to, const sequence *all) {
-    const char *rest = new_local(to, "rest");
-    line(to, "rw_term %s = RW_EMPTY_LIST;", rest);
-    line(to, "for (int i = 0; i < %s.count; i++)", all->list);
-    line(to, "    if (%s)", is_unpicked(to, all, all->parts->len, "i"));
-    line(to, "        rw_list_push(s, &%s, %s.items[i]);", rest, all->list);
-    return rest;
+    const char *picks = "";
+    for (guint i = 0; i < all->parts->len; i++)
+        if (all->picks[i])
+            picks =
+                pool_format(to->memory, "%s%s%s.integer", picks, *picks ? ", " : "", all->picks[i]);
+    line(to, "%s = rw_unpicked(s, %s, %s, %d, (int64_t[]){%s});", all->rest, all->rest, all->list,
+         all->fixed, picks);
+    return all->rest;
 }
 
 // The one spread gets what the other parts leave, so the parts after it pick before it matches.
@@ -189,6 +192,10 @@ static void emit_sequence(writer *to, const goal *self, const char *items, const
     EACH (const constraint, part, &of->parts)
         if (picks && !part->is_spread)
             all->picks[part_index] = slot(to, new_slot(to->unit));
+    if (picks && all->spreads) {
+        all->rest = slot(to, new_slot(to->unit));
+        line(to, "%s = RW_NONE;", all->rest);
+    }
     cursor start = {all, .fixed_left = all->fixed, .spreads_left = all->spreads};
     goal first = {picks ? emit_in_any_order : emit_in_order, .detail = &start, .next = self->next};
     emit_goals(to, of->parts.len ? &first : self->next);

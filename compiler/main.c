@@ -6,6 +6,7 @@
 #include "dsl/load.h"
 
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -130,6 +131,7 @@ static void format_file(const char *path, diagnostics *report) {
 
 int main(int count, char **arguments) {
     setlocale(LC_CTYPE, "");
+    signal(SIGXFSZ, SIG_IGN); // A file past its size limit then fails as on a full disk.
     g_autoptr(GError) error = NULL;
     if (!parse_options(count, arguments, &error))
         return refuse_usage(error->message);

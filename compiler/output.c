@@ -39,6 +39,8 @@ static bool stage(const output_file *output, staged_file *staged) {
         written = size > 0;
         done += (size_t)size;
     }
+    // Or a crash could leave neither the earlier contents nor ours.
+    written = written && (!existed || fdatasync(descriptor) == 0 || errno == EINVAL);
     return close(descriptor) == 0 && written;
 }
 

@@ -21,8 +21,9 @@ include tests/terms/local.mk
 include tests/testing/local.mk
 include tests/formats/local.mk
 include tests/fuzz/local.mk
-TESTS += tests/layers.sh tests/cli/commands.sh
-EXTRA_DIST += tests/layers.sh tests/cli/commands.sh
+script_tests = tests/layers.sh tests/cli/commands.sh tests/cli/huge.sh tests/cli/writers.sh
+TESTS += $(script_tests)
+EXTRA_DIST += $(script_tests) tests/cli/mishap.c
 
 # What --rules compiled for the tests.
 clean-local:

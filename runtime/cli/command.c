@@ -82,9 +82,3 @@ char *split_assignment(char *text, const char *option, const char *form) {
     *sign = '\0';
     return sign + 1;
 }
-
-void write_text_file(const char *path, const GString *text) {
-    GError *problem = NULL;
-    if (!g_file_set_contents(path, text->str, (gssize)text->len, &problem))
-        fail_input("%s", problem->message);
-}

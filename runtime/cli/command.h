@@ -46,9 +46,6 @@ _Noreturn void fail(const rw_error *error);
 _Noreturn G_GNUC_PRINTF(1, 2) void fail_input(const char *format, ...);
 _Noreturn G_GNUC_PRINTF(1, 2) void fail_usage(const char *format, ...);
 
-// Writes all of the file or none of it.
-void write_text_file(const char *path, const GString *text);
-
 // Flushes standard output, where a full disk shows, and exits. The system frees memory much faster
 // than we could.
 _Noreturn void finish(int status);

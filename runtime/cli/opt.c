@@ -57,7 +57,9 @@ static void draw(rw_graph *graph, const char *path) {
     if (!path)
         return;
     g_autoptr(GString) drawing = draw_graph(graph);
-    write_text_file(path, drawing);
+    rw_error error;
+    if (!rw_bytes_save(drawing->str, drawing->len, path, &error))
+        fail(&error);
 }
 
 static int opt(char **arguments) {

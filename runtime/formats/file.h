@@ -1,4 +1,4 @@
-// Reading and writing files. These unwind on failure, and their arena closes what they open.
+// Paths, and reading files. These unwind on failure, and their arena closes what they open.
 #pragma once
 
 #include "graph/arena.h"
@@ -16,23 +16,15 @@ rw_file rw_file_open(rw_arena *arena, const char *path);
 // Copies bytes. A large part of the file bypasses the mapping, and so is resident only once.
 void rw_file_copy(rw_arena *arena, const rw_file *file, rw_bytes part, void *destination);
 
-// Nothing appears at an output's path until it is committed.
-typedef struct rw_output rw_output;
-rw_output *rw_output_open(rw_arena *arena, const char *path);
-void rw_output_reserve(rw_output *output, size_t offset, size_t size); // Only a hint.
-void rw_output_write(rw_output *output, const void *data, size_t size);
-void rw_output_commit(rw_output *output);
-
 // The folder that holds `path`, and the rest of it.
 const char *rw_path_folder(rw_arena *arena, const char *path);
 const char *rw_path_name(const char *path);
 
+const char *rw_path_real(rw_arena *arena, const char *path); // With all links followed.
+
 // The real path of a regular file that `model` names relative to its folder. Unwinds if that, with
 // all links followed, is outside the folder.
 const char *rw_path_inside(rw_arena *arena, const char *model, const char *relative);
-
-// A free name beside `path`, for something that will be renamed to it.
-const char *rw_path_temporary(rw_arena *arena, const char *path);
 
 // Unwinds with RW_SYSTEM and the text of errno.
 _Noreturn void rw_unwind_errno(rw_arena *arena, const char *action);

@@ -14,10 +14,11 @@ void rw_read_graphdef(rw_source *source, const char *path, const rw_load_options
 }
 
 void rw_write_graphdef(rw_sink *sink, rw_graph *graph, const char *path) {
-    sink->output = rw_output_open(sink->arena, path);
+    rw_outputs *outputs = rw_outputs_new(sink->arena);
+    sink->output = rw_output_open(outputs, path);
     rw_tf_put_graph(sink, graph);
     rw_sink_finish(sink);
-    rw_output_commit(sink->output);
+    rw_outputs_commit(outputs);
 }
 
 // The encoding starts with a node: a newline, then lengths and more newlines among the names.
@@ -37,8 +38,9 @@ void rw_read_text_graphdef(rw_source *source, const char *path, const rw_load_op
 
 void rw_write_text_graphdef(rw_sink *sink, rw_graph *graph, const char *path) {
     rw_tf_put_graph(sink, graph);
-    rw_sink text = {.arena = sink->arena, .output = rw_output_open(sink->arena, path)};
+    rw_outputs *outputs = rw_outputs_new(sink->arena);
+    rw_sink text = {.arena = sink->arena, .output = rw_output_open(outputs, path)};
     rw_put_as_text(&text, &rw_tf__graph__descriptor, rw_sink_take(sink));
     rw_sink_flush(&text);
-    rw_output_commit(text.output);
+    rw_outputs_commit(outputs);
 }

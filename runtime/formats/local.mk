@@ -16,6 +16,7 @@ librwc_la_SOURCES += \
 	runtime/formats/onnx_read.c \
 	runtime/formats/onnx_tensor.c \
 	runtime/formats/onnx_write.c \
+	runtime/formats/output.c runtime/formats/output.h \
 	runtime/formats/restore.c \
 	runtime/formats/saved_model.h \
 	runtime/formats/saved_model_read.c \

@@ -165,10 +165,11 @@ static bool save(rw_arena *arena, const rw_tensor *tensor, const char *path) {
     int length = (int)(end - start);
     const char *header = rw_format(arena, "%s%c%c%c%c%-*s\n", magic, 1, 0, length & 0xff,
                                    length >> 8, length - 1, dictionary);
-    rw_output *output = rw_output_open(arena, path);
+    rw_outputs *outputs = rw_outputs_new(arena);
+    rw_output *output = rw_output_open(outputs, path);
     rw_output_write(output, header, end);
     rw_output_write(output, tensor->data, rw_tensor_bytes(tensor));
-    rw_output_commit(output);
+    rw_outputs_commit(outputs);
     return true;
 }
 

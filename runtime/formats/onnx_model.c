@@ -79,21 +79,20 @@ void rw_write_onnx_within(rw_sink *sink, rw_graph *graph, const char *path, size
                              .ir_version = origin->ir_version,
                              .is_rewritten = rw_onnx_prepare(sink->arena, graph)};
     put_model(&writer, graph);
+    rw_outputs *outputs = rw_outputs_new(sink->arena);
     rw_sink data = {.arena = sink->arena};
     if (rw_sink_size(sink) > largest) {
         const char *data_path = rw_format(sink->arena, "%s.data", path);
-        data.output = rw_output_open(sink->arena, data_path);
+        data.output = rw_output_open(outputs, data_path);
         writer.data = &data;
         writer.data_location = rw_path_name(data_path);
         *sink = (rw_sink){.arena = sink->arena};
         put_model(&writer, graph);
         rw_sink_flush(&data);
     }
-    sink->output = rw_output_open(sink->arena, path);
+    sink->output = rw_output_open(outputs, path);
     rw_sink_finish(sink);
-    if (data.output)
-        rw_output_commit(data.output);
-    rw_output_commit(sink->output);
+    rw_outputs_commit(outputs);
 }
 
 void rw_write_onnx(rw_sink *sink, rw_graph *graph, const char *path) {

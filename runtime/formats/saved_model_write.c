@@ -3,6 +3,7 @@
 #include "formats/saved_model.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -128,6 +129,7 @@ static void put_meta_graph(model_writer *writer) {
 
 typedef struct folder {
     rw_arena *arena;
+    rw_outputs *outputs;
     const char *path;
     bool is_temporary;
 } folder;
@@ -148,32 +150,50 @@ static bool exists(const char *path) {
     return !access(path, F_OK);
 }
 
-static void make_folder(rw_arena *arena, const char *path) {
-    if (!exists(path) && mkdir(path, ACCESSPERMS))
-        rw_unwind_errno(arena, "create it");
+static void remove_if_empty(void *path) {
+    rmdir(path);
+}
+
+static void make_folder(const folder *parent, const char *name) {
+    char *path = rw_format(parent->arena, "%s/%s", parent->path, name);
+    if (exists(path))
+        return;
+    rw_arena_defer(parent->arena, remove_if_empty, path);
+    if (mkdir(path, ACCESSPERMS))
+        rw_unwind_errno(parent->arena, "create it");
 }
 
 static void write_files(model_writer *writer, const folder *folder) {
     rw_sink *sink = writer->sink;
-    sink->output = rw_output_open(sink->arena, path_in(folder, RW_SAVED_MODEL_FILE));
+    for (size_t i = 0; i < writer->model->assets.count; i++) {
+        const rw_asset *asset = &writer->model->assets.items[i];
+        make_folder(folder, "assets");
+        rw_output *output =
+            rw_output_open(folder->outputs,
+                           path_in(folder, rw_format(sink->arena, "assets/%s", asset->file_name)));
+        rw_output_write(output, asset->contents.data, asset->contents.size);
+        rw_output_close(output);
+    }
+    sink->output = rw_output_open(folder->outputs, path_in(folder, RW_SAVED_MODEL_FILE));
     rw_put_integer(sink, TF_SAVED_MODEL_SAVED_MODEL_SCHEMA_VERSION, 1);
     RW_IN_FIELD (sink, TF_SAVED_MODEL_META_GRAPHS)
         put_meta_graph(writer);
     rw_sink_finish(sink);
-    if (writer->model->assets.count)
-        make_folder(sink->arena, path_in(folder, "assets"));
-    for (size_t i = 0; i < writer->model->assets.count; i++) {
-        const rw_asset *asset = &writer->model->assets.items[i];
-        rw_output *output = rw_output_open(
-            sink->arena, path_in(folder, rw_format(sink->arena, "assets/%s", asset->file_name)));
-        rw_output_write(output, asset->contents.data, asset->contents.size);
-        rw_output_commit(output);
-    }
-    rw_output_commit(sink->output);
+    rw_outputs_commit(folder->outputs);
+}
+
+// After a crash the earlier graph must not come back without its variables.
+static void sync_folder(const folder *folder) {
+    int descriptor = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    fsync(descriptor);
+    close(descriptor);
 }
 
 // What described the model that was here before. Other files are the user's.
 static void remove_stale_files(const folder *folder) {
+    sync_folder(folder);
     remove(path_in(folder, "fingerprint.pb"));
     DIR *variables = opendir(path_in(folder, "variables"));
     if (!variables)
@@ -192,8 +212,9 @@ void rw_write_saved_model(rw_sink *sink, rw_graph *graph, const char *path) {
     rw_error error;
     if (!rw_graph_assume_fetches(graph, &error) || !rw_graph_infer_types(graph, &error))
         rw_unwind(sink->arena, error.status, "%s", error.message);
+    rw_outputs *outputs = rw_outputs_new(sink->arena);
     if (exists(path)) {
-        folder existing = {sink->arena, path, false};
+        folder existing = {sink->arena, outputs, path, false};
         bool held_model = exists(path_in(&existing, RW_SAVED_MODEL_FILE));
         write_files(&writer, &existing);
         if (held_model)
@@ -203,8 +224,8 @@ void rw_write_saved_model(rw_sink *sink, rw_graph *graph, const char *path) {
     char *target = rw_format(sink->arena, "%s", path);
     for (size_t end = strlen(target); end > 1 && target[end - 1] == '/';)
         target[--end] = '\0';
-    folder fresh = {sink->arena, rw_path_temporary(sink->arena, target), true};
-    make_folder(sink->arena, path_in(&fresh, ""));
+    folder fresh = {sink->arena, outputs, rw_outputs_temporary(outputs, target), true};
+    make_folder(&fresh, "");
     write_files(&writer, &fresh);
     if (rename(fresh.path, target))
         rw_unwind_errno(sink->arena, "create it");

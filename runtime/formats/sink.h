@@ -2,6 +2,7 @@
 // and they go from their tensors straight to the file.
 #pragma once
 
+#include "formats/output.h"
 #include "formats/source.h"
 
 typedef struct rw_loan {

@@ -1,5 +1,5 @@
-// The signals by which users and supervisors end a process. Saving holds them back, which works
-// only if no thread of the library's own takes them.
+// The signals by which users, supervisors and a limit on file size end a process. Saving holds them
+// back, which works only if no thread of the library's own takes them.
 #pragma once
 
 #include <signal.h>
@@ -10,4 +10,5 @@ static inline void rw_list_interrupts(sigset_t *set) {
     sigaddset(set, SIGINT);
     sigaddset(set, SIGQUIT);
     sigaddset(set, SIGTERM);
+    sigaddset(set, SIGXFSZ);
 }

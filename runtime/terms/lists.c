@@ -58,6 +58,34 @@ rw_term rw_list(rw_scope *scope, int count, const rw_term *items) {
     return list;
 }
 
+static int compare_picks(const void *a, const void *b) {
+    return (int)(*(const int64_t *)a - *(const int64_t *)b);
+}
+
+// A matcher tries one pick after another, and so moves one item each time. The last picks are kept
+// after the items.
+rw_term rw_unpicked(rw_scope *scope, rw_term earlier, rw_term list, int count, int64_t *picks) {
+    int left = list.count - count;
+    rw_term *items = (rw_term *)earlier.items;
+    if (earlier.kind != RW_TERM_LIST) {
+        items = rw_duplicate(scope->scratch, list.items, list.count, sizeof *items);
+        for (int i = left; i < list.count; i++)
+            items[i] = rw_int_term(i);
+    }
+    qsort(picks, count, sizeof *picks, compare_picks);
+    for (int i = 0; i < count; i++) {
+        int64_t before = items[left + i].integer - i, now = picks[i] - i;
+        for (int64_t at = before < now ? before : now; at < before || at < now; at++) {
+            int64_t from = at;
+            for (int j = 0; j < count; j++)
+                from += from >= picks[j];
+            items[at] = list.items[from];
+        }
+        items[left + i] = rw_int_term(picks[i]);
+    }
+    return rw_list_term(items, left);
+}
+
 static rw_term known_integer(rw_scope *scope, rw_term term) {
     term = rw_term_needed_as(scope, term, RW_TERM_INT, 0);
     return rw_is_undecided(term) || rw_term_is_known(term) ? term

@@ -8,6 +8,9 @@
 // depends_on looks at no more nodes, so that a guard cannot make rewriting quadratic.
 enum { MAX_SEARCHED_NODES = 4096 };
 
+// A rule is tried at every link of a chain, and for that reason sees all of it only near its top.
+enum { LONGEST_INNER_CHAIN = 64 };
+
 static rw_node *node_of(rw_term value) {
     return value.kind == RW_TERM_VALUE ? value.value->node : NULL;
 }
@@ -112,9 +115,23 @@ static bool is_link(rw_term value, rw_op_set *ops, bool is_top) {
     return ops(value) && value.value->port == 0 && (is_top || value.value->use_count == 1);
 }
 
+static bool is_deep_in_chain(rw_term link, rw_op_set *ops) {
+    for (int above = 0; above < LONGEST_INNER_CHAIN; above++) {
+        const rw_use *use = link.value->uses;
+        if (link.value->use_count != 1 || use != use->user->inputs || !use->user->output_count)
+            return false;
+        link = rw_value_term(use->user->outputs);
+        if (!ops(link))
+            return false;
+    }
+    return true;
+}
+
 rw_term rw_chain(rw_scope *scope, rw_term value, rw_op_set *ops) {
     int count = 0;
-    for (rw_term link = value; is_link(link, ops, count == 0); link = rw_operand(link, 0))
+    for (rw_term link = value; is_link(link, ops, count == 0) &&
+                               !(count == LONGEST_INNER_CHAIN && is_deep_in_chain(value, ops));
+         link = rw_operand(link, 0))
         count++;
     rw_term *links = RW_NEW(scope->scratch, rw_term, count);
     for (int i = count; i-- > 0; value = rw_operand(value, 0))

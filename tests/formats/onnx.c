@@ -2,6 +2,7 @@
 
 #include "formats/formats.h"
 #include "formats/onnx.h"
+#include "tests/support/files.h"
 
 #include <rwc/rewrite.h>
 #include <rwc/session.h>
@@ -245,9 +246,28 @@ START_TEST(weights_go_outside_only_if_they_must) {
     ck_assert(rw_tensor_equal(constant_named(load(save(graph, "whole.onnx")), "w"), weights));
     rw_sink sink = {.arena = rw_arena_child(graph->arena)};
     rw_write_onnx_within(&sink, graph, scratch_path("split.onnx"), 1000);
+    rw_arena_free(sink.arena);
     ck_assert_uint_eq(read_file(scratch_path("split.onnx.data")).size, 2000);
     ck_assert_uint_lt(read_file(scratch_path("split.onnx")).size, 200);
     ck_assert(rw_tensor_equal(constant_named(load(scratch_path("split.onnx")), "w"), weights));
+}
+END_TEST
+
+START_TEST(a_model_and_its_weights_are_replaced_together) {
+    write_external_data();
+    rw_graph *graph = load(write_external_model("data", "2000"));
+    const char *data = write_file("split.onnx.data", rw_bytes_of("earlier"));
+    ck_assert(!symlink("/dev/full", scratch_path("split.onnx")));
+    rw_sink sink = {.arena = rw_arena_child(graph->arena)};
+    rw_error error;
+    ck_assert(
+        !RW_TRY(graph->arena, &error,
+                (rw_write_onnx_within(&sink, graph, scratch_path("split.onnx"), 1000), true)));
+    rw_arena_free(sink.arena);
+    ck_assert_str_eq(error.message, "cannot write it: No space left on device");
+    ck_assert_str_eq(read_file(data).data, "earlier");
+    g_auto(GStrv) files = list_folder(scratch_path(""));
+    ck_assert_uint_eq(g_strv_length(files), 4);
 }
 END_TEST
 
@@ -265,4 +285,5 @@ void add_onnx_tests(TCase *tests) {
     tcase_add_test(tests, a_native_graph_keeps_its_overridable_inputs);
     tcase_add_test(tests, external_data_is_read_only_inside_the_folder);
     tcase_add_test(tests, weights_go_outside_only_if_they_must);
+    tcase_add_test(tests, a_model_and_its_weights_are_replaced_together);
 }

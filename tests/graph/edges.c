@@ -120,6 +120,26 @@ START_TEST(collection_keeps_data_that_a_view_points_into) {
 }
 END_TEST
 
+START_TEST(inputs_are_found_in_any_order_as_the_graph_changes) {
+    rw_value *inputs[4];
+    for (int i = 0; i < 4; i++) {
+        add("Op", "between");
+        inputs[i] = add("Placeholder", "input")->outputs;
+    }
+    for (const int *i = (const int[]){2, 3, 0, 3, 1, 1, -1}; *i >= 0; i++)
+        ck_assert_ptr_eq(rw_graph_input(graph, *i), inputs[*i]);
+    ck_assert_ptr_null(rw_graph_input(graph, 4));
+    rw_graph_add_parameter(graph, inputs[1]);
+    ck_assert_ptr_eq(rw_graph_input(graph, 2), inputs[2]);
+    ck_assert_ptr_eq(rw_graph_input(graph, 1), inputs[0]);
+    rw_graph_add_parameter(graph, inputs[3]);
+    ck_assert_int_eq(rw_graph_input_count(graph), 4);
+    rw_node_remove(inputs[0]->node);
+    ck_assert_int_eq(rw_graph_input_count(graph), 3);
+    ck_assert_ptr_eq(rw_graph_input(graph, 2), inputs[2]);
+}
+END_TEST
+
 TCase *edge_tests(void) {
     TCase *tests = tcase_create("edges");
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -128,6 +148,7 @@ TCase *edge_tests(void) {
     tcase_add_test(tests, a_long_chain_sorts_without_recursion);
     tcase_add_test(tests, results_and_controls_survive_growth_and_copying);
     tcase_add_test(tests, pinning_only_narrows);
+    tcase_add_test(tests, inputs_are_found_in_any_order_as_the_graph_changes);
     tcase_add_test(tests, collection_keeps_data_that_a_view_points_into);
     return tests;
 }

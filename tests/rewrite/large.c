@@ -1,4 +1,5 @@
 // Graphs far deeper and wider than any stack, on which quadratic work would not end.
+#include "tests/rewrite/careless.h"
 #include "tests/rewrite/listing.h"
 #include "tests/rewrite/suite.h"
 
@@ -63,20 +64,60 @@ static rw_value *tapped_chain(rw_graph *graph, rw_value *x) {
     return rw_graph_add_node(graph, NULL, "AddN", taps, LINKS, NULL, 0, NULL)->outputs;
 }
 
+// Only the top of the short chain fits its rule.
+static rw_value *chains_for_a_rule(rw_graph *graph, rw_value *x) {
+    x = add(graph, "Erfc", x, NULL);
+    rw_value *other = add(graph, "Sin", x, NULL);
+    for (int i = 0; i < 1000; i++)
+        x = add(graph, "Rint", x, NULL);
+    for (int i = 0; i < LINKS / 2; i++)
+        other = add(graph, "Rint", other, NULL);
+    return add(graph, "Atan2", x, other);
+}
+
+// Only the last term passes its rule's guard.
+static rw_value *terms_for_a_rule(rw_graph *graph, rw_value *x) {
+    rw_value **terms = RW_NEW(graph->arena, rw_value *, LINKS);
+    for (int i = 0; i < LINKS; i++)
+        terms[i] = add(graph, "Log1p", add(graph, i + 1 < LINKS ? "Sin" : "Expm1", x, NULL), NULL);
+    return rw_graph_add_node(graph, NULL, "AddN", terms, LINKS, NULL, 0, NULL)->outputs;
+}
+
+// They differ in the middle alone, and come in pairs.
+static rw_value *sparse_constants(rw_graph *graph, rw_value *x) {
+    float data[2048] = {0};
+    for (int i = 0; i < LINKS / 10; i++) {
+        data[1024] = (float)(i - i % 2);
+        rw_tensor tensor = {RW_F32, 2, {1024, 2}, data};
+        x = add(graph, "Atan2", x, rw_graph_add_constant(graph, NULL, &tensor, NULL));
+    }
+    return x;
+}
+
 static const struct {
     rw_value *(*build)(rw_graph *graph, rw_value *x);
     size_t nodes_left;
+    const char *only;
 } shapes[] = {
-    {cancelling_chain, 2},     {constant_chain, 3},       {twin_chains, LINKS + 2},
-    {long_sum, 2 * LINKS + 2}, {wide_sum, 2 * LINKS + 2}, {tapped_chain, 2 * LINKS + 3},
+    {cancelling_chain, 2, NULL},
+    {constant_chain, 3, NULL},
+    {twin_chains, LINKS + 2, NULL},
+    {long_sum, 2 * LINKS + 2, NULL},
+    {wide_sum, 2 * LINKS + 2, NULL},
+    {tapped_chain, 2 * LINKS + 3, NULL},
+    {chains_for_a_rule, LINKS / 2 + 4, "long_chain"},
+    {terms_for_a_rule, 5, "pick_term"},
+    {sparse_constants, LINKS / 10 + LINKS / 20 + 1, NULL},
 };
 
 START_TEST(large_graph_shrinks) {
     rw_context *context = rw_context_create(NULL);
+    ck_assert(!shapes[_i].only || rw_context_add_rules(context, &careless, NULL));
     rw_graph *graph = parse_listing(context, "x = f32[2]\nfeed x");
     rw_graph_add_result(graph, shapes[_i].build(graph, rw_graph_input(graph, 0)));
     rw_error error;
-    const rw_report *report = rw_graph_rewrite(graph, NULL, &error);
+    const rw_report *report =
+        rw_graph_rewrite(graph, &(rw_rewrite_options){.only = shapes[_i].only}, &error);
     ck_assert_msg(report, "%s", error.message);
     ck_assert_uint_le(report->nodes_after, shapes[_i].nodes_left);
     rw_graph_free(graph);
@@ -84,6 +125,24 @@ START_TEST(large_graph_shrinks) {
 }
 END_TEST
 
+// Each merge of two maps builds as many nodes as both hold, twice.
+START_TEST(merging_maps_leaves_little_behind) {
+    enum { LENGTH = 2000 };
+    rw_context *context = rw_context_create(NULL);
+    rw_graph *graph = parse_listing(context, "x = f32[2]\nfeed x");
+    rw_value *x = rw_graph_input(graph, 0);
+    for (int i = 0; i < LENGTH; i++)
+        x = add(graph, "Sin", x, NULL);
+    rw_graph_add_result(graph, x);
+    ck_assert(rw_graph_rewrite(graph, &(rw_rewrite_options){.target = "native"}, NULL));
+    ck_assert_uint_lt(graph->node_count, LENGTH / 20);
+    ck_assert_uint_lt(graph->id_limit, (size_t)4 * LENGTH);
+    rw_graph_free(graph);
+    rw_context_free(context);
+}
+END_TEST
+
 void add_large_graphs(TCase *tests) {
+    tcase_add_test(tests, merging_maps_leaves_little_behind);
     tcase_add_loop_test(tests, large_graph_shrinks, 0, RW_COUNT(shapes));
 }

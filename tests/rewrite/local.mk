@@ -16,4 +16,4 @@ CLEANFILES += tests/rewrite/careless.c tests/rewrite/careless.h
 tests/rewrite/careless.c: tests/rewrite/careless.rw $(RWC)
 	$(AM_V_GEN)$(MKDIR_P) tests/rewrite \
 	&& $(RWC) --name=careless -o $@ $(srcdir)/tests/rewrite/careless.rw
-tests/rewrite/cases.$(OBJEXT): tests/rewrite/careless.c
+tests/rewrite/cases.$(OBJEXT) tests/rewrite/large.$(OBJEXT): tests/rewrite/careless.c

@@ -21,6 +21,9 @@ RW_API rw_graph *rw_graph_load(const rw_context *context, const char *path,
 // Writes all of the file or none of it. A path with no extension becomes a SavedModel folder.
 RW_API bool rw_graph_save(rw_graph *graph, const char *path, rw_error *error);
 
+// Writes any other file in that way, such as a drawing or a report.
+RW_API bool rw_bytes_save(const void *data, size_t size, const char *path, rw_error *error);
+
 // An empty TensorFlow graph.
 RW_API rw_graph *rw_graph_create(const rw_context *context, rw_error *error);
 

@@ -176,8 +176,13 @@ RW_API rw_term rw_output(rw_term value, int port);
 RW_API rw_term rw_attribute(rw_scope *scope, rw_term value, const char *name);
 
 // `value` and the first operands below it, innermost first, for as long as each is output 0 of an
-// op in `ops` and, but for `value`, has one use.
+// op in `ops` and, but for `value`, has one use. Only 64 of them, if as many links lie above it.
 RW_API rw_term rw_chain(rw_scope *scope, rw_term value, rw_op_set *ops);
+
+// `list` without the items at `count` different positions. `earlier` is `none`, or what the last
+// call gave for this list and count, which this one overwrites where it differs.
+RW_API rw_term rw_unpicked(rw_scope *scope, rw_term earlier, rw_term list, int count,
+                           int64_t *picks);
 
 // The leaves, left to right, of the tree of `ops` under `value`, whose inner values have one use.
 // With `enters`, calls rw_enter on the nodes of the tree. Takes linear time and does not recurse.
