@@ -149,6 +149,58 @@ static bool gather(rw_evaluation *call, const list *self, const rw_tensor *indic
     return true;
 }
 
+// The type of the items joined along their first axis, on which each has its length in `lengths`.
+static bool measure_joined(rw_evaluation *call, const list *self, const rw_tensor *stated,
+                           rw_tensor *joined, int64_t *lengths) {
+    int64_t total = 0;
+    *joined = self->type;
+    for (int64_t i = 0; i < self->length; i++) {
+        const rw_tensor *tensor = item_at(self, i);
+        rw_tensor part = tensor ? *tensor : self->type;
+        if (!tensor && stated && i < rw_tensor_count(stated))
+            part.sizes[0] = rw_index_at(stated, i);
+        joined->sizes[0] = lengths[i] = part.sizes[0];
+        if (lengths[i] < 0 || !rw_tensor_same_type(&part, joined) ||
+            __builtin_add_overflow(total, lengths[i], &total))
+            return RW_REJECT(call, "an item of %s does not join", rw_tensor_type_text(&part).text);
+    }
+    joined->sizes[0] = total;
+    return joined->rank || RW_REJECT(call, "scalars do not join");
+}
+
+// Gives the joined items and their lengths. `stated` may have the lengths of those never put.
+static bool join(rw_evaluation *call, const list *self, const rw_tensor *stated) {
+    call->outputs[1] = *rw_tensor_new(call->scratch, RW_I64, 1, &self->length);
+    int64_t *lengths = call->outputs[1].data;
+    rw_tensor joined;
+    if (!measure_joined(call, self, stated, &joined, lengths) || !make_zeros(call, &joined))
+        return false;
+    int64_t width = rw_count_axes(&joined, 1, joined.rank);
+    for (int64_t i = 0, row = 0; i < self->length; row += lengths[i++])
+        if (item_at(self, i))
+            rw_copy_run(call->outputs, row * width, item_at(self, i), 0, lengths[i] * width);
+    return true;
+}
+
+// Puts runs of rows of these lengths, in order.
+static bool split(rw_evaluation *call, list *self, const rw_tensor *rows,
+                  const rw_tensor *lengths) {
+    if (!rw_dtype_size(rows->dtype))
+        return rw_lacks_dtype(call, rows->dtype);
+    if (!rows->rank)
+        return RW_REJECT(call, "a scalar does not split");
+    int64_t left = rows->sizes[0], width = rw_count_axes(rows, 1, rows->rank);
+    for (int64_t i = 0; i < rw_tensor_count(lengths); i++) {
+        rw_tensor part = *rows;
+        part.sizes[0] = rw_index_at(lengths, i);
+        part.data = rw_element_at(rows, (rows->sizes[0] - left) * width);
+        if (!rw_check_index(call, part.sizes[0], left + 1) || !put(call, self, i, part))
+            return false;
+        left -= part.sizes[0];
+    }
+    return !left || RW_REJECT(call, "the lengths do not add up to the number of rows");
+}
+
 static bool read_integer(rw_evaluation *call, int input, int64_t *integer) {
     if (rw_tensor_count(call->inputs[input]) != 1 || !rw_wide_dtype(call->inputs[input]->dtype))
         return RW_REJECT(call, "operand %d should be one integer", input);
@@ -233,6 +285,17 @@ static bool evaluate_array_gather(rw_evaluation *call) {
     return self && gather(call, self, call->inputs[1]);
 }
 
+static bool evaluate_array_concat(rw_evaluation *call) {
+    const list *self = operand_list(call);
+    return self && join(call, self, NULL);
+}
+
+static bool evaluate_array_split(rw_evaluation *call) {
+    list *self = operand_list(call);
+    return self && split(call, self, call->inputs[1], call->inputs[2]) &&
+           give_number(call, 0, RW_F32, 0);
+}
+
 // ---- TensorList
 
 static bool evaluate_reserve(rw_evaluation *call) {
@@ -248,6 +311,11 @@ static bool evaluate_from_tensor(rw_evaluation *call) {
     const rw_tensor *rows = call->inputs[0];
     list *self = give_empty(call, VARIANT, "element_dtype", rows->rank ? rows->sizes[0] : 0);
     return self && scatter(call, self, NULL, rows);
+}
+
+static bool evaluate_split(rw_evaluation *call) {
+    list *self = give_empty(call, VARIANT, "element_dtype", rw_tensor_count(call->inputs[2]));
+    return self && split(call, self, call->inputs[0], call->inputs[2]);
 }
 
 static bool evaluate_set_item(rw_evaluation *call) {
@@ -295,40 +363,9 @@ static bool evaluate_gather(rw_evaluation *call) {
     return read_list(call, 2, &self) && gather(call, &self, call->inputs[1]);
 }
 
-// The type of the items joined along their first axis, on which each has the length in `lengths`.
-static bool measure_joined(rw_evaluation *call, const list *self, rw_tensor *joined,
-                           int64_t *lengths) {
-    const rw_tensor *stated = call->inputs[2];
-    int64_t total = 0;
-    *joined = self->type;
-    for (int64_t i = 0; i < self->length; i++) {
-        const rw_tensor *tensor = item_at(self, i);
-        rw_tensor part = tensor ? *tensor : self->type;
-        if (!tensor && i < rw_tensor_count(stated))
-            part.sizes[0] = rw_index_at(stated, i);
-        joined->sizes[0] = lengths[i] = part.sizes[0];
-        if (lengths[i] < 0 || !rw_tensor_same_type(&part, joined) ||
-            __builtin_add_overflow(total, lengths[i], &total))
-            return RW_REJECT(call, "an item of %s does not join", rw_tensor_type_text(&part).text);
-    }
-    joined->sizes[0] = total;
-    return joined->rank || RW_REJECT(call, "scalars do not join");
-}
-
 static bool evaluate_concat(rw_evaluation *call) {
     list self;
-    if (!read_list(call, 1, &self))
-        return false;
-    call->outputs[1] = *rw_tensor_new(call->scratch, RW_I64, 1, &self.length);
-    int64_t *lengths = call->outputs[1].data;
-    rw_tensor joined;
-    if (!measure_joined(call, &self, &joined, lengths) || !make_zeros(call, &joined))
-        return false;
-    int64_t width = rw_count_axes(&joined, 1, joined.rank);
-    for (int64_t i = 0, row = 0; i < self.length; row += lengths[i++])
-        if (item_at(&self, i))
-            rw_copy_run(call->outputs, row * width, item_at(&self, i), 0, lengths[i] * width);
-    return true;
+    return read_list(call, 1, &self) && join(call, &self, call->inputs[2]);
 }
 
 #define LIST_OP(name, evaluation)                                                                  \
@@ -340,9 +377,12 @@ const rw_semantics rw_list_ops[] = {
     LIST_OP("TensorArrayReadV3", evaluate_array_read),
     LIST_OP("TensorArrayScatterV3", evaluate_array_scatter),
     LIST_OP("TensorArrayGatherV3", evaluate_array_gather),
+    LIST_OP("TensorArrayConcatV3", evaluate_array_concat),
+    LIST_OP("TensorArraySplitV3", evaluate_array_split),
     LIST_OP("TensorArraySizeV3", evaluate_length),
     LIST_OP("TensorListReserve", evaluate_reserve),
     LIST_OP("TensorListFromTensor", evaluate_from_tensor),
+    LIST_OP("TensorListSplit", evaluate_split),
     LIST_OP("TensorListSetItem", evaluate_set_item),
     LIST_OP("TensorListGetItem", evaluate_get_item),
     LIST_OP("TensorListStack", evaluate_stack),
