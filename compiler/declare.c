@@ -6,13 +6,14 @@
 bool declare_symbol(program *whole, const module *home, const ast_name *name, symbol entry) {
     const symbol *earlier = g_hash_table_lookup(home->names[OWN_NAMES], name->text);
     const symbol *built_in = find_symbol(whole->prelude, name->text);
-    if (earlier || (built_in && built_in->kind == SYMBOL_OP)) {
+    if (earlier || (entry.kind == SYMBOL_OP && built_in && built_in->kind == SYMBOL_OP)) {
         complain_duplicate(whole, name, (earlier ? earlier : built_in)->place);
         return false;
     }
     if (entry.kind != SYMBOL_OP && strchr(name->text, '.'))
         complain(whole, name->place, "only the name of an op can have a dot");
     entry.place = name->place;
+    entry.home = home;
     symbol *made = pool_copy(whole->memory, &entry, sizeof entry);
     g_hash_table_insert(home->names[OWN_NAMES], (char *)name->text, made);
     if (!home->is_prelude)
@@ -108,9 +109,9 @@ static void link_target(program *whole, target *linked) {
         linked->parent = parent;
 }
 
-static module *new_module(program *whole, bool is_prelude) {
+static module *new_module(program *whole, bool is_prelude, bool is_supplied) {
     module *made = NEW(whole->memory, module, {pool_table(whole->memory, g_str_hash, g_str_equal)},
-                       is_prelude);
+                       is_prelude, is_supplied);
     if (!is_prelude) {
         made->names[IMPORTED_NAMES] = pool_table(whole->memory, g_str_hash, g_str_equal);
         made->names[USERS_OPS] = whole->users_ops;
@@ -158,9 +159,10 @@ const ast_name *defined_name(const ast_item *item) {
 }
 
 void declare_files(program *whole, GPtrArray *files) {
-    whole->prelude = new_module(whole, true);
+    whole->prelude = new_module(whole, true, true);
     EACH (const ast_file, file, files) {
-        module *home = file->origin == ORIGIN_PRELUDE ? whole->prelude : new_module(whole, false);
+        module *home = file->origin == ORIGIN_PRELUDE ? whole->prelude
+                                                      : new_module(whole, false, file->is_supplied);
         g_hash_table_insert(whole->modules, (void *)file, home);
         EACH (const ast_item, item, file->items)
             declare_item(whole, item, home);

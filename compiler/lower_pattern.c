@@ -63,12 +63,12 @@ constraint *lower_label(lowering *context, const ast_name *name, type subject) {
     return bind_to(context, label);
 }
 
-// Where a name could be a new variable, it is one whatever the prelude has of that name, or will
-// have, unless that is an op.
+// Where a name could be a new variable, it is one whatever rwc's own files have of that name, or
+// will have, unless that is an op.
 static const symbol *find_unless_hidden(const lowering *context, const char *name) {
     const symbol *found = find_symbol(context->home, name);
-    bool is_hidden = found && found->kind != SYMBOL_OP && !context->home->is_prelude &&
-                     found == find_symbol(context->whole->prelude, name);
+    bool is_hidden = found && found->kind != SYMBOL_OP && found->home->is_supplied &&
+                     !context->home->is_supplied;
     return is_hidden ? NULL : found;
 }
 

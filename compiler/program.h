@@ -9,7 +9,7 @@
 enum { OWN_NAMES, IMPORTED_NAMES, USERS_OPS, PRELUDE_NAMES, NAME_TABLE_COUNT };
 typedef struct module {
     GHashTable *names[NAME_TABLE_COUNT]; // Names to symbols.
-    bool is_prelude;
+    bool is_prelude, is_supplied;        // The second as in ast_file.
 } module;
 
 // One name in one dialect, over all its versions.
@@ -97,6 +97,7 @@ typedef struct symbol {
         function *function;
         named_pattern *pattern;
     };
+    const module *home;
 } symbol;
 
 struct program {
@@ -148,7 +149,7 @@ bool rules_share_target(const program *whole, const rule *a, const rule *b);
 
 // ---- declare.c
 
-// Fails if the file has the name already, or an op does.
+// Fails if the file has the name already, or if it is for an op and the prelude has that op.
 bool declare_symbol(program *whole, const module *home, const ast_name *name, symbol entry);
 const ast_name *defined_name(const ast_item *item); // Of its symbol, or NULL.
 void declare_files(program *whole, GPtrArray *files);

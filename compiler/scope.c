@@ -69,11 +69,11 @@ static void report_unused(lowering *context, const variable *bound) {
     program *whole = context->whole;
     const char *name = bound->name;
     const symbol *hidden = bound->is_bare ? find_symbol(context->home, name) : NULL;
-    if (hidden && hidden->kind != SYMBOL_FUNCTION) {
+    if (hidden && (hidden->kind == SYMBOL_TRAIT || hidden->kind == SYMBOL_CONSTANT)) {
         complain(whole, bound->place,
-                 "`%s` is a variable here, and is never used; write `_:%s` for the prelude's, or "
+                 "`%s` is a variable here, and is never used; write `_:%s` to test for %s, or "
                  "else `_%s`",
-                 name, name, name);
+                 name, name, symbol_kind_text(hidden->kind), name);
     } else if (bound->is_bare && type_is(bound->type, TYPE_STRING) && looks_like_op(name)) {
         complain(whole, bound->place,
                  "`%s` is a variable, and is never used; a string goes in quotes", name);

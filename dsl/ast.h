@@ -280,6 +280,7 @@ typedef enum ast_origin {
 typedef struct ast_file {
     source *source;
     ast_origin origin;
-    GPtrArray *items;          // Of ast_item.
+    bool is_supplied; // It comes with rwc: the prelude, or a stock file that an import found.
+    GPtrArray *items; // Of ast_item.
     GPtrArray *blocks, *lists; // All the tree's memory.
 } ast_file;

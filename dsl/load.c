@@ -21,19 +21,21 @@ static char *identity_of(const char *path) {
     return g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
 }
 
-static char *imported_path(const loader *state, const ast_file *importer, const char *written) {
+static char *imported_path(const loader *state, const ast_file *importer, const char *written,
+                           bool *is_stock) {
+    *is_stock = false;
     if (g_path_is_absolute(written))
         return g_strdup(written);
     g_autofree char *folder = g_path_get_dirname(importer->source->path);
     g_autofree char *near = g_build_filename(strcmp(folder, ".") == 0 ? "" : folder, written, NULL);
     g_autofree char *stock = g_build_filename(state->stock_folder, written, NULL);
-    bool is_stock =
-        !g_file_test(near, G_FILE_TEST_EXISTS) && g_file_test(stock, G_FILE_TEST_EXISTS);
-    return g_strdup(is_stock ? stock : near);
+    *is_stock = !g_file_test(near, G_FILE_TEST_EXISTS) && g_file_test(stock, G_FILE_TEST_EXISTS);
+    return g_strdup(*is_stock ? stock : near);
 }
 
 // NULL if the file cannot be read. Files may import each other.
-static ast_file *load_file(loader *state, const char *path, location wanted_at, int depth) {
+static ast_file *load_file(loader *state, const char *path, bool is_supplied, location wanted_at,
+                           int depth) {
     g_autofree char *identity = identity_of(path);
     ast_file *file = g_hash_table_lookup(state->by_identity, identity);
     if (file)
@@ -51,13 +53,16 @@ static ast_file *load_file(loader *state, const char *path, location wanted_at, 
     }
     file = parse(text, state->report);
     file->origin = ORIGIN_IMPORT;
+    file->is_supplied = is_supplied;
     g_hash_table_insert(state->by_identity, g_steal_pointer(&identity), file);
     for (guint i = 0; i < file->items->len; i++) {
         ast_item *item = file->items->pdata[i];
         if (item->kind != ITEM_IMPORT)
             continue;
-        g_autofree char *imported = imported_path(state, file, item->name->text);
-        item->imported = load_file(state, imported, item->name->place, depth + 1);
+        bool is_stock;
+        g_autofree char *imported = imported_path(state, file, item->name->text, &is_stock);
+        item->imported =
+            load_file(state, imported, is_supplied || is_stock, item->name->place, depth + 1);
     }
     g_ptr_array_add(state->files, file);
     return file;
@@ -72,10 +77,11 @@ GPtrArray *load_files(char *const *paths, const char *stock_folder, diagnostics 
         ast_file *file =
             parse(source_from_text(part->path, part->text, strlen(part->text)), report);
         file->origin = ORIGIN_PRELUDE;
+        file->is_supplied = true;
         g_ptr_array_add(state.files, file);
     }
     for (; *paths; paths++) {
-        ast_file *file = load_file(&state, *paths, (location){0}, 0);
+        ast_file *file = load_file(&state, *paths, false, (location){0}, 0);
         if (file)
             file->origin = ORIGIN_COMMAND_LINE;
     }

@@ -72,6 +72,8 @@ expect 1 'my rules/a.rw:1:8: error: cannot read my rules/b.rw' 'my rules/a.rw'
 # A stock file can be imported by its name, unless a file beside the importer has that name.
 printf 'import "activations.rw"\nTanh(Gelu(x)) -> x\n' >stock.rw
 "$rwc" --check stock.rw
+printf 'import "neutral.rw"\nNeg(Neg(unary)) -> unary\n' >hiding.rw
+"$rwc" --check hiding.rw
 touch activations.rw
 expect 1 'unknown op' --check stock.rw
 
