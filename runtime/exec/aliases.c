@@ -92,11 +92,8 @@ bool rw_plan_reverse(rw_planner *planner) {
     if (!axes)
         return false;
     rw_view view = *rw_plan_input(planner, 0, RW_STRIDED);
-    for (int64_t i = 0; i < rw_tensor_count(axes); i++) {
-        int axis = axis_at(axes, i, view.rank);
-        view.offset += (view.sizes[axis] - 1) * view.strides[axis];
-        view.strides[axis] = -view.strides[axis];
-    }
+    for (int64_t i = 0; i < rw_tensor_count(axes); i++)
+        view = rw_view_reverse(&view, axis_at(axes, i, view.rank));
     rw_plan_alias(planner, 0, &view);
     return true;
 }

@@ -94,8 +94,7 @@ static void plan_adjustment(rw_planner *planner, attention *step, const rw_graph
     rw_tensor type = rw_value_type(planner->node->outputs);
     type.sizes[type.rank - 1] = (int64_t)step->packed_keys.columns;
     const rw_shape scores = {type.rank, rw_tensor_count(&type), type.sizes};
-    step->adjustment =
-        rw_plan_body_in_planes(planner, graph, FIRST_CAPTURE, &scores, type.rank - 2);
+    step->adjustment = rw_plan_body(planner, graph, FIRST_CAPTURE, &scores, type.rank - 2);
     const rw_program *program = &step->adjustment->program;
     const rw_instruction *only = program->count == 1 ? program->instructions : NULL;
     bool is_factor =

@@ -101,8 +101,8 @@ static rw_view in_rows(rw_planner *planner, const rw_view *view, int plane_axes)
     return result;
 }
 
-const rw_body *rw_plan_body_in_planes(rw_planner *planner, const rw_graph *graph, int first_input,
-                                      const rw_shape *whole, int plane_axes) {
+const rw_body *rw_plan_body(rw_planner *planner, const rw_graph *graph, int first_input,
+                            const rw_shape *whole, int plane_axes) {
     binding names = {planner, graph, first_input - 1, graph->parameters.items[0]};
     rw_compiled compiled;
     compile(&names, planner->arena, &compiled);
@@ -113,11 +113,6 @@ const rw_body *rw_plan_body_in_planes(rw_planner *planner, const rw_graph *graph
     }
     rw_body body = {compiled.program, views, compiled.operand_count};
     return rw_duplicate(planner->arena, &body, 1, sizeof body);
-}
-
-const rw_body *rw_plan_body(rw_planner *planner, const rw_graph *graph, int first_input,
-                            const rw_shape *whole) {
-    return rw_plan_body_in_planes(planner, graph, first_input, whole, 0);
 }
 
 typedef struct map {

@@ -1,8 +1,7 @@
-// Copying and converting between views.
+// Copying between views.
 #include "exec/grid.h"
 #include "exec/planning.h"
 #include "ops/walk.h"
-#include "ops/wide.h"
 
 #include <string.h>
 
@@ -74,29 +73,4 @@ void rw_plan_copy(rw_planner *planner, const rw_view *from, const rw_view *to) {
     rw_plan_step(
         planner,
         (rw_step){.task = copy_task, .tasks = step->grid.tasks, .state = step, .label = "(copy)"});
-}
-
-static void convert_task(const rw_run *run, const void *state, size_t index, void *scratch) {
-    (void)scratch;
-    const copy *step = state;
-    for (rw_patch patch = rw_grid_start(&step->grid, index); rw_grid_next(&step->grid, &patch);)
-        rw_convert(RW_F32, rw_patch_data(run, &step->views[TO], &patch), step->views[FROM].dtype,
-                   rw_patch_data(run, &step->views[FROM], &patch), 1, (int64_t)patch.columns.count);
-}
-
-const rw_view *rw_plan_as_floats(rw_planner *planner, const rw_view *view) {
-    if (view->dtype == RW_F32)
-        return view;
-    copy *step = RW_NEW(planner->arena, copy, 1);
-    rw_view part = rw_view_distinct(view);
-    step->views[FROM] = *rw_plan_arrange(planner, &part, RW_DENSE);
-    step->views[TO] = *rw_plan_dense(planner, RW_F32, part.rank, part.sizes);
-    const rw_view *floats = rw_plan_keep_view(planner, &step->views[TO]);
-    rw_views_simplify(step->views, 2, 2); // To one row.
-    step->grid = rw_plan_grid(planner, step->views, 3);
-    rw_plan_step(planner, (rw_step){.task = convert_task,
-                                    .tasks = step->grid.tasks,
-                                    .state = step,
-                                    .label = "(convert)"});
-    return floats;
 }

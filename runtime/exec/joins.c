@@ -93,3 +93,30 @@ bool rw_plan_pad(rw_planner *planner) {
     copy_part(planner, 0, &part);
     return true;
 }
+
+static void reflect(rw_planner *planner, const rw_view *view, int axis, int64_t from, int64_t to,
+                    int64_t count) {
+    rw_view source = rw_view_slice(view, axis, from, count),
+            image = rw_view_slice(view, axis, to, count);
+    source = rw_view_reverse(&source, axis);
+    rw_plan_copy(planner, &source, &image);
+}
+
+// From the last axis on, each grows what is filled to its full size.
+bool rw_plan_mirror_pad(rw_planner *planner) {
+    const rw_tensor *margins = rw_plan_constant(planner, 1);
+    if (!margins)
+        return false;
+    const rw_view *whole = rw_plan_output(planner, 0, RW_STRIDED);
+    rw_view filled = interior(planner, *whole, NULL);
+    copy_part(planner, 0, &filled);
+    int64_t gap = rw_node_string_is(planner->node, "mode", "REFLECT");
+    for (int axis = whole->rank; axis--;) {
+        int64_t first = rw_tensor_integer(margins, 2 * (int64_t)axis);
+        int64_t end = first + filled.sizes[axis], after = whole->sizes[axis] - end;
+        filled = rw_view_slice(&filled, axis, -first, whole->sizes[axis]);
+        reflect(planner, &filled, axis, first + gap, 0, first);
+        reflect(planner, &filled, axis, end - gap - after, end, after);
+    }
+    return true;
+}

@@ -5,6 +5,7 @@ librwc_la_SOURCES += \
 	runtime/exec/body.h \
 	runtime/exec/compile.c \
 	runtime/exec/compile.h \
+	runtime/exec/convert.c \
 	runtime/exec/copy.c \
 	runtime/exec/cut.c \
 	runtime/exec/evaluation.c \

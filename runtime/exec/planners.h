@@ -13,8 +13,11 @@ void rw_alias_reshaped(rw_planner *planner, int port, const rw_view *view);
 // pick.c
 rw_step_planner rw_plan_gather, rw_plan_extreme;
 
+// convert.c
+rw_step_planner rw_plan_cast;
+
 // joins.c
-rw_step_planner rw_plan_join, rw_plan_pad;
+rw_step_planner rw_plan_join, rw_plan_pad, rw_plan_mirror_pad;
 rw_wisher rw_wish_join, rw_wish_pad;
 
 // body.c

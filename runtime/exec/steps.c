@@ -33,6 +33,8 @@ static const entry entries[] = {
     {"Pack", rw_plan_join, rw_wish_join},
     {"Pad", rw_plan_pad, rw_wish_pad},
     {"PadV2", rw_plan_pad, rw_wish_pad},
+    {"MirrorPad", rw_plan_mirror_pad, rw_wish_pad},
+    {"Cast", rw_plan_cast, NULL},
     {"_Map", rw_plan_map, NULL},
     {"Softmax", rw_plan_softmax, NULL},
     {"LogSoftmax", rw_plan_softmax, NULL},

@@ -165,3 +165,10 @@ rw_view rw_view_flip(const rw_view *view) {
         order[axis] = axis < view->rank - 2 ? axis : 2 * view->rank - 3 - axis;
     return rw_view_transpose(view, order);
 }
+
+rw_view rw_view_reverse(const rw_view *view, int axis) {
+    rw_view reversed = *view;
+    reversed.offset += (view->sizes[axis] - 1) * view->strides[axis];
+    reversed.strides[axis] = -view->strides[axis];
+    return reversed;
+}

@@ -35,6 +35,7 @@ bool rw_view_reshape(const rw_view *view, int rank, const int64_t *sizes, rw_vie
 rw_view rw_view_broadcast(const rw_view *view, int rank, const int64_t *sizes);
 rw_view rw_view_distinct(const rw_view *view); // Undoes broadcasting.
 rw_view rw_view_slice(const rw_view *view, int axis, int64_t first, int64_t count);
+rw_view rw_view_reverse(const rw_view *view, int axis);
 
 // Axis i of the result is axis order[i] of the view.
 rw_view rw_view_transpose(const rw_view *view, const int *order);

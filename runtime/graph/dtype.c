@@ -56,15 +56,16 @@ uint16_t rw_f16_from_real(double value) {
         return (uint16_t)(sign | 0x7c00);
     // A mantissa that rounds up to 2048 carries into the exponent by itself.
     int exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
-    unsigned mantissa = (unsigned)nearbyint(scalbn(magnitude, 10 - exponent));
+    unsigned mantissa = (unsigned)lrint(magnitude * (double)(1 << (15 - exponent)) * 0x1p-5);
     return (uint16_t)(sign | (((unsigned)(exponent + 14) << 10) + mantissa));
 }
 
 float rw_f16_to_float(uint16_t bits) {
     int exponent = bits >> 10 & 31, mantissa = bits & 1023;
-    float magnitude = exponent == 31  ? (mantissa ? NAN : INFINITY)
-                      : exponent == 0 ? (float)mantissa * 0x1p-24F
-                                      : scalbnf((float)(mantissa + 1024), exponent - 25);
+    float magnitude = exponent == 31 ? (mantissa ? NAN : INFINITY)
+                      : exponent == 0
+                          ? (float)mantissa * 0x1p-24F
+                          : (float)(mantissa + 1024) * (float)(1 << exponent) * 0x1p-25F;
     return bits & 0x8000 ? -magnitude : magnitude;
 }
 

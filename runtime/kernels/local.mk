@@ -6,6 +6,7 @@ vector_kernels = \
 	runtime/kernels/program.c \
 	runtime/kernels/normalize.c \
 	runtime/kernels/fold.c \
+	runtime/kernels/convert.c \
 	runtime/kernels/move.c \
 	runtime/kernels/gemm.c \
 	runtime/kernels/pack.c \

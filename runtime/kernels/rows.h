@@ -18,6 +18,16 @@ typedef struct rw_norm {
     bool centers;
 } rw_norm;
 
+// The numbers that convert to floats.
+typedef enum rw_narrow {
+    RW_NARROW_F16,
+    RW_NARROW_BF16,
+    RW_NARROW_BOOL,
+    RW_NARROW_U8,
+    RW_NARROW_I8,
+    RW_NARROW_I32,
+} rw_narrow;
+
 // The last, which passes over NaN, is for pools alone.
 typedef enum rw_fold { RW_FOLD_SUM, RW_FOLD_MAX, RW_FOLD_MIN, RW_FOLD_MAX_NUMBER } rw_fold;
 

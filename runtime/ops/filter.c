@@ -22,8 +22,9 @@ static bool infer_where(rw_inference *call) {
     if (rank < 0)
         return rw_set_rank(call, 2);
     rw_dim dims[] = {mask ? 0 : own_length(call, 0), rank};
+    const uint8_t *truths = mask ? rw_read_as(call->arena, mask, RW_BOOL) : NULL;
     for (int64_t i = 0, count = mask ? rw_tensor_count(mask) : 0; i < count; i++)
-        dims[0] += rw_tensor_real(mask, i) != 0;
+        dims[0] += truths[i] != 0;
     return rw_set_shape(call, 0, 2, dims);
 }
 
@@ -31,8 +32,9 @@ static bool evaluate_where(rw_evaluation *call) {
     const rw_tensor *mask = call->inputs[0];
     int64_t *next = call->outputs[0].data, strides[RW_MAX_RANK];
     rw_dense_strides(mask->rank, mask->sizes, strides);
+    const uint8_t *truths = rw_read_as(call->scratch, mask, RW_BOOL);
     for (int64_t i = 0, count = rw_tensor_count(mask); i < count; i++)
-        for (int axis = 0; axis < mask->rank && rw_tensor_real(mask, i) != 0; axis++)
+        for (int axis = 0; truths[i] && axis < mask->rank; axis++)
             *next++ = i / strides[axis] % mask->sizes[axis];
     return true;
 }

@@ -2,6 +2,8 @@
 #include "ops/arrange.h"
 #include "ops/families.h"
 
+#include <string.h>
+
 static bool resolve_batch_rank(const rw_node *node, int indices_rank, int *batch_rank,
                                rw_error *error) {
     int64_t named = rw_node_int(node, "batch_dims");
@@ -35,6 +37,13 @@ static bool infer_gather(rw_inference *call) {
     return rw_set_dims(call, 0, &output);
 }
 
+// A constant size turns each memcpy into one move.
+static inline void copy_picks(char *to, const char *from, const int64_t *indices, int64_t count,
+                              int64_t bytes) {
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + i * bytes, from + indices[i] * bytes, bytes);
+}
+
 static bool evaluate_gather(rw_evaluation *call) {
     const rw_tensor *params = call->inputs[0], *indices = call->inputs[1];
     int64_t axis = call->input_count > 2 ? rw_index_at(call->inputs[2], 0) : 0;
@@ -42,14 +51,20 @@ static bool evaluate_gather(rw_evaluation *call) {
     rw_slab slab = rw_slab_around(params, rw_checked_axis(axis, params->rank));
     int64_t picks = rw_count_axes(indices, batch_rank, indices->rank);
     int64_t rows_a_batch = slab.outer / rw_count_axes(params, 0, batch_rank);
-    for (int64_t row = 0; row < slab.outer; row++)
-        for (int64_t pick = 0; pick < picks; pick++) {
-            int64_t index = rw_index_at(indices, row / rows_a_batch * picks + pick);
-            if (!rw_check_index(call, index, slab.length))
-                return false;
-            rw_copy_run(call->outputs, (row * picks + pick) * slab.inner, params,
-                        (row * slab.length + index) * slab.inner, slab.inner);
-        }
+    int64_t bytes = slab.inner * (int64_t)rw_dtype_size(params->dtype);
+    const int64_t *places = rw_read_as(call->scratch, indices, RW_I64);
+    for (int64_t i = 0, count = rw_tensor_count(indices); i < count; i++)
+        if (!rw_check_index(call, places[i], slab.length))
+            return false;
+    for (int64_t row = 0; row < slab.outer; row++) {
+        char *to = rw_element_at(call->outputs, row * picks * slab.inner);
+        const char *from = rw_element_at(params, row * slab.length * slab.inner);
+        const int64_t *own = places + row / rows_a_batch * picks;
+        if (bytes == sizeof(float))
+            copy_picks(to, from, own, picks, sizeof(float));
+        else
+            copy_picks(to, from, own, picks, bytes);
+    }
     return true;
 }
 
@@ -74,7 +89,8 @@ static bool picked_shape(rw_inference *call, const rw_shape *whole, int indices_
 
 // Rows of `depth` coordinates, each of which picks `run` elements of `whole`.
 typedef struct picks {
-    const rw_tensor *whole, *indices;
+    const rw_tensor *whole;
+    const int64_t *indices;
     int depth;
     int64_t count, run;
     bool ignores_bad;
@@ -83,7 +99,7 @@ typedef struct picks {
 static picks picks_of(const rw_evaluation *call, const rw_tensor *whole, const rw_tensor *indices) {
     int depth = (int)indices->sizes[indices->rank - 1];
     return (picks){whole,
-                   indices,
+                   rw_read_as(call->scratch, indices, RW_I64),
                    depth,
                    rw_count_axes(indices, 0, indices->rank - 1),
                    rw_count_axes(whole, depth, whole->rank),
@@ -94,7 +110,7 @@ static picks picks_of(const rw_evaluation *call, const rw_tensor *whole, const r
 static int64_t locate(rw_evaluation *call, const picks *all, int64_t pick) {
     int64_t slice = 0;
     for (int axis = 0; axis < all->depth; axis++) {
-        int64_t index = rw_index_at(all->indices, pick * all->depth + axis);
+        int64_t index = all->indices[pick * all->depth + axis];
         if (!rw_check_index(call, index, all->whole->sizes[axis]))
             return -1;
         slice = slice * all->whole->sizes[axis] + index;
@@ -108,7 +124,8 @@ static bool infer_gather_nd(rw_inference *call) {
 
 static bool evaluate_gather_nd(rw_evaluation *call) {
     picks all = picks_of(call, call->inputs[0], call->inputs[1]);
-    rw_fill(call->outputs, NULL);
+    if (all.ignores_bad)
+        rw_fill(call->outputs, NULL);
     for (int64_t pick = 0; pick < all.count; pick++) {
         int64_t start = locate(call, &all, pick);
         if (start >= 0)
@@ -195,7 +212,9 @@ static bool infer_sparse_to_dense(rw_inference *call) {
 static bool evaluate_sparse_to_dense(rw_evaluation *call) {
     const rw_tensor *indices = call->inputs[0], *values = call->inputs[2];
     rw_tensor *dense = &call->outputs[0];
-    picks all = {dense, indices, dense->rank, indices->rank ? indices->sizes[0] : 1, 1, false};
+    picks all = {dense,       rw_read_as(call->scratch, indices, RW_I64),
+                 dense->rank, indices->rank ? indices->sizes[0] : 1,
+                 1,           false};
     if (indices->rank > 2 || (indices->rank == 2 ? indices->sizes[1] : 1) != dense->rank ||
         (values->rank && (values->rank > 1 || values->sizes[0] != all.count)))
         return RW_REJECT(call, "the indices do not fit the values or the output");

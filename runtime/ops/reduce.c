@@ -137,20 +137,18 @@ static bool evaluate_scan(rw_evaluation *call) {
     if (!rw_resolve_axis(rw_tensor_integer(call->inputs[1], 0), input->rank, &axis, call->error))
         return false;
     rw_slab slab = rw_slab_around(input, axis);
-    rw_totals totals =
-        rw_totals_new(call->scratch, reduction_of(call->node)->reducer, input->dtype, slab.inner);
-    for (int64_t outer = 0; outer < slab.outer; outer++) {
-        for (int64_t i = 0; i < slab.inner; i++)
-            totals.items[i] = totals.empty;
-        for (int64_t i = 0; i < slab.length; i++) {
-            int64_t offset =
-                (outer * slab.length + (reverse ? slab.length - 1 - i : i)) * slab.inner;
-            if (exclusive)
-                rw_totals_store(&totals, call->outputs, offset);
-            rw_totals_take(&totals, 0, 1, input, offset, slab.inner);
-            if (!exclusive)
-                rw_totals_store(&totals, call->outputs, offset);
-        }
+    // A line of empty totals comes first, and a reverse scan is one of the reversed elements.
+    int64_t count = slab.length * slab.inner, step = reverse ? -1 : 1,
+            start = reverse ? count - 1 : 0;
+    rw_totals totals = rw_totals_new(call->scratch, reduction_of(call->node)->reducer, input->dtype,
+                                     slab.inner + count);
+    const rw_total *results = totals.items + (exclusive ? 0 : slab.inner);
+    for (int64_t first = 0; first < slab.outer * count; first += count) {
+        rw_convert(totals.dtype, totals.items + slab.inner, input->dtype,
+                   rw_element_at(input, first + start), step, count);
+        rw_totals_run_on(&totals, slab.inner);
+        rw_convert(input->dtype, rw_element_at(call->outputs, first), totals.dtype, results + start,
+                   step, count);
     }
     return true;
 }

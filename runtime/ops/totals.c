@@ -60,6 +60,15 @@ static void combine_integers(rw_reducer reducer, rw_total *items, int64_t step,
     }
 }
 
+static void combine(const rw_totals *totals, rw_total *items, int64_t step,
+                    const rw_total *elements, int64_t length) {
+    if (totals->dtype == RW_F64)
+        combine_reals(totals->reducer, items, step, elements, length);
+    else
+        combine_integers(totals->reducer, items, step, elements, length,
+                         totals->dtype == RW_I64 ? (uint64_t)1 << 63 : 0);
+}
+
 void rw_totals_take(rw_totals *totals, int64_t first, int64_t step, const rw_tensor *tensor,
                     int64_t offset, int64_t length) {
     enum { RUN = 256 };
@@ -69,12 +78,12 @@ void rw_totals_take(rw_totals *totals, int64_t first, int64_t step, const rw_ten
         rw_total *items = totals->items + first + done * step;
         rw_convert(totals->dtype, elements, tensor->dtype, rw_element_at(tensor, offset + done), 1,
                    count);
-        if (totals->dtype == RW_F64)
-            combine_reals(totals->reducer, items, step, elements, count);
-        else
-            combine_integers(totals->reducer, items, step, elements, count,
-                             totals->dtype == RW_I64 ? (uint64_t)1 << 63 : 0);
+        combine(totals, items, step, elements, count);
     }
+}
+
+void rw_totals_run_on(rw_totals *totals, int64_t distance) {
+    combine(totals, totals->items + distance, 1, totals->items, totals->count - distance);
 }
 
 void rw_totals_divide(rw_totals *totals, int64_t first, int64_t length, double divisor) {

@@ -39,3 +39,6 @@ void rw_totals_divide(rw_totals *totals, int64_t first, int64_t length, double d
 
 // Writes all the totals to the tensor from `offset` on.
 void rw_totals_store(const rw_totals *totals, rw_tensor *tensor, int64_t offset);
+
+// From first to last, takes into each total the one that lies `distance` before it.
+void rw_totals_run_on(rw_totals *totals, int64_t distance);

@@ -39,7 +39,10 @@ void rw_rewind(rw_scope *scope, size_t mark) {
 bool rw_call_enter(rw_scope *scope) {
     if (scope->call_depth == 0)
         scope->call_count = 0;
-    if (scope->call_depth >= MAX_CALL_DEPTH || scope->call_count >= MAX_CALLS)
+    // A function that runs away in one branch would do so again in each of the others.
+    if (scope->call_depth >= MAX_CALL_DEPTH)
+        scope->call_count = MAX_CALLS;
+    if (scope->call_count >= MAX_CALLS)
         return false;
     scope->call_depth++;
     scope->call_count++;

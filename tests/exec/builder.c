@@ -159,6 +159,7 @@ Suite *test_suite(void) {
     TCase *cases = tcase_create("all");
     tcase_add_checked_fixture(cases, start_test, finish_test);
     add_contraction_tests(cases);
+    add_conversion_tests(cases);
     add_plan_tests(cases);
     add_session_tests(cases);
     add_random_graph_tests(cases);

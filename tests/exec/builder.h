@@ -60,5 +60,6 @@ const char *steps_of(const rw_session *session);
 
 void add_random_graph_tests(TCase *cases);
 void add_contraction_tests(TCase *cases);
+void add_conversion_tests(TCase *cases);
 void add_plan_tests(TCase *cases);
 void add_session_tests(TCase *cases);

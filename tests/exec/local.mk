@@ -3,6 +3,7 @@ TESTS += tests/exec/executor_test
 tests_exec_executor_test_SOURCES = \
 	tests/exec/builder.h tests/exec/builder.c \
 	tests/exec/contractions.c \
+	tests/exec/conversions.c \
 	tests/exec/plans.c \
 	tests/exec/random_graphs.c \
 	tests/exec/sessions.c

@@ -114,6 +114,16 @@ static rw_value *join(rw_value *x, rw_tensor type) {
     return OP("ConcatV2", peer_of(x), x, OP("Tanh", x), integer(pick(0, 1) ? -1 : any_axis(&type)));
 }
 
+static rw_value *mirror(rw_value *x, rw_tensor type) {
+    int gap = pick(0, 1);
+    int64_t amounts[2 * RW_MAX_RANK];
+    for (int i = 0; i < 2 * type.rank; i++)
+        amounts[i] = pick(0, (int)MIN(2, type.sizes[i / 2] - gap));
+    rw_value *paddings = OP("Reshape", integers(2 * type.rank, amounts), integers(SIZES(-1, 2)));
+    return add_op("MirrorPad", OPERANDS(x, paddings),
+                  ATTRS(rw_string_attr("mode", gap ? "REFLECT" : "SYMMETRIC")));
+}
+
 static rw_value *enlarge(rw_value *x, rw_tensor type) {
     int64_t amounts[2 * RW_MAX_RANK];
     bool pads = pick(0, 1);
@@ -122,6 +132,8 @@ static rw_value *enlarge(rw_value *x, rw_tensor type) {
     if (!pads)
         return OP("Tile", x, integers(type.rank, amounts));
     rw_value *paddings = OP("Reshape", integers(2 * type.rank, amounts), integers(SIZES(-1, 2)));
+    if (pick(0, 1))
+        return mirror(x, type);
     return pick(0, 1) ? OP("Pad", x, paddings) : OP("PadV2", x, paddings, number(0.5f));
 }
 

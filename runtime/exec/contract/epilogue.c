@@ -16,7 +16,7 @@ const rw_body *rw_plan_named_body(rw_planner *planner, const char *name, const r
     if (!graph)
         return NULL;
     int captures = (int)graph->parameters.count - 1;
-    return rw_plan_body_in_planes(planner, graph, node->input_count - captures, whole, plane_axes);
+    return rw_plan_body(planner, graph, node->input_count - captures, whole, plane_axes);
 }
 
 // Returns whether the kernel takes over the instruction.
