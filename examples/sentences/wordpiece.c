@@ -25,28 +25,47 @@ static gboolean append_token(GArray *tokens, GHashTable *vocabulary, const char 
     return TRUE;
 }
 
+// Controls, invisible and private characters, and the mark of invalid text.
+static gboolean is_ignored(gunichar letter) {
+    GUnicodeType type = g_unichar_type(letter);
+    if (type == G_UNICODE_CONTROL)
+        return letter != '\t' && letter != '\n' && letter != '\r';
+    return type == G_UNICODE_FORMAT || type == G_UNICODE_PRIVATE_USE || letter == 0xFFFD;
+}
+
+// BERT knows these blocks of ideographs, which are less than the Han script.
+static gboolean is_ideograph(gunichar letter) {
+    static const gunichar blocks[][2] = {{0x3400, 0x4DBF},   {0x4E00, 0x9FFF},
+                                         {0xF900, 0xFAFF},   {0x20000, 0x2A6DF},
+                                         {0x2A700, 0x2CEAF}, {0x2F800, 0x2FA1F}};
+    for (size_t i = 0; i < G_N_ELEMENTS(blocks); i++)
+        if (letter >= blocks[i][0] && letter <= blocks[i][1])
+            return TRUE;
+    return FALSE;
+}
+
 static gboolean stands_alone(gunichar letter) {
     if (letter < 128)
         return g_ascii_ispunct(letter);
     GUnicodeType type = g_unichar_type(letter);
     return (type >= G_UNICODE_CONNECT_PUNCTUATION && type <= G_UNICODE_OPEN_PUNCTUATION) ||
-           g_unichar_get_script(letter) == G_UNICODE_SCRIPT_HAN;
+           is_ideograph(letter);
 }
 
-// Lowers the case, drops accents, and puts spaces around punctuation.
+// Drops accents, lowers the case letter by letter, and splits at spaces and around punctuation.
 static char **split_words(const char *text) {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    g_autofree char *lower = g_utf8_strdown(valid, -1);
-    g_autofree char *apart = g_utf8_normalize(lower, -1, G_NORMALIZE_NFD);
+    g_autofree char *apart = g_utf8_normalize(text, -1, G_NORMALIZE_NFD);
     g_autoptr(GString) spaced = g_string_new(NULL);
     for (const char *at = apart; *at; at = g_utf8_next_char(at)) {
         gunichar letter = g_utf8_get_char(at);
+        if (is_ignored(letter) || g_unichar_type(letter) == G_UNICODE_NON_SPACING_MARK)
+            continue;
         if (g_unichar_isspace(letter))
             g_string_append_c(spaced, ' ');
         else if (stands_alone(letter))
             g_string_append_printf(spaced, " %.*s ", (int)(g_utf8_next_char(at) - at), at);
-        else if (g_unichar_isprint(letter) && g_unichar_type(letter) != G_UNICODE_NON_SPACING_MARK)
-            g_string_append_unichar(spaced, letter);
+        else
+            g_string_append_unichar(spaced, g_unichar_tolower(letter));
     }
     return g_strsplit(spaced->str, " ", -1);
 }
@@ -74,9 +93,18 @@ static void append_word(GArray *tokens, GHashTable *vocabulary, const char *word
 GArray *tokenize(GHashTable *vocabulary, const char *text, guint limit) {
     GArray *tokens = g_array_new(FALSE, TRUE, sizeof(int64_t));
     append_token(tokens, vocabulary, "[CLS]");
-    g_auto(GStrv) words = split_words(text);
-    for (char **word = words; *word; word++)
-        append_word(tokens, vocabulary, *word);
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    // Every second part is a special token that the text spells out.
+    g_auto(GStrv) parts = g_regex_split_simple("(\\[(?:CLS|SEP|MASK|PAD|UNK)\\])", valid, 0, 0);
+    for (int i = 0; parts[i]; i++) {
+        if (i % 2) {
+            append_token(tokens, vocabulary, parts[i]);
+            continue;
+        }
+        g_auto(GStrv) words = split_words(parts[i]);
+        for (char **word = words; *word; word++)
+            append_word(tokens, vocabulary, *word);
+    }
     append_token(g_array_set_size(tokens, MIN(tokens->len, limit - 1)), vocabulary, "[SEP]");
     return tokens;
 }
