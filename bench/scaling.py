@@ -431,7 +431,9 @@ def measure(shape: Callable[..., None] | None, size: int, options: argparse.Name
             (folder / "in.rw").write_text("".join(rules))
         figures: Figures = {}
         for command in commands:
-            if re.search(options.commands, command) and not (suffix == ".onnx" and "txt" in command):
+            if re.search(options.commands, command) and not (
+                suffix == ".onnx" and "txt" in command
+            ):
                 line = command.format(f"in{suffix}", suffix=suffix)
                 figures |= run(options.build.resolve(), line, folder)
         return figures

@@ -131,7 +131,7 @@ static void pin_results(rw_analysis *analysis) {
 rw_analysis *rw_analyse_channels(rw_graph *graph, rw_error *error) {
     // Frozen graphs tie every weight to the output by control edges, which would keep the old ones.
     rw_rewrite_options tidying = {.only = "inline,identity,control"};
-    if (!rw_graph_rewrite(graph, &tidying, error))
+    if (!rw_graph_rewrite(graph, &tidying, error) || !rw_module_align_tensors(graph->module, error))
         return NULL;
     rw_arena *arena = rw_arena_child(graph->arena);
     rw_analysis *analysis = RW_NEW(arena, rw_analysis, 1);

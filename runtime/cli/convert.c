@@ -1,7 +1,7 @@
 #include "cli/graph_source.h"
 
 static int convert(char **arguments) {
-    graph_source source = {0};
+    graph_source source = {.maps_weights = true};
     char *output = NULL;
     const GOptionEntry options[] = {OUTPUT_OPTION(&output), SIGNATURE_OPTION(source), {0}};
     const char *path = only_operand(parse_command_line(&convert_command, arguments, options, NULL));

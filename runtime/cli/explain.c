@@ -26,7 +26,7 @@ static void print_explanation(const rw_explanation *found, const char *rule, siz
 }
 
 static int explain(char **arguments) {
-    graph_source source = {0};
+    graph_source source = {.maps_weights = true};
     rewrite_choices choices = {0};
     char *rule = NULL, *at = NULL;
     int limit = 5;

@@ -36,8 +36,8 @@ static void pin_shape(rw_graph *graph, const char *assignment) {
 
 rw_graph *open_graph(const rw_context *context, const char *path, const graph_source *source) {
     rw_error error;
-    rw_graph *graph =
-        rw_graph_load(context, path, &(rw_load_options){.signature = source->signature}, &error);
+    rw_load_options options = {source->signature, source->maps_weights};
+    rw_graph *graph = rw_graph_load(context, path, &options, &error);
     if (!graph)
         fail(&error);
     for (char **shape = source->shapes; shape && *shape; shape++)

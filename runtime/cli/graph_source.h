@@ -7,6 +7,7 @@
 
 typedef struct graph_source {
     char *signature;
+    bool maps_weights; // As in rw_load_options.
     char **rules, **shapes;
     char **feeds, **fetches; // Plain names. Any fetch replaces the outputs that the file names.
 } graph_source;

@@ -63,7 +63,7 @@ static void draw(rw_graph *graph, const char *path) {
 }
 
 static int opt(char **arguments) {
-    graph_source source = {0};
+    graph_source source = {.maps_weights = true};
     rewrite_choices choices = {0};
     char *output = NULL, *before = NULL, *after = NULL;
     gboolean verifies = false, traces = false;

@@ -84,7 +84,7 @@ static void print_summary(rw_graph *graph) {
 }
 
 static int show(char **arguments) {
-    graph_source source = {0};
+    graph_source source = {.maps_weights = true};
     gboolean dot = FALSE;
     const GOptionEntry options[] = {
         FLAG_OPTION("dot", &dot, "Draw the graph for Graphviz instead"),

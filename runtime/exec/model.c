@@ -26,7 +26,7 @@ static rw_rewrite_options keep_options(rw_arena *arena, const rw_rewrite_options
                                     options->target ? keep_text(arena, options->target) : "native",
                                 .numerics = options->numerics,
                                 .lowers_user_ops = true,
-.expands_constants = true,
+                                .expands_constants = true,
                                 .only = keep_text(arena, options->only),
                                 .enable = keep_text(arena, options->enable),
                                 .disable = keep_text(arena, options->disable),
@@ -189,7 +189,7 @@ static rw_model *build(rw_arena *arena, rw_graph *graph, const rw_model_options 
     rw_arena_defer(arena, destroy_lock, &model->lock);
     model->rewrite =
         keep_options(arena, options->rewrite ? options->rewrite : &(rw_rewrite_options){0});
-    if (!choose_hardware(model, options, error) ||
+    if (!choose_hardware(model, options, error) || !rw_module_align_tensors(graph->module, error) ||
         !RW_TRY(graph->arena, error, close_inputs(graph)) || !rw_graph_assume_fetches(graph, error))
         return NULL;
     name_ports(model, graph);
@@ -244,12 +244,14 @@ const rw_port *rw_model_output(const rw_model *model, int index) {
 }
 
 int rw_model_find_input(const rw_model *model, const char *name) {
-    const rw_port *port = rw_map_get(&model->inputs_by_value, rw_graph_find_value(model->first.graph, name, true, NULL));
+    const rw_port *port = rw_map_get(&model->inputs_by_value,
+                                     rw_graph_find_value(model->first.graph, name, true, NULL));
     return port ? (int)(port - model->inputs) : -1;
 }
 
 int rw_model_find_output(const rw_model *model, const char *name) {
-    const rw_port *port = rw_map_get(&model->outputs_by_value, rw_graph_find_value(model->first.graph, name, false, NULL));
+    const rw_port *port = rw_map_get(&model->outputs_by_value,
+                                     rw_graph_find_value(model->first.graph, name, false, NULL));
     return port ? (int)(port - model->outputs) : -1;
 }
 

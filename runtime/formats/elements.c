@@ -46,7 +46,13 @@ rw_tensor *rw_read_raw_elements(rw_source *source, const rw_tensor *header, cons
         RW_REJECT_FILE(source,
                        "the tensor's size contradicts its shape: %s takes %zu bytes, not %zu",
                        rw_tensor_type_text(header).text, size, bytes.size);
-    rw_tensor *tensor = allocate(source, header);
+    size_t offset = (uintptr_t)bytes.data - (uintptr_t)file->bytes.data;
+    rw_tensor *tensor = NULL;
+    if (source->maps_weights && file->descriptor >= 0 && offset < file->bytes.size)
+        tensor = rw_module_map_tensor(source->module, header, file->descriptor, offset);
+    if (tensor)
+        return tensor;
+    tensor = allocate(source, header);
     rw_file_copy(source->arena, file, bytes, tensor->data);
     rw_normalize_booleans(tensor);
     return tensor;

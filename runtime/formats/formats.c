@@ -79,7 +79,8 @@ static bool load(rw_source *source, rw_arena *arena, const rw_context *context, 
 rw_graph *rw_graph_load(const rw_context *context, const char *path, const rw_load_options *options,
                         rw_error *error) {
     rw_arena *arena = rw_arena_create(error);
-    rw_source source = {.allowance = BASE_ALLOWANCE};
+    rw_source source = {.allowance = BASE_ALLOWANCE,
+                        .maps_weights = options && options->maps_weights};
     if (arena && RW_TRY(arena, error, load(&source, arena, context, path, options)))
         return source.module->main;
     explain_failure(&source, error);

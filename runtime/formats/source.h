@@ -29,7 +29,7 @@ typedef struct rw_source {
     rw_place place;
     int depth;
     size_t allowance; // The bytes that compact encodings may still expand to.
-    bool is_malformed;
+    bool maps_weights, is_malformed;
     rw_table texts, node_kinds;
 } rw_source;
 

@@ -93,6 +93,9 @@ static rw_graph *copy_module(rw_arena *arena, const rw_graph *graph) {
 }
 
 rw_graph *rw_graph_copy(const rw_graph *graph, rw_error *error) {
+    // Or the copy would do it, in memory of its own.
+    if (!rw_module_align_tensors(graph->module, error))
+        return NULL;
     rw_arena *arena = rw_arena_create(error);
     rw_graph *copy = NULL;
     if (arena && RW_TRY(arena, error, copy = copy_module(arena, graph)))

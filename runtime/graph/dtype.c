@@ -84,7 +84,9 @@ float rw_bf16_to_float(uint16_t bits) {
     return value;
 }
 
-#define AT(type) ((type *)tensor->data)[index]
+// Weights that stay in their file may lie at any address.
+#define AT(type)                                                                                   \
+    ((struct __attribute__((packed, may_alias)) { type item; } *)tensor->data)[index].item
 
 // Out of range, C leaves the conversion undefined; this gives what x86 does.
 static int64_t truncate_real(double value, rw_dtype dtype) {

@@ -87,6 +87,8 @@ typedef struct rw_module {
     rw_table undeclared_ops;
     RW_ARRAY(struct rw_storage) storage;
     struct rw_pages *pages;   // See rw_module_pages.
+    size_t mapping_count;     // Of the files' parts that `storage` has ever had.
+    bool has_unaligned;       // Some tensor may lie in one of those, at any address.
     size_t stored_bytes;      // In `storage`; a driver can collect when this has grown.
     struct rw_spares *spares; // See rw_node_recycle.
     const void *origin;
@@ -243,6 +245,15 @@ rw_node *rw_node_clone_into(rw_graph *graph, const rw_node *node);
 
 // A tensor for a constant, not zeroed. Large data lasts until a collection finds no use of it.
 rw_tensor *rw_graph_tensor(rw_graph *graph, rw_dtype dtype, int rank, const int64_t *sizes);
+
+// A tensor of floats whose data is the file's from `offset` on, or NULL if it is better read.
+rw_tensor *rw_module_map_tensor(rw_module *module, const rw_tensor *header, int descriptor,
+                                size_t offset);
+
+// Only code that reads bytes or single elements can do without these, which give such a tensor, or
+// all of them, aligned data.
+void rw_module_align_tensor(rw_module *module, const rw_tensor *tensor);
+bool rw_module_align_tensors(rw_module *module, rw_error *error);
 
 // The heap that holds that data, made on first use.
 struct rw_pages *rw_module_pages(rw_module *module);

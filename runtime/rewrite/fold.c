@@ -107,8 +107,10 @@ static bool evaluate(rw_node *node) {
     const rw_tensor **inputs = RW_NEW(scratch, const rw_tensor *, (size_t)node->input_count);
     const rw_tensor **tensors = RW_NEW(scratch, const rw_tensor *, (size_t)node->output_count);
     rw_tensor *outputs = RW_NEW(scratch, rw_tensor, (size_t)node->output_count);
-    for (int i = 0; i < node->input_count; i++)
+    for (int i = 0; i < node->input_count; i++) {
         inputs[i] = node->inputs[i].value ? node->inputs[i].value->facts.constant : NULL;
+        rw_module_align_tensor(node->graph->module, inputs[i]);
+    }
     for (int port = 0; port < node->output_count; port++) {
         tensors[port] = tensor_for(&node->outputs[port]);
         outputs[port] = *tensors[port];

@@ -2,6 +2,7 @@
 
 #include "formats/sink.h"
 
+#include <rwc/rwc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -143,6 +144,43 @@ START_TEST(large_new_tensors_are_saved) {
 }
 END_TEST
 
+static rw_graph *load_mapped(const char *path) {
+    rw_graph *graph = rw_graph_load(context, path, &(rw_load_options){.maps_weights = true}, NULL);
+    ck_assert(graph && graph->module->mapping_count == 1);
+    return graph;
+}
+
+// The length of a name before them moves the weights through each alignment.
+START_TEST(mapped_weights_are_saved_folded_copied_and_run) {
+    rw_graph *graph = graph_with_weights();
+    rw_node *weights = graph->first;
+    rw_node_move_before(rw_graph_add_input(graph, &"abcd"[_i], RW_F32, 0, NULL, NULL)->node,
+                        weights);
+    ck_assert(rw_graph_add_node(graph, "y", "Neg", &weights->outputs, 1, NULL, 0, NULL));
+    const char *path = save(graph, "a.pb");
+    rw_graph_free(graph);
+    rw_graph *graphs[] = {load_mapped(path), load_mapped(path), load_mapped(path)};
+    rw_bytes before = read_file(path);
+    assert_same_bytes(read_file(save(graphs[0], "a.pb")), before);
+    ck_assert(rw_tensor_real(constant_named(graphs[0], "w"), 99999) == 99999);
+    ck_assert(rw_graph_rewrite(graphs[0], NULL, NULL));
+    ck_assert(rw_tensor_real(constant_named(graphs[0], "y"), 99999) == -99999);
+    rw_graph *runs[] = {rw_graph_copy(graphs[1], NULL), graphs[2]};
+    for (size_t i = 0; i < RW_COUNT(runs); i++) {
+        rw_model *model = rw_model_create(runs[i], &(rw_model_options){.plain = true}, NULL);
+        ck_assert_uint_eq((uintptr_t)constant_named(runs[i], "w")->data % sizeof(float), 0);
+        rw_session *session = rw_session_create(model, NULL);
+        ck_assert(rw_session_run(session, NULL, NULL, NULL));
+        ck_assert(rw_tensor_real(rw_session_output(session, 0), 99999) == -99999);
+        rw_session_free(session);
+        rw_model_free(model);
+    }
+    ck_assert(rw_tensor_real(constant_named(graphs[1], "w"), 99999) == 99999);
+    rw_graph_free(graphs[0]);
+    rw_graph_free(graphs[1]);
+}
+END_TEST
+
 START_TEST(a_new_tensor_of_one_value_is_saved_as_that) {
     rw_tensor *tensor = rw_tensor_create((rw_dtype)_i, 1, (int64_t[]){5000}, NULL);
     size_t size = rw_dtype_size(tensor->dtype);
@@ -193,6 +231,7 @@ void add_graphdef_tests(TCase *tests) {
     tcase_add_test(tests, misnamed_and_cut_files_say_so);
     tcase_add_test(tests, deep_nesting_is_refused);
     tcase_add_test(tests, large_new_tensors_are_saved);
+    tcase_add_loop_test(tests, mapped_weights_are_saved_folded_copied_and_run, 0, 4);
     tcase_add_loop_test(tests, a_new_tensor_of_one_value_is_saved_as_that, RW_F32, RW_STRING);
     tcase_add_test(tests, a_failed_save_leaves_what_was_there);
     tcase_add_test(tests, saving_keeps_links_and_modes);

@@ -78,12 +78,12 @@ END_TEST
 START_TEST(a_variable_that_changes_stays_one) {
     rw_error error;
     const char *path = model_path("handles", "");
-    rw_graph *graph = rw_graph_load(context, path, &(rw_load_options){"count"}, NULL);
+    rw_graph *graph = rw_graph_load(context, path, &(rw_load_options){.signature = "count"}, NULL);
     const rw_graph *again = load(save(graph, "out"));
     ck_assert_int_eq(count_ops(again, "VarHandleOp"), 1);
     ck_assert_int_eq(count_ops(again, "AssignVariableOp"), 1);
     rw_graph_free(graph);
-    ck_assert(!rw_graph_load(context, path, &(rw_load_options){"other"}, &error));
+    ck_assert(!rw_graph_load(context, path, &(rw_load_options){.signature = "other"}, &error));
     ck_assert(strstr(error.message, "it has no signature `other`; it has ") &&
               strstr(error.message, "count"));
 }

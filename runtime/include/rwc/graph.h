@@ -11,6 +11,10 @@ typedef struct rw_value rw_value;
 
 typedef struct rw_load_options {
     const char *signature; // Of a SavedModel; NULL means "serving_default".
+    // Large weights stay in the file until they are needed, which suits a graph that will only be
+    // rewritten or saved. The file may be replaced or removed, but not changed, while the graph
+    // lasts, and the data of its tensors may be unaligned.
+    bool maps_weights;
 } rw_load_options;
 
 // The extension gives the format: .pb, .pbtxt or .onnx; a folder is a SavedModel. `options` may be
