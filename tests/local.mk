@@ -17,6 +17,7 @@ include tests/channels/local.mk
 include tests/exec/local.mk
 include tests/dsl/local.mk
 include tests/docs/local.mk
+include tests/examples/local.mk
 include tests/terms/local.mk
 include tests/testing/local.mk
 include tests/formats/local.mk
