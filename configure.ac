@@ -26,6 +26,9 @@ AC_CHECK_LIB([pthreadpool], [pthreadpool_create], [:],
   [AC_MSG_ERROR([libpthreadpool is missing; ./quickstart installs it])])
 PKG_INSTALLDIR
 
+# The rules' tables are full of pointers. Packed, their relocations take 10 kB instead of 450.
+AC_CHECK_DECL([DT_RELR], [LDFLAGS="-Wl,-z,pack-relative-relocs $LDFLAGS"], [], [#include <elf.h>])
+
 AC_ARG_WITH([rwc],
   [AS_HELP_STRING([--with-rwc=PROGRAM], [compile rules with a ready rwc, as a cross build must])],
   [READY_RWC=$withval])

@@ -223,11 +223,12 @@ static bool is_given(const rw_node *node) {
 
 // Step planners are spared empty tensors.
 static bool suits_planners(const rw_node *node) {
+    const rw_value *first = node->input_count ? node->inputs->value : NULL;
     for (int i = 0; i < node->input_count; i++) {
         const rw_value *input = node->inputs[i].value;
         // An empty list of sizes or axes is no obstacle.
         if (input && !input->facts.shape->count &&
-            !(i && input->facts.constant && input->facts.dtype != node->inputs->value->facts.dtype))
+            !(first && input->facts.constant && input->facts.dtype != first->facts.dtype))
             return false;
     }
     for (int port = 0; port < node->output_count; port++)
