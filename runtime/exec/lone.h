@@ -1,8 +1,13 @@
 // Lone stages: the heavy nodes of a stage that is evaluated node by node. The inputs for which one
-// is planned have data only where they are constants, and a plan holds for those very constants.
+// is planned have data only where they are constants or may decide a shape, and a plan holds
+// for those very ones.
 #pragma once
 
 #include "exec/plan.h"
+
+static inline bool rw_could_be_sizes(const rw_tensor *tensor) {
+    return rw_dtype_is_integer(tensor->dtype) && rw_tensor_count(tensor) <= RW_MAX_RANK;
+}
 
 void rw_add_lone_stages(rw_stage *plain);
 

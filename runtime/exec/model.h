@@ -13,7 +13,10 @@
 #include <pthread.h>
 #include <rwc/rewrite.h>
 
-enum { RW_MAX_STAGES = 8, RW_MAX_PLANS = 32 };
+enum { RW_MAX_STAGES = 8 };
+
+// A stage keeps between so many plans, as far as all of the model's fit in so many bytes.
+enum { RW_LEAST_PLANS = 8, RW_MAX_PLANS = 256, RW_PLAN_BYTES = 64 << 20 };
 
 typedef enum rw_input_role {
     RW_INPUT_UNUSED,
@@ -28,6 +31,7 @@ typedef struct rw_stage {
     int input_count, depth;
     bool plain;            // It is evaluated without a plan.
     struct rw_plan *plans; // The most recently used first.
+    size_t plan_count;
     rw_weights *weights;
     rw_table lone_stages; // Of a plain stage, by node.
     bool is_costly;       // Some of those are.
@@ -54,6 +58,7 @@ struct rw_model {
     pthread_mutex_t lock; // Guards the rest, and the `users` and `next` of every plan.
     rw_arena *arena;
     rw_stage first;
+    size_t plan_bytes;
 };
 
 // Whether the inputs fit what the graph declares. `with_data` also wants their memory.

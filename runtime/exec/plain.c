@@ -40,8 +40,11 @@ static bool takes_node(void *context, rw_evaluation *call) {
     if (!stage)
         return false;
     rw_tensor *inputs = inputs_in_a_row(call);
+    // Only a costly node is worth a plan for each value of its sizes.
+    bool is_costly = call->node->op->traits & RW_COSTLY;
     for (int i = 0; i < call->input_count; i++)
-        if (!rw_weights_hold(stage->weights, inputs[i].data))
+        if (!rw_weights_hold(stage->weights, inputs[i].data) &&
+            !(is_costly && rw_could_be_sizes(&inputs[i])))
             inputs[i].data = NULL;
     work->lone = rw_enter_stage(work->session, stage, inputs, NULL);
     if (!work->lone || work->lone->plan->rest)

@@ -1,6 +1,7 @@
 // A stage's cache of plans, and the making of a new one.
 #include "exec/lone.h"
 #include "exec/threads.h"
+#include "graph/pages.h"
 
 enum { HEAVY_WEIGHTS = 2 << 20 };
 
@@ -12,17 +13,24 @@ void rw_arena_own_graph(rw_arena *arena, rw_graph *graph) {
     rw_arena_defer(arena, free_graph, graph);
 }
 
+// A plan keeps a copy of such an input, and holds only for its value.
+static bool is_decisive(const rw_stage *stage, int index, const rw_tensor *input) {
+    return stage->node ? input->data && rw_could_be_sizes(input)
+                       : stage->roles[index] == RW_INPUT_DECISIVE;
+}
+
+static bool input_fits(const rw_plan *plan, int index, const rw_tensor *input) {
+    const rw_tensor *planned = &plan->inputs[index];
+    if (is_decisive(plan->stage, index, input))
+        return rw_tensor_equal(planned, input);
+    return rw_tensor_same_type(planned, input) &&
+           (!plan->stage->node || planned->data == input->data);
+}
+
 bool rw_plan_fits(const rw_plan *plan, const rw_tensor *inputs) {
-    for (int i = 0; i < plan->stage->input_count; i++) {
-        const rw_tensor *planned = &plan->inputs[i];
-        if (plan->stage->roles[i] == RW_INPUT_UNUSED)
-            continue;
-        if (plan->stage->roles[i] == RW_INPUT_DECISIVE ? !rw_tensor_equal(planned, &inputs[i])
-                                                       : !rw_tensor_same_type(planned, &inputs[i]))
+    for (int i = 0; i < plan->stage->input_count; i++)
+        if (plan->stage->roles[i] != RW_INPUT_UNUSED && !input_fits(plan, i, &inputs[i]))
             return false;
-        if (plan->stage->node && planned->data != inputs[i].data)
-            return false;
-    }
     return true;
 }
 
@@ -30,15 +38,17 @@ static void note_inputs(rw_plan *plan, const rw_tensor *inputs) {
     const rw_stage *stage = plan->stage;
     plan->inputs = RW_NEW(plan->arena, rw_tensor, (size_t)stage->input_count);
     for (int i = 0; i < stage->input_count; i++) {
+        rw_tensor *planned = &plan->inputs[i];
+        if (stage->roles[i] == RW_INPUT_UNUSED) {
+            *planned = rw_tensor_header(RW_F32, 0, NULL);
+            continue;
+        }
         const rw_tensor *input = &inputs[i];
-        plan->inputs[i] = stage->roles[i] == RW_INPUT_UNUSED
-                              ? rw_tensor_header(RW_F32, 0, NULL)
-                              : rw_tensor_header(input->dtype, input->rank, input->sizes);
-        if (stage->roles[i] == RW_INPUT_DECISIVE)
-            plan->inputs[i].data =
-                rw_duplicate(plan->arena, input->data, rw_tensor_bytes(input), 1);
-        if (stage->node)
-            plan->inputs[i].data = input->data;
+        *planned = rw_tensor_header(input->dtype, input->rank, input->sizes);
+        if (is_decisive(stage, i, input))
+            planned->data = rw_duplicate(plan->arena, input->data, rw_tensor_bytes(input), 1);
+        else if (stage->node)
+            planned->data = input->data;
     }
 }
 
@@ -91,6 +101,32 @@ static bool add_steps(void *context) {
                   (rw_plan_nodes(work->plan, work->model, &work->cut, &work->run), true));
 }
 
+typedef struct charge {
+    rw_model *model;
+    size_t bytes;
+} charge;
+
+static void refund(void *resource) {
+    const charge *paid = resource;
+    paid->model->plan_bytes -= paid->bytes;
+}
+
+static size_t size_of_graph(const rw_graph *graph) {
+    return rw_arena_size(graph->module->arena) + rw_pages_in_use(graph->module->pages);
+}
+
+// It is refunded also when the plan goes with that of an earlier stage.
+static void charge_for(rw_model *model, const rw_plan *plan, const rw_graph *graph) {
+    charge *paid = RW_NEW(plan->arena, charge, 1);
+    *paid = (charge){model, rw_arena_size(plan->arena)};
+    if (graph != plan->stage->graph)
+        paid->bytes += size_of_graph(graph);
+    if (plan->rest)
+        paid->bytes += size_of_graph(plan->rest->graph);
+    model->plan_bytes += paid->bytes;
+    rw_arena_defer(plan->arena, refund, paid);
+}
+
 static rw_plan *fill_plan(rw_model *model, rw_plan start, const rw_tensor *inputs,
                           rw_error *error) {
     rw_plan *plan = rw_duplicate(start.arena, &start, 1, sizeof start);
@@ -103,6 +139,8 @@ static rw_plan *fill_plan(rw_model *model, rw_plan start, const rw_tensor *input
                     model->first.graph->module->stored_bytes > HEAVY_WEIGHTS;
     bool done = graph && rw_cut_graph(plan, graph, &work.cut, error) &&
                 rw_crew_lead(&crew, is_heavy, add_steps, &work);
+    if (done)
+        charge_for(model, plan, graph);
     return done ? plan : NULL;
 }
 
@@ -123,17 +161,25 @@ static rw_plan *make_plan(rw_model *model, const rw_stage *stage, const rw_tenso
     return NULL;
 }
 
-static void evict_plans(rw_stage *stage) {
-    size_t kept = 0;
-    for (rw_plan **link = &stage->plans; *link;) {
-        rw_plan *plan = *link;
-        if (++kept <= RW_MAX_PLANS || plan->users) {
-            link = &plan->next;
-        } else {
-            *link = plan->next;
-            rw_arena_free(plan->arena);
-        }
-    }
+// False if all are in use.
+static bool drop_oldest_plan(rw_stage *stage) {
+    rw_plan **oldest = NULL;
+    for (rw_plan **link = &stage->plans; *link; link = &(*link)->next)
+        if (!(*link)->users)
+            oldest = link;
+    if (!oldest)
+        return false;
+    rw_plan *plan = *oldest;
+    *oldest = plan->next;
+    stage->plan_count--;
+    rw_arena_free(plan->arena);
+    return true;
+}
+
+static void make_room(const rw_model *model, rw_stage *stage) {
+    while (stage->plan_count >= (model->plan_bytes > RW_PLAN_BYTES ? RW_LEAST_PLANS : RW_MAX_PLANS))
+        if (!drop_oldest_plan(stage))
+            return;
 }
 
 rw_plan *rw_acquire_plan(rw_model *model, rw_stage *stage, const rw_tensor *inputs,
@@ -143,15 +189,17 @@ rw_plan *rw_acquire_plan(rw_model *model, rw_stage *stage, const rw_tensor *inpu
     while (*link && !rw_plan_fits(*link, inputs))
         link = &(*link)->next;
     rw_plan *plan = *link;
-    if (plan)
+    if (plan) {
         *link = plan->next;
-    else
+    } else {
+        make_room(model, stage);
         plan = make_plan(model, stage, inputs, error);
+        stage->plan_count += plan != NULL;
+    }
     if (plan) {
         plan->users++;
         plan->next = stage->plans;
         stage->plans = plan;
-        evict_plans(stage);
     }
     pthread_mutex_unlock(&model->lock);
     return plan;

@@ -1,5 +1,6 @@
 #include "graph/arena.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -133,6 +134,15 @@ void rw_arena_free(rw_arena *arena) {
     if (arena->sibling)
         arena->sibling->link = arena->link;
     free(arena);
+}
+
+size_t rw_arena_size(const rw_arena *arena) {
+    size_t size = 0;
+    for (block_header *header = arena->blocks; header; header = header->next)
+        size += malloc_usable_size(header);
+    for (const rw_arena *child = arena->children; child; child = child->sibling)
+        size += rw_arena_size(child);
+    return size;
 }
 
 void rw_arena_defer(rw_arena *arena, void (*release)(void *), void *resource) {

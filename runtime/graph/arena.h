@@ -14,6 +14,9 @@ rw_arena *rw_arena_create(rw_error *error);
 rw_arena *rw_arena_child(rw_arena *parent);
 void rw_arena_free(rw_arena *arena);
 
+// The bytes that it and those below it hold. Takes time in proportion to their blocks.
+size_t rw_arena_size(const rw_arena *arena);
+
 // Runs `release(resource)` when the arena is freed, newest first, or at once if noting that fails.
 void rw_arena_defer(rw_arena *arena, void (*release)(void *), void *resource);
 

@@ -16,6 +16,7 @@ typedef struct slab {
 struct rw_pages {
     slab *slabs;
     rw_gaps gaps;
+    size_t in_use;
 };
 
 static size_t round_up(size_t size, size_t unit) {
@@ -62,12 +63,20 @@ static size_t add_slab(rw_pages *pages, size_t size, rw_arena *caller) {
 void *rw_pages_take(rw_pages *pages, size_t size, rw_arena *caller) {
     size_t start;
     size = round_up(size + !size, ALIGNMENT);
-    return address(rw_gaps_take(&pages->gaps, size, &start) ? start
-                                                            : add_slab(pages, size, caller));
+    if (!rw_gaps_take(&pages->gaps, size, &start))
+        start = add_slab(pages, size, caller);
+    pages->in_use += size;
+    return address(start);
 }
 
 void rw_pages_give(rw_pages *pages, void *data, size_t size) {
-    rw_gaps_give(&pages->gaps, (rw_gap){(size_t)data, round_up(size + !size, ALIGNMENT)});
+    size = round_up(size + !size, ALIGNMENT);
+    pages->in_use -= size;
+    rw_gaps_give(&pages->gaps, (rw_gap){(size_t)data, size});
+}
+
+size_t rw_pages_in_use(const rw_pages *pages) {
+    return pages ? pages->in_use : 0;
 }
 
 void rw_pages_trim(rw_pages *pages) {

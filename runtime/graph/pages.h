@@ -13,6 +13,7 @@ rw_pages *rw_pages_create(rw_arena *arena);
 // tree.
 void *rw_pages_take(rw_pages *pages, size_t size, rw_arena *caller);
 void rw_pages_give(rw_pages *pages, void *data, size_t size);
+size_t rw_pages_in_use(const rw_pages *pages); // In bytes; 0 for NULL.
 
 // Hands the huge pages that are wholly free back to the system.
 void rw_pages_trim(rw_pages *pages);

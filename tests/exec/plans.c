@@ -202,13 +202,6 @@ static rw_value *enter(rw_value *x, bool is_constant) {
         ATTRS(rw_string_attr("frame_name", "loop"), rw_bool_attr("is_constant", is_constant)));
 }
 
-static size_t count_plans(const rw_stage *stage) {
-    size_t count = 0;
-    for (const rw_plan *plan = stage->plans; plan; plan = plan->next)
-        count++;
-    return count;
-}
-
 // Each turn doubles the rows, from 1 to 16.
 START_TEST(a_product_in_a_loop_is_planned_for_each_shape_on_the_same_weights) {
     rw_value *start = enter(fed(0, SIZES(1, 64)), false),
@@ -231,7 +224,7 @@ START_TEST(a_product_in_a_loop_is_planned_for_each_shape_on_the_same_weights) {
         if (node->op->traits & RW_COSTLY)
             product = rw_find_lone_stage(loop, node);
     ck_assert_ptr_nonnull(product);
-    ck_assert_uint_eq(count_plans(product), 4);
+    ck_assert_uint_eq(product->plan_count, 4);
     for (const rw_plan *plan = product->plans; plan; plan = plan->next)
         ck_assert(rw_weights_hold(model->first.weights, plan->inputs[1].data));
 }

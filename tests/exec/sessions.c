@@ -155,18 +155,31 @@ START_TEST(a_model_of_fixed_shapes_keeps_only_its_packed_weights) {
 }
 END_TEST
 
+// Each plan folds a table of 4 MiB.
+START_TEST(large_plans_are_bounded_by_their_memory) {
+    rw_value *x = add_input("x", RW_I32, SIZES(-1));
+    rw_value *start = OP("Size", x), *end = OP("AddV2", start, integer(1 << 20));
+    fetch(OP("GatherV2", OP("Range", start, end, integer(1)), x, integer(0)));
+    rw_model *model = make_model((rw_model_options){0});
+    rw_session *session = make_session(model);
+    for (rw_tensor input = {RW_I32, 1, {1}, NULL}; input.sizes[0] < 25; input.sizes[0]++)
+        ck_assert(rw_session_prepare(session, &input, &error));
+    ck_assert_uint_eq(model->first.plan_count, RW_PLAN_BYTES / (4 << 20));
+}
+END_TEST
+
 START_TEST(plans_are_bounded_and_share_their_weights) {
     rw_model *model = make_network((rw_model_options){0});
     rw_session *holder = make_session(model), *session = make_session(model);
     rw_tensor held = random_tensor(SIZES(100, WIDTH)), input = held, right = plain_result(&held);
     run(holder, &held);
     const void *free_memory = first_free_byte(model);
-    for (input.sizes[0] = 1; input.sizes[0] <= 2 * RW_MAX_PLANS; input.sizes[0]++)
-        run(session, &input);
+    for (input.sizes[0] = 1; input.sizes[0] <= RW_MAX_PLANS + 9; input.sizes[0]++)
+        ck_assert(rw_session_prepare(session, &input, &error));
     size_t plans = 0;
     for (const rw_plan *plan = model->first.plans; plan; plan = plan->next)
         plans++;
-    ck_assert_uint_eq(plans, RW_MAX_PLANS + 1);
+    ck_assert_uint_eq(plans, RW_MAX_PLANS);
     ck_assert_ptr_eq(first_free_byte(model), free_memory);
     ck_assert_ptr_null(model->first.plans->steps.items->node->graph->module->pages);
     run(holder, &held);
@@ -281,6 +294,7 @@ void add_session_tests(TCase *cases) {
     tcase_add_test(cases, wrong_tensors_are_named_and_the_session_goes_on);
     tcase_add_test(cases, repeated_runs_allocate_nothing);
     tcase_add_test(cases, a_model_of_fixed_shapes_keeps_only_its_packed_weights);
+    tcase_add_test(cases, large_plans_are_bounded_by_their_memory);
     tcase_add_test(cases, plans_are_bounded_and_share_their_weights);
     tcase_add_loop_test(cases, sessions_run_from_several_threads_at_once, 0, 2);
     tcase_add_test(cases, a_forked_child_gets_threads_of_its_own);
