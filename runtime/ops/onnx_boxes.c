@@ -170,6 +170,9 @@ static bool infer_alignment(rw_inference *call) {
                      rw_node_int(call->node, "output_width")};
     if (dims[2] < 1 || dims[3] < 1 || !images->dims[2] || !images->dims[3])
         return RW_REJECT(call, "the images and the output must have pixels");
+    if (!rw_node_string_is(call->node, "mode", "avg") &&
+        !rw_node_string_is(call->node, "mode", "max"))
+        return RW_REJECT(call, "its mode must be `avg` or `max`");
     return rw_agree(call, &(rw_dim){4}, regions->dims[1], "the numbers of a region") &&
            rw_agree(call, dims, owners->dims[0], "the counts of regions") &&
            rw_set_shape(call, 0, 4, dims);
