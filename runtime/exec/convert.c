@@ -65,9 +65,12 @@ const rw_view *rw_plan_as_floats(rw_planner *planner, const rw_view *view) {
 bool rw_plan_cast(rw_planner *planner) {
     const rw_node *node = planner->node;
     rw_dtype target = node->outputs->facts.dtype;
-    if (target != RW_F16 && target != RW_BF16)
+    rw_narrow kind;
+    if (target == RW_F32)
         return rw_plan_elementwise(planner);
-    if (node->inputs->value->facts.dtype != RW_F32 || rw_node_int(node, "Truncate"))
+    // A subnormal number is true, but a step would read it as zero.
+    if (node->inputs->value->facts.dtype != RW_F32 || !find_kind(target, &kind) ||
+        target == RW_BOOL || rw_node_int(node, "Truncate"))
         return false;
     const rw_view *input = rw_plan_input(planner, 0, RW_DENSE);
     plan_conversion(planner, input, rw_plan_output(planner, 0, RW_DENSE));

@@ -2,12 +2,20 @@
 #include "kernels/vector.h"
 
 #define LANES_OF(type) type __attribute__((vector_size(LANES * sizeof(type))))
-#define LOAD(type)                                                                                 \
+#define CONVERT(value, type) __builtin_convertvector(value, LANES_OF(type))
+
+// GCC has vector code only for conversions that double or halve the size, so bytes take two.
+#define LOAD(type, between)                                                                        \
     __extension__({                                                                                \
         LANES_OF(type) loaded = {0};                                                               \
         memcpy(&loaded, (const type *)from + first, lanes * sizeof(type));                         \
-        __builtin_convertvector(loaded, ivec);                                                     \
+        CONVERT(CONVERT(loaded, between), int32_t);                                                \
     })
+#define STORE(type, between, value)                                                                \
+    do {                                                                                           \
+        LANES_OF(type) stored = CONVERT(CONVERT(value, between), type);                            \
+        memcpy((type *)to + first, &stored, lanes * sizeof(type));                                 \
+    } while (0)
 
 enum { HALF_SHIFT = 13, HALF_REBIAS = (127 - 15) << 23, HALF_INFINITY = 0x7c00 };
 enum { FLOAT_INFINITY = 0x7f800000 };
@@ -44,12 +52,12 @@ INLINE ivec to_bfloats(vec value) {
 
 INLINE vec widened(const void *from, rw_narrow kind, size_t first, size_t lanes) {
     switch (kind) {
-    case RW_NARROW_F16: return from_halves(LOAD(uint16_t));
-    case RW_NARROW_BF16: return (vec)((uvec)LOAD(uint16_t) << 16);
-    case RW_NARROW_BOOL: return __builtin_convertvector((LOAD(uint8_t) != 0) & 1, vec);
-    case RW_NARROW_U8: return __builtin_convertvector(LOAD(uint8_t), vec);
-    case RW_NARROW_I8: return __builtin_convertvector(LOAD(int8_t), vec);
-    default: return __builtin_convertvector(LOAD(int32_t), vec);
+    case RW_NARROW_F16: return from_halves(LOAD(uint16_t, uint16_t));
+    case RW_NARROW_BF16: return (vec)((uvec)LOAD(uint16_t, uint16_t) << 16);
+    case RW_NARROW_BOOL: return __builtin_convertvector((LOAD(uint8_t, uint16_t) != 0) & 1, vec);
+    case RW_NARROW_U8: return __builtin_convertvector(LOAD(uint8_t, uint16_t), vec);
+    case RW_NARROW_I8: return __builtin_convertvector(LOAD(int8_t, int16_t), vec);
+    default: return __builtin_convertvector(LOAD(int32_t, int32_t), vec);
     }
 }
 
@@ -57,14 +65,20 @@ void KERNEL(widen)(float *to, const void *from, rw_narrow kind, size_t count) {
     ALONG_ROW(count, vec_store_lanes(to + j, widened(from, kind, j, lanes), lanes));
 }
 
-INLINE void narrow_lanes(uint16_t *to, const float *from, rw_narrow kind, size_t lanes) {
-    vec value = vec_load_lanes(from, lanes);
-    LANES_OF(uint16_t)
-    bits = __builtin_convertvector(kind == RW_NARROW_F16 ? to_halves(value) : to_bfloats(value),
-                                   LANES_OF(uint16_t));
-    memcpy(to, &bits, lanes * sizeof *to);
+// What is out of range becomes the least integer, as on x86-64.
+INLINE ivec truncated(vec value) {
+    return CONVERT(vec_select(vec_abs(value) < 0x1p31f, value, vec_splat(-0x1p31f)), int32_t);
+}
+
+INLINE void store_narrowed(void *to, vec value, rw_narrow kind, size_t first, size_t lanes) {
+    if (kind == RW_NARROW_F16 || kind == RW_NARROW_BF16)
+        STORE(uint16_t, uint16_t, kind == RW_NARROW_F16 ? to_halves(value) : to_bfloats(value));
+    else if (kind == RW_NARROW_I32)
+        STORE(int32_t, int32_t, truncated(value));
+    else
+        STORE(uint8_t, uint16_t, truncated(value));
 }
 
 void KERNEL(narrow)(void *to, const float *from, rw_narrow kind, size_t count) {
-    ALONG_ROW(count, narrow_lanes((uint16_t *)to + j, from + j, kind, lanes));
+    ALONG_ROW(count, store_narrowed(to, vec_load_lanes(from + j, lanes), kind, j, lanes));
 }

@@ -29,7 +29,7 @@
     /* The output has the job's rows and columns, and the input is its transpose. */ \
     X(void, transpose, (const rw_rows *job)) \
     X(void, widen, (float *to, const void *from, rw_narrow kind, size_t count)) \
-    /* To one of the 16-bit floats, rounding to nearest even. */ \
+    /* Rounds to nearest even for the 16-bit floats, and toward zero for integers. No bool. */ \
     X(void, narrow, (void *to, const float *from, rw_narrow kind, size_t count)) \
     X(void, resize, (const rw_resize_line *job)) \
     /* The layout of a right side; the caller supplies its `data`. Its depth is cut, here and in \

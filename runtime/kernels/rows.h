@@ -18,7 +18,7 @@ typedef struct rw_norm {
     bool centers;
 } rw_norm;
 
-// The numbers that convert to floats.
+// The numbers that convert to and from floats.
 typedef enum rw_narrow {
     RW_NARROW_F16,
     RW_NARROW_BF16,

@@ -11,8 +11,8 @@ enum { COUNT = (1 << 16) + 5 };
 static const struct {
     rw_narrow kind;
     rw_dtype dtype;
-} kinds[] = {{RW_NARROW_F16, RW_F16}, {RW_NARROW_BF16, RW_BF16}, {RW_NARROW_BOOL, RW_BOOL},
-             {RW_NARROW_U8, RW_U8},   {RW_NARROW_I8, RW_I8},     {RW_NARROW_I32, RW_I32}};
+} kinds[] = {{RW_NARROW_F16, RW_F16}, {RW_NARROW_BF16, RW_BF16}, {RW_NARROW_U8, RW_U8},
+             {RW_NARROW_I8, RW_I8},   {RW_NARROW_I32, RW_I32},   {RW_NARROW_BOOL, RW_BOOL}};
 
 static uint16_t every_pattern[2 * COUNT];
 static float floats[COUNT];
@@ -42,17 +42,17 @@ START_TEST(every_narrow_number_widens_exactly) {
 }
 END_TEST
 
-// The ties between all neighbours, and the floats on either side of those.
-START_TEST(floats_round_to_the_nearest_even_half) {
+// The ties between all neighbouring 16-bit floats, and the floats on either side of those.
+START_TEST(floats_narrow_as_they_do_plainly) {
     rw_dtype dtype = kinds[_i / 3].dtype;
-    widen_plainly(dtype);
+    widen_plainly(dtype == RW_F16 ? RW_F16 : RW_BF16);
     float step = 0;
     for (size_t i = 0; i + 1 < COUNT; i++) {
         step = isfinite(floats[i + 1] - floats[i]) ? floats[i + 1] - floats[i] : step;
         float tie = floats[i] + step / 2;
         floats[i] = _i % 3 ? nextafterf(tie, _i % 3 == 1 ? 0 : 2 * tie) : tie;
     }
-    static uint16_t got[COUNT], wanted[COUNT];
+    static uint32_t got[COUNT], wanted[COUNT];
     rw_convert(dtype, wanted, RW_F32, floats, 1, COUNT);
     const rw_kernels *kernels;
     for (size_t level = 0; (kernels = rw_kernels_level(level)); level++) {
@@ -74,6 +74,6 @@ END_TEST
 
 void add_conversion_tests(TCase *cases) {
     tcase_add_loop_test(cases, every_narrow_number_widens_exactly, 0, G_N_ELEMENTS(kinds));
-    tcase_add_loop_test(cases, floats_round_to_the_nearest_even_half, 0, 2 * 3);
+    tcase_add_loop_test(cases, floats_narrow_as_they_do_plainly, 0, 5 * 3);
     tcase_add_loop_test(cases, a_product_of_halves_runs_on_the_kernels, 0, 2);
 }
