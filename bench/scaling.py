@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times each subcommand and each call of the library on inputs of awkward shapes, at one size and
 at ten times that. A row has the CPU time at both, their ratio, and the larger run's peak memory.
-Work that grows as its input does has a ratio of about 10.
+Work that grows as its input does has a ratio of about 10. Less than 1 ms counts as 1.
 
     make bench/calls && bench/scaling.py --build=.
 """
@@ -273,6 +273,11 @@ def wide_sum(g: Graph, n: int) -> None:
     g.op("AddN", *terms, attrs=TYPED + attr("N", 3, len(terms)))
 
 
+def nested_concats(g: Graph, n: int) -> None:
+    x = g.input()
+    g.concat(*(g.concat(g.op("Atan2", x, g.constant()), x) for _ in range(n // 4)))
+
+
 def wide_split(g: Graph, n: int) -> None:
     whole, axis = g.concat(*[g.input()] * n), g.constant(field(7, 0), b"", INT32)
     turned = g.op("Transpose", whole, g.constant(field(7, 1, 0), dims(2), INT32))
@@ -376,6 +381,7 @@ def onnx_functions(g: Onnx, n: int) -> None:
 SHAPES: list[Callable[..., None]] = [
     *(many_inputs, many_outputs, fusable_chain, dense_layers, sibling_layers, wide_sum, wide_split),
     *(small_constants, sparse_constants, repeated_constants, many_functions, nested_calls),
+    nested_concats,
     *(many_attributes, long_names, control_edges, many_variables, large_checkpoint, wide_signature),
     *(onnx_interface, onnx_subgraphs, onnx_captures, onnx_nesting, onnx_functions),
 ]
@@ -392,6 +398,7 @@ GRAPH_COMMANDS = [
     "rwgraph explain {} --rule=fuse_activation",
     "rwgraph channels {} --json",
     "rwgraph prune {} -o out{suffix} --keep-flops=0.5",
+    "rwgraph bench {} --seconds=0.001 --threads=1",
     "bench/calls {} out{suffix}",
 ]
 RULE_COMMANDS = ["rwc {}", "rwc --format {}", "rwgraph test {}", "rwgraph ops --rules={}"]
@@ -447,7 +454,7 @@ def main() -> None:
     parser.add_argument("--commands", default="", help="a pattern for the commands to try")
     parser.add_argument("--build", type=Path, default=Path("build"), help="where the programs are")
     parser.add_argument("--size", type=int, default=3000, help="the smaller (%(default)s)")
-    parser.add_argument("--least", type=float, default=0, help="leave out rows of fewer ms")
+    parser.add_argument("--least", type=float, default=20, help="leave out rows of fewer ms (20)")
     parser.add_argument("--keep", metavar="FOLDER", help="leave the inputs there")
     options = parser.parse_args()
     print("| input | command or call | ms | ms at ten times | ratio | peak MB |")
@@ -459,7 +466,7 @@ def main() -> None:
         small, large = (measure(shape, options.size * times, options) for times in (1, 10))
         for label, (seconds, peak) in large.items():
             before = small.get(label, small.get(label.removesuffix(" (failed)"), (seconds, 0)))[0]
-            figures = [1e3 * before, 1e3 * seconds, seconds / max(before, 1e-6), peak]
+            figures = [1e3 * before, 1e3 * seconds, seconds / max(before, 1e-3), peak]
             if 1e3 * seconds >= options.least or "failed" in label:
                 print(f"| {name} | {label} |", *(f"{x:.0f} |" for x in figures), flush=True)
 

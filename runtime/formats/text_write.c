@@ -79,7 +79,7 @@ static void print_real(printer *printer, uint64_t bits, bool is_double) {
     memcpy(&value, &bits, sizeof value);
     memcpy(&narrow, &bits, sizeof narrow);
     value = is_double ? value : narrow;
-    char text[32];
+    char text[64];
     for (int digits = is_double ? 15 : 6; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
         double read = strtod(text, NULL);

@@ -11,6 +11,8 @@ enum { MAX_SEARCHED_NODES = 4096 };
 // A rule is tried at every link of a chain, and for that reason sees all of it only near its top.
 enum { LONGEST_INNER_CHAIN = 64 };
 
+enum { FEW_OPERANDS = 32 };
+
 static rw_node *node_of(rw_term value) {
     return value.kind == RW_TERM_VALUE ? value.value->node : NULL;
 }
@@ -204,8 +206,16 @@ RW_FUNCTION(consumers, rw_term value) {
     return users;
 }
 
+// A guard on each operand of a wide node may ask this of the node itself.
 RW_FUNCTION(operands, rw_term value) {
-    return rw_operands(scope, value);
+    const rw_node *node = value.value->node;
+    if (node->input_count < FEW_OPERANDS ||
+        (scope->widest && node->input_count < scope->widest->input_count))
+        return rw_operands(scope, value);
+    if (node != scope->widest)
+        scope->widest_operands = rw_operands(scope, value);
+    scope->widest = node;
+    return scope->widest_operands;
 }
 
 RW_FUNCTION(outputs, rw_term value) {

@@ -8,7 +8,7 @@ enum { MAX_CALL_DEPTH = 256, MAX_CALLS = 1 << 20 };
 
 void rw_scope_reset(rw_scope *scope) {
     scope->trail.count = 0;
-    scope->first_built = NULL;
+    scope->first_built = scope->widest = NULL;
     scope->call_depth = 0;
     scope->expanded = NULL;
 }

@@ -35,6 +35,8 @@ struct rw_scope {
 
     RW_ARRAY(rw_note) trail;    // A block of `scratch`, so rewinding that arena keeps it.
     const rw_node *first_built; // Since the last reset, or NULL.
+    const rw_node *widest;      // Of those whose operands were asked for since then, or NULL.
+    rw_term widest_operands;
     int call_depth, call_count;
     const rw_node *expanded;    // The node whose meaning is being built, or NULL.
     rw_value *const *stand_ins; // For its operands.
