@@ -22,6 +22,7 @@
     X(rw_pad_ops)                                                                                  \
     X(rw_block_ops)                                                                                \
     X(rw_gather_ops)                                                                               \
+    X(rw_along_ops)                                                                                \
     X(rw_filter_ops)                                                                               \
     X(rw_diagonal_ops)                                                                             \
     X(rw_resize_ops)                                                                               \

@@ -25,7 +25,7 @@ librwc_la_SOURCES += \
 	runtime/ops/pad.c runtime/ops/permute.c runtime/ops/pool.c \
 	runtime/ops/product.c runtime/ops/ranking.c runtime/ops/reduce.c runtime/ops/reshape.c \
 	runtime/ops/resize.c runtime/ops/scoped.c runtime/ops/segment.c runtime/ops/slice.c \
-	runtime/ops/softmax.c runtime/ops/unary.c
+	runtime/ops/softmax.c runtime/ops/unary.c runtime/ops/along.c
 
 # ONNX's ops that no other ops can express.
 librwc_la_SOURCES += \

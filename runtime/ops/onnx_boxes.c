@@ -104,6 +104,7 @@ enum { MOST_SAMPLES = 1 << 12 };
 typedef struct span {
     float start, bin;
     int64_t size, samples;
+    const struct neighbours *points; // For each sample of each bin.
 } span;
 
 // The two pixels that a point lies between. Outside the image both weights are zero.
@@ -111,22 +112,6 @@ typedef struct neighbours {
     int64_t pixels[2];
     float weights[2];
 } neighbours;
-
-static bool measure(const rw_evaluation *call, const float *region, int axis, span *result) {
-    const rw_node *node = call->node;
-    bool is_centered = rw_op_attr(node->op, "coordinate_transformation_mode") &&
-                       rw_node_string_is(node, "coordinate_transformation_mode", "half_pixel");
-    float scale = rw_node_float(node, "spatial_scale"), shift = is_centered ? 0.5F : 0;
-    float start = region[3 - axis] * scale - shift;
-    float length = region[5 - axis] * scale - shift - start;
-    float bin = (is_centered ? length : fmaxf(length, 1)) / (float)call->outputs->sizes[axis];
-    int64_t ratio = rw_node_int(node, "sampling_ratio");
-    float samples = ratio > 0 ? (float)ratio : fmaxf(0, ceilf(bin));
-    if (samples > MOST_SAMPLES)
-        return RW_REJECT(call, "a bin has over %d samples on an axis", MOST_SAMPLES);
-    *result = (span){start, bin, call->inputs[0]->sizes[axis], (int64_t)samples};
-    return true;
-}
 
 static neighbours locate(const span *along, int64_t bin, int64_t sample) {
     float at = along->start + (float)bin * along->bin +
@@ -140,21 +125,45 @@ static neighbours locate(const span *along, int64_t bin, int64_t sample) {
     return (neighbours){{low, low + 1}, {1 - (at - (float)low), at - (float)low}};
 }
 
+static bool measure(const rw_evaluation *call, const float *region, int axis, span *result) {
+    const rw_node *node = call->node;
+    bool is_centered = rw_op_attr(node->op, "coordinate_transformation_mode") &&
+                       rw_node_string_is(node, "coordinate_transformation_mode", "half_pixel");
+    float scale = rw_node_float(node, "spatial_scale"), shift = is_centered ? 0.5F : 0;
+    float start = region[3 - axis] * scale - shift;
+    float length = region[5 - axis] * scale - shift - start;
+    float bin = (is_centered ? length : fmaxf(length, 1)) / (float)call->outputs->sizes[axis];
+    int64_t ratio = rw_node_int(node, "sampling_ratio");
+    float samples = ratio > 0 ? (float)ratio : fmaxf(0, ceilf(bin));
+    if (samples > MOST_SAMPLES)
+        return RW_REJECT(call, "a bin has over %d samples on an axis", MOST_SAMPLES);
+    *result = (span){start, bin, call->inputs[0]->sizes[axis], (int64_t)samples, NULL};
+    int64_t count = call->outputs->sizes[axis] * result->samples;
+    neighbours *points = RW_NEW(call->scratch, neighbours, count);
+    for (int64_t i = 0; i < count; i++)
+        points[i] = locate(result, i / result->samples, i % result->samples);
+    result->points = points;
+    return true;
+}
+
 // The maximum is over the weighted pixels, as in ONNX Runtime and the reference.
 static float pool_bin(const float *image, const span *spans, int64_t row, int64_t column,
                       bool takes_maximum) {
     int64_t count = spans[0].samples * spans[1].samples;
     float sum = 0, maximum = -INFINITY;
-    for (int64_t i = 0; i < spans[0].samples; i++) {
-        neighbours y = locate(&spans[0], row, i);
-        for (int64_t j = 0; j < spans[1].samples; j++) {
-            neighbours x = locate(&spans[1], column, j);
-            for (int k = 0; k < 4; k++) {
-                float term = y.weights[k / 2] * x.weights[k % 2] *
-                             image[y.pixels[k / 2] * spans[1].size + x.pixels[k % 2]];
-                sum += term;
-                maximum = term > maximum ? term : maximum;
-            }
+    const neighbours *ys = spans[0].points + row * spans[0].samples;
+    const neighbours *xs = spans[1].points + column * spans[1].samples;
+    for (const neighbours *y = ys; y < ys + spans[0].samples; y++) {
+        const float *above = image + y->pixels[0] * spans[1].size;
+        const float *below = image + y->pixels[1] * spans[1].size;
+        for (const neighbours *x = xs; x < xs + spans[1].samples; x++) {
+            float terms[] = {y->weights[0] * x->weights[0] * above[x->pixels[0]],
+                             y->weights[0] * x->weights[1] * above[x->pixels[1]],
+                             y->weights[1] * x->weights[0] * below[x->pixels[0]],
+                             y->weights[1] * x->weights[1] * below[x->pixels[1]]};
+            sum += terms[0] + terms[1] + terms[2] + terms[3];
+            for (int k = 0; takes_maximum && k < 4; k++)
+                maximum = terms[k] > maximum ? terms[k] : maximum;
         }
     }
     return !count ? 0 : takes_maximum ? maximum : sum / (float)count;
@@ -190,16 +199,19 @@ static bool evaluate_alignment(rw_evaluation *call) {
     for (int64_t region = 0; region < sizes[0]; region++) {
         int64_t owner = rw_index_at(call->inputs[2], region);
         span spans[2] = {0};
+        rw_arena_mark mark = rw_arena_tell(call->scratch);
         if (!rw_check_index(call, owner, input->sizes[0]) ||
             !measure(call, regions + 4 * region, 2, &spans[0]) ||
             !measure(call, regions + 4 * region, 3, &spans[1]))
             return false;
         const float *image = images + owner * rw_count_axes(input, 1, 4);
         for (int64_t channel = 0; channel < sizes[1]; channel++) {
-            for (int64_t bin = 0; bin < sizes[2] * sizes[3]; bin++)
-                *next++ = pool_bin(image, spans, bin / sizes[3], bin % sizes[3], takes_maximum);
-            image += rw_count_axes(input, 2, 4);
+            for (int64_t row = 0; row < sizes[2]; row++)
+                for (int64_t column = 0; column < sizes[3]; column++)
+                    *next++ = pool_bin(image, spans, row, column, takes_maximum);
+            image += spans[0].size * spans[1].size;
         }
+        rw_arena_rewind(call->scratch, mark);
     }
     rw_commit(call->outputs, RW_F32, results);
     return true;
