@@ -174,9 +174,28 @@ static void leave(void *arena, void *memory) {
     (void)arena, (void)memory;
 }
 
+static void check_name(rw_source *source, rw_bytes text) {
+    if (text.size && memchr(text.data, '\0', text.size))
+        RW_REJECT_FILE(source, "the name `%.*s` holds a NUL", RW_SHOW(text));
+}
+
+// protobuf-c would cut a string at a NUL. The message has been checked.
+static void check_names(rw_source *source, const ProtobufCMessageDescriptor *descriptor,
+                        rw_bytes message) {
+    RW_EACH_FIELD (field, source, message) {
+        const ProtobufCFieldDescriptor *known =
+            protobuf_c_message_descriptor_get_field(descriptor, field.number);
+        if (known && known->type == PROTOBUF_C_TYPE_STRING)
+            check_name(source, field.payload);
+        else if (known && known->type == PROTOBUF_C_TYPE_MESSAGE)
+            check_names(source, known->descriptor, field.payload);
+    }
+}
+
 void *rw_unpack(rw_source *source, rw_arena *arena, const ProtobufCMessageDescriptor *descriptor,
                 rw_bytes message) {
     rw_check_message(source, descriptor, message);
+    check_names(source, descriptor, message);
     void *unpacked =
         protobuf_c_message_unpack(descriptor, &(ProtobufCAllocator){allocate, leave, arena},
                                   message.size, (const uint8_t *)message.data);
@@ -203,11 +222,6 @@ rw_attr *rw_new_attrs(rw_source *source, rw_bytes message, uint32_t number) {
     if (count > RW_MAX_ATTRS)
         RW_REJECT_FILE(source, "it has more than %d attributes", RW_MAX_ATTRS);
     return RW_NEW(source->module->arena, rw_attr, (size_t)count);
-}
-
-static void check_name(rw_source *source, rw_bytes text) {
-    if (text.size && memchr(text.data, '\0', text.size))
-        RW_REJECT_FILE(source, "the name `%.*s` holds a NUL", RW_SHOW(text));
 }
 
 rw_name *rw_intern_name(rw_source *source, rw_graph *graph, rw_bytes text) {

@@ -85,13 +85,13 @@ bool rw_tf_read_tensor(rw_source *source, rw_bytes message, rw_encoding *encodin
     rw_tensor header = {0};
     rw_elements elements = {.message = message, .may_repeat_last = true};
     RW_EACH_FIELD (field, source, message) {
+        rw_check_field(source, &rw_tf__tensor__descriptor, &field);
         if (field.number == TF_TENSOR_DTYPE)
             header.dtype = rw_tf_dtype(field.value);
         else if (field.number == TF_TENSOR_TENSOR_CONTENT)
             elements.raw = field;
-        else if (field.number != TF_TENSOR_TENSOR_SHAPE)
-            rw_check_field(source, &rw_tf__tensor__descriptor, &field);
-        else if (!rw_tf_read_sizes(source, field.payload, &header) || header.rank < 0)
+        else if (field.number == TF_TENSOR_TENSOR_SHAPE &&
+                 (!rw_tf_read_sizes(source, field.payload, &header) || header.rank < 0))
             return false;
     }
     if (header.dtype <= RW_STRING)

@@ -51,8 +51,7 @@ static void check_round_trip(const fuzz_bench *bench, rw_graph *graph, const cha
     rw_graph_free(again);
     if (!saved && error.status == RW_NO_MEMORY)
         return;
-    if (!saved)
-        g_error("%s", error.message);
+    g_assert_cmpstr(saved ? "" : error.message, ==, ""); // libFuzzer would miss g_error's signal.
     g_file_get_contents(path, &second, &second_size, NULL);
     g_assert_cmpmem(first, first_size, second, second_size);
 }
