@@ -138,10 +138,13 @@ static void take_tasks(void *context, size_t worker) {
     const rw_crew *crew = context;
     board *shared = crew->threads->board;
     size_t workers = crew->threads->count, done = 0, index;
-    char *scratch = crew->scratch ? crew->scratch + worker * crew->scratch_size : NULL;
-    for (size_t turn = 0; turn < workers; turn++)
-        for (; claim(&shared->shares[(worker + turn) % workers], !turn, &index); done++)
+    for (size_t turn = 0; turn < workers; turn++) {
+        for (; claim(&shared->shares[(worker + turn) % workers], !turn, &index); done++) {
+            // Read after the claim, since the leader may replace the scratch between two jobs.
+            char *scratch = crew->scratch ? crew->scratch + worker * crew->scratch_size : NULL;
             shared->current.task(shared->current.run, shared->current.state, index, scratch);
+        }
+    }
     if (done)
         atomic_fetch_sub(&shared->unfinished_tasks, done);
 }
