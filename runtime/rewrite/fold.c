@@ -12,6 +12,9 @@
 // one on every run, so it is worth more there than in a file.
 enum { ALWAYS_FOLDED = 128 << 10, ALWAYS_FOLDED_TO_RUN = 128 << 20 };
 
+// Of a result that is larger than any one operand, or Concat(c, Neg(c)) could double without end.
+enum { LARGEST_JOINED = 16 << 20 };
+
 // Bounds the time that the plain evaluator spends on one product or convolution.
 #define MOST_COSTLY_WORK 1e11
 
@@ -78,8 +81,10 @@ static bool may_evaluate(const rw_node *node, const rw_job *job) {
         bytes += bytes_of(facts);
     }
     double given = operand_bytes(node, &largest);
-    if (bytes > given &&
-        bytes > (job && job->options.expands_constants ? ALWAYS_FOLDED_TO_RUN : ALWAYS_FOLDED))
+    bool runs = job && job->options.expands_constants;
+    if (!runs)
+        given = fmin(given, fmax(largest, LARGEST_JOINED));
+    if (bytes > given && bytes > (runs ? ALWAYS_FOLDED_TO_RUN : ALWAYS_FOLDED))
         return false;
     if ((node->op->traits & RW_COSTLY) && bytes * largest > MOST_COSTLY_WORK * 16)
         return false;

@@ -96,4 +96,14 @@ expect 0 '' cmp once.pb twice.pb
 expect 0 '' test "$(wc -c <once.pb)" -lt 100
 expect 0 'y: f32[300000] -12.07843 -12.07843' rwgraph run once.pb
 
+# Nor does it follow a constant that doubles again and again.
+{
+    constant c0 2 'float_val: [1, 2]' && echo "$axis"
+    for i in {1..36}; do
+        node "n$i" Neg "'c$((i - 1))'"
+        node "c$i" ConcatV2 "'c$((i - 1))', 'n$i', 'axis'" "attr { key: 'N' value { i: 2 } }"
+    done
+} >doubling.pbtxt
+expect 0 '43  fold' rwgraph opt doubling.pbtxt -o doubling.pb --only=fold
+
 [ $failures = 0 ]
