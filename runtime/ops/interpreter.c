@@ -26,7 +26,8 @@ typedef struct slot {
 
 typedef struct node_state {
     slot *slots; // One for each output.
-    bool dead;   // In a branch that was not taken.
+    uint64_t calls;
+    bool dead; // In a branch that was not taken.
 } node_state;
 
 // What all the graphs of one evaluation share.
@@ -178,6 +179,7 @@ static bool execute(interpreter *run, const rw_node *node) {
                           .input_count = node->input_count,
                           .output_count = node->output_count,
                           .depth = run->depth,
+                          .earlier_calls = run->states[node->id].calls++,
                           .outermost = run->outermost,
                           .error = run->error};
     const rw_shortcut *shortcut = run->outermost->shortcut;

@@ -40,6 +40,8 @@ static bool evaluate_random(rw_evaluation *call) {
         memcpy(&seed, &given->f, sizeof given->f);
     else if (getrandom(&seed, sizeof seed, 0) < 0)
         return rw_fail(call->error, RW_UNSUPPORTED, "the system gives no random numbers");
+    // Each turn of a loop draws other numbers.
+    seed = rw_hash(&call->earlier_calls, sizeof call->earlier_calls, seed);
     bool is_normal = strstr(node->op->name, "Normal");
     double offset = rw_node_float(node, is_normal ? "mean" : "low");
     double scale = is_normal ? rw_node_float(node, "scale") : rw_node_float(node, "high") - offset;

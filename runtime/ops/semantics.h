@@ -28,6 +28,7 @@ typedef struct rw_evaluation {
     rw_tensor *outputs;
     int input_count, output_count;
     int depth;                      // Of nested graphs and function calls.
+    uint64_t earlier_calls;         // Of this node, since the outermost graph began.
     struct rw_outermost *outermost; // What nested graphs share; may be NULL.
     rw_error *error;
 } rw_evaluation;

@@ -163,10 +163,13 @@ START_TEST(random_numbers_have_their_distribution_and_are_drawn_anew) {
         ck_assert_double_eq_tol(squares / 10000, 3, 0.15);
         ck_assert_double_eq_tol(far / 10000, output ? 0.083 : 0, 0.01);
     }
-    uint8_t earlier[32];
+    uint8_t earlier[32], turns[2][16];
     memcpy(earlier, rw_session_output(session, 2)->data, sizeof earlier);
+    memcpy(turns, rw_session_output(session, 3)->data, sizeof turns);
+    ck_assert_mem_ne(turns[0], turns[1], sizeof *turns);
     ck_assert(rw_session_run(session, NULL, NULL, NULL));
     ck_assert_mem_ne(earlier, rw_session_output(session, 2)->data, sizeof earlier);
+    ck_assert_mem_eq(turns, rw_session_output(session, 3)->data, sizeof turns);
     rw_session_free(session);
     rw_model_free(model);
 }
