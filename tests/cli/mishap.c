@@ -34,6 +34,7 @@ ssize_t write(int file, const void *data, size_t size) {
 }
 
 int fdatasync(int file) {
+    (void)file;
     return -finds_disk_full();
 }
 
