@@ -3,6 +3,7 @@
 #include "exec/planning.h"
 #include "ops/walk.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { FROM, TO };
@@ -58,6 +59,31 @@ static void bring_contiguous_axis(rw_view *views, int leader, int place) {
     views[TO] = rw_view_transpose(&views[TO], order);
 }
 
+// A patch of a few elements costs more to find than to copy. So the long axis with the shortest
+// steps goes last, and the others follow the source, which keeps it in cache.
+static void lengthen_rows(rw_view *views) {
+    enum { SMALL_PATCH = 16, LONG_AXIS = 16 };
+    int last = views->rank - 1, order[RW_MAX_RANK], long_axis = -1;
+    if (views->sizes[last] * views->sizes[last - 1] > SMALL_PATCH)
+        return;
+    for (int axis = 0; axis <= last; axis++) {
+        int64_t step = llabs(views[FROM].strides[axis]);
+        int place = axis;
+        for (; place && llabs(views[FROM].strides[order[place - 1]]) < step; place--)
+            order[place] = order[place - 1];
+        order[place] = axis;
+    }
+    for (int place = 0; place <= last; place++)
+        long_axis = views->sizes[order[place]] >= LONG_AXIS ? place : long_axis;
+    if (long_axis < 0)
+        return;
+    int moved = order[long_axis];
+    memmove(order + long_axis, order + long_axis + 1, (size_t)(last - long_axis) * sizeof *order);
+    order[last] = moved;
+    views[FROM] = rw_view_transpose(&views[FROM], order);
+    views[TO] = rw_view_transpose(&views[TO], order);
+}
+
 void rw_plan_copy(rw_planner *planner, const rw_view *from, const rw_view *to) {
     if (rw_view_equal(from, to) || !rw_view_count(from))
         return;
@@ -68,6 +94,7 @@ void rw_plan_copy(rw_planner *planner, const rw_view *from, const rw_view *to) {
     rw_views_simplify(views, 2, 2);
     bring_contiguous_axis(views, TO, views->rank - 1);
     bring_contiguous_axis(views, FROM, views->rank - 2);
+    lengthen_rows(views);
     step->grid =
         rw_plan_grid(planner, views, views[FROM].strides[views->rank - 1] == 1 ? 0.3 : 0.6);
     rw_plan_step(
