@@ -36,7 +36,20 @@ static bool versions_overlap(const ast_op *a, const ast_op *b) {
     return (!a->until || b->since <= a->until) && (!b->until || a->since <= b->until);
 }
 
+// So that a file which describes a framework's op still compiles once the prelude has gained it.
+// One with a meaning may be the author's own invention, which we must not swap for a namesake.
+static bool yields_to_prelude(program *whole, const ast_op *syntax) {
+    const symbol *built_in = find_symbol(whole->prelude, syntax->name->text);
+    if (!built_in || built_in->kind != SYMBOL_OP || syntax->meaning)
+        return false;
+    report_warning(whole->report, syntax->name->place,
+                   "the prelude declares `%s`, so this declaration is ignored", syntax->name->text);
+    return true;
+}
+
 void declare_op(program *whole, const ast_op *syntax, const module *home) {
+    if (!home->is_prelude && yields_to_prelude(whole, syntax))
+        return;
     const ast_name *name = syntax->name;
     GHashTable *ops = home->is_prelude ? home->names[OWN_NAMES] : whole->users_ops;
     const symbol *found = g_hash_table_lookup(ops, name->text);
