@@ -1,13 +1,14 @@
 // Evaluating a graph node by node, freeing each tensor after its last reader.
 #include "ops/evaluate.h"
 
+#include "graph/symbols.h"
 #include "ops/infer.h"
 #include "ops/operands.h"
 #include "ops/schedule.h"
 
 #include <string.h>
 
-enum { LARGEST_SPARE = 128 << 10 };
+enum { LARGEST_SPARE = 128 << 10, MOST_SHAPES = 1024 };
 
 // Data that several values may share.
 typedef struct buffer {
@@ -164,6 +165,15 @@ static bool produce(interpreter *run, rw_evaluation *call, const rw_semantics *s
     return true;
 }
 
+// A call needs none of the earlier ones' shapes, and a loop may bring new ones on each turn.
+static rw_shapes *shapes_for_call(interpreter *run) {
+    if (run->shapes->records.count > MOST_SHAPES) {
+        rw_arena_free(run->shapes->arena);
+        run->shapes = rw_shapes_create(rw_arena_child(run->work));
+    }
+    return run->shapes;
+}
+
 static bool execute(interpreter *run, const rw_node *node) {
     const rw_semantics *semantics = rw_semantics_of(node->op);
     rw_arena *scratch = semantics->makes_outputs ? rw_arena_child(run->work) : run->scratch;
@@ -185,7 +195,7 @@ static bool execute(interpreter *run, const rw_node *node) {
     const rw_shortcut *shortcut = run->outermost->shortcut;
     bool done = shortcut && shortcut->takes(shortcut->context, &call)
                     ? compute(run, &call, BY_SHORTCUT)
-                    : rw_type_call(&call, run->shapes) && produce(run, &call, semantics);
+                    : rw_type_call(&call, shapes_for_call(run)) && produce(run, &call, semantics);
     rw_arena_rewind(scratch, mark);
     if (scratch != run->scratch)
         rw_arena_free(scratch);
@@ -334,7 +344,7 @@ static interpreter *find_interpreter(const rw_evaluation *call, const rw_graph *
                          .outermost = outermost,
                          .work = work,
                          .scratch = rw_arena_child(work),
-                         .shapes = rw_shapes_create(work),
+                         .shapes = rw_shapes_create(rw_arena_child(work)),
                          .states = RW_NEW(work, node_state, graph->id_limit),
                          .error = call->error};
     if (!prepare(run)) {

@@ -125,6 +125,37 @@ START_TEST(loops_nest) {
 }
 END_TEST
 
+typedef struct gauge {
+    rw_arena *arena;
+    size_t peak;
+} gauge;
+
+static bool note_peak(void *opaque, rw_evaluation *call) {
+    (void)call;
+    gauge *memory = opaque;
+    memory->peak = MAX(memory->peak, rw_arena_size(memory->arena));
+    return false;
+}
+
+// while (x < limit) x += Size(Fill([x], 0)) > 0, which meets a new shape on each turn.
+START_TEST(a_long_loop_takes_no_more_memory) {
+    rw_node *loop = open_loop("loop", constant("i32[]:1"), input("i32[]"));
+    rw_value *count = &loop->outputs[1];
+    rw_value *sizes = apply("ExpandDims", count, enter("loop", constant("i32[]:0"), true));
+    rw_value *filled = apply("Fill", sizes, enter("loop", constant("u8[]:0"), true));
+    rw_value *next = apply("AddV2", count, apply("Sign", apply("Size", filled, NULL), NULL));
+    rw_graph_add_result(graph, close_loop(loop, next));
+    gauge memory = {rw_arena_child(graph->arena), 0};
+    rw_tensor limit = parse_tensor(graph->arena, "i32[]:20000"), result;
+    ck_assert_msg(rw_evaluate_graph_by(&(rw_shortcut){note_peak, NULL, &memory}, graph,
+                                       (const rw_tensor *[]){&limit}, &result, memory.arena,
+                                       &error),
+                  "%s", error.message);
+    ck_assert_int_eq(rw_tensor_integer(&result, 0), 20000);
+    ck_assert_uint_lt(memory.peak, 1 << 20);
+}
+END_TEST
+
 START_TEST(a_fed_value_owes_nothing_to_its_node) {
     rw_value *sum = apply("AddV2", constant("i32[]:1"), constant("i32[]:2"));
     rw_value *negation = apply("Neg", sum, NULL);
@@ -190,6 +221,7 @@ TCase *graph_tests(void) {
     tcase_add_test(tests, endless_recursion_is_refused);
     tcase_add_test(tests, a_control_edge_carries_deadness);
     tcase_add_test(tests, loops_nest);
+    tcase_add_test(tests, a_long_loop_takes_no_more_memory);
     tcase_add_test(tests, a_fed_value_owes_nothing_to_its_node);
     tcase_add_test(tests, a_reader_states_the_dtype_of_an_unknown_op);
     tcase_add_test(tests, a_body_gives_shapes_and_values);
