@@ -52,6 +52,16 @@ for library in cache/rwc/*; do echo spoiled >"$library"; done
 expect 0 '4  dense' rwgraph opt "$spirals" -o out.pb --rules="$dense" --only=dense
 rm -r out.pb cache
 
+# Stock rules come to rest on constants that are not folded.
+unfolded=$RWC_SOURCE/tests/rewrite/unfolded.pbtxt
+for disabled in cse fold; do
+    for fetch in repeated uniform shifted scaled; do
+        expect 0 'nodes ->' rwgraph opt "$unfolded" -o once.pb --fetch=$fetch --disable=$disabled --verify
+        expect 0 'nodes ->' rwgraph opt once.pb -o twice.pb --fetch=$fetch --disable=$disabled
+        expect 0 '' cmp once.pb twice.pb
+    done
+done
+
 echo 'BiasAdd(x, _) -> x' >wrong.rw
 expect 1 'is off by' rwgraph opt "$spirals" -o out.pb --rules=wrong.rw --verify
 cat >circle.rw <<'END'

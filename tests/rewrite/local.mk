@@ -10,7 +10,8 @@ tests_rewrite_test_SOURCES = \
 nodist_tests_rewrite_test_SOURCES = tests/rewrite/careless.c
 tests_rewrite_test_LDADD = librwc.la $(test_libraries)
 tests_rewrite_test_LDFLAGS = $(test_link_flags)
-EXTRA_DIST += tests/rewrite/commands.sh tests/rewrite/cases tests/rewrite/careless.rw
+EXTRA_DIST += tests/rewrite/commands.sh tests/rewrite/cases tests/rewrite/careless.rw \
+	tests/rewrite/unfolded.pbtxt
 
 CLEANFILES += tests/rewrite/careless.c tests/rewrite/careless.h
 tests/rewrite/careless.c: tests/rewrite/careless.rw $(RWC)
