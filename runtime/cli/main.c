@@ -29,7 +29,9 @@ int main(int count, char **arguments) {
     const char *name = count > 1 ? arguments[1] : "";
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (!strcmp(name, commands[i]->name)) {
-            g_set_prgname(g_strconcat("rwgraph ", name, NULL));
+            char *title = g_strconcat("rwgraph ", name, NULL);
+            g_set_prgname(title);
+            g_free(title);
             finish(commands[i]->run(arguments + 1));
         }
     g_set_prgname("rwgraph");

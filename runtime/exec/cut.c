@@ -4,8 +4,6 @@
 // Longer operands are taken for data, and do not get a plan for each value.
 enum { LONGEST_DECISIVE = 2 * RW_MAX_RANK };
 
-
-
 rw_value *rw_add_planned_input(rw_graph *graph, const rw_tensor *type) {
     const rw_tensor *kept = rw_duplicate(graph->arena, type, 1, sizeof *type);
     rw_sizes sizes = {kept->rank, kept->sizes, NULL};
