@@ -22,7 +22,6 @@ noinst_LTLIBRARIES = $(kernel_libraries)
 check_LTLIBRARIES =
 kernel_libraries =
 dist_man_MANS =
-# Only sources that need no rwc belong here, since make builds these before anything else.
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES) $(EXTRA_PROGRAMS)
 EXTRA_DIST =

@@ -1,9 +1,9 @@
 // The passes in order, and the two files that come of them.
 #include "compiler/compile.h"
 
-#include "compiler/analysis.h"
-#include "compiler/emit.h"
-#include "compiler/lower.h"
+#include "compiler/analysis/analysis.h"
+#include "compiler/emit/emit.h"
+#include "compiler/lower/lower.h"
 
 static const char banner[] = "// Written by rwc. Edit the rule files instead.\n";
 
@@ -19,7 +19,7 @@ static const char preamble[] =
     "    (!(test) && rw_fails(s, check, subject, (const rw_term *)m))\n\n";
 
 static void emit_header(const emitter *out, const char *name, GString *header) {
-    append(header, "%s#ifndef RW_RULE_SET_%s_H\n#define RW_RULE_SET_%s_H\n\n", banner, name, name);
+    append(header, "#ifndef RW_RULE_SET_%s_H\n#define RW_RULE_SET_%s_H\n\n", name, name);
     append(header, "#include <rwc/%s.h>\n\n",
            out->externs->len ? "terms.h>\n#include <rwc/rewrite" : "rewrite");
     append(header, "RW_BEGIN_DECLARATIONS\n\nextern const rw_rule_set %s;\n\n", name);
@@ -49,7 +49,11 @@ static void emit(program *whole, const compile_options *options, GString *code, 
            options->name, fields->str);
     append(code, "%s%s%s%s\n", banner, preamble, out.externs->str, out.support->str);
     append_resolving_lines(code, out.code, c_string(memory, options->output_path));
-    emit_header(&out, options->name, header);
+    g_string_append(header, banner);
+    if (options->is_prelude)
+        emit_op_ids(whole, header);
+    else
+        emit_header(&out, options->name, header);
 }
 
 static void analyze(program *whole, const compile_options *options) {

@@ -1,53 +1,52 @@
 noinst_LTLIBRARIES += compiler/libcompiler.la
 compiler_libcompiler_la_SOURCES = \
-	compiler/analysis.h \
-	compiler/c_names.c \
-	compiler/c_names.h \
-	compiler/c_text.c \
 	compiler/compile.c \
 	compiler/compile.h \
-	compiler/decision_tree.c \
-	compiler/declare.c \
-	compiler/emit.h \
-	compiler/emit_expr.c \
-	compiler/emit_form.c \
-	compiler/emit_function.c \
-	compiler/emit_match.c \
-	compiler/emit_node.c \
-	compiler/emit_ops.c \
-	compiler/emit_rules.c \
-	compiler/emit_support.c \
-	compiler/emit_unit.c \
-	compiler/form.c \
-	compiler/form.h \
-	compiler/lower.c \
-	compiler/lower.h \
-	compiler/lower_call.c \
-	compiler/lower_expr.c \
-	compiler/lower_node.c \
-	compiler/lower_pattern.c \
-	compiler/lower_rule.c \
-	compiler/op_sets.c \
-	compiler/ops.c \
-	compiler/output.c \
-	compiler/output.h \
-	compiler/overlap.c \
-	compiler/pool.c \
-	compiler/pool.h \
-	compiler/program.c \
-	compiler/program.h \
-	compiler/scope.c \
-	compiler/sketch.c \
-	compiler/sketch.h \
-	compiler/sketch_index.c \
-	compiler/termination.c \
-	compiler/types.c \
-	compiler/types.h \
-	compiler/unify.c
+	compiler/program/c_names.c \
+	compiler/program/c_names.h \
+	compiler/program/declare.c \
+	compiler/program/form.c \
+	compiler/program/form.h \
+	compiler/program/op_sets.c \
+	compiler/program/ops.c \
+	compiler/program/pool.c \
+	compiler/program/pool.h \
+	compiler/program/program.c \
+	compiler/program/program.h \
+	compiler/program/types.c \
+	compiler/program/types.h \
+	compiler/lower/call.c \
+	compiler/lower/expr.c \
+	compiler/lower/items.c \
+	compiler/lower/lower.h \
+	compiler/lower/node.c \
+	compiler/lower/pattern.c \
+	compiler/lower/rule.c \
+	compiler/lower/scope.c \
+	compiler/analysis/analysis.h \
+	compiler/analysis/overlap.c \
+	compiler/analysis/sketch.c \
+	compiler/analysis/sketch.h \
+	compiler/analysis/sketch_index.c \
+	compiler/analysis/termination.c \
+	compiler/analysis/unify.c \
+	compiler/emit/c_text.c \
+	compiler/emit/decision_tree.c \
+	compiler/emit/emit.h \
+	compiler/emit/expr.c \
+	compiler/emit/form.c \
+	compiler/emit/function.c \
+	compiler/emit/match.c \
+	compiler/emit/node.c \
+	compiler/emit/op_ids.c \
+	compiler/emit/ops.c \
+	compiler/emit/rules.c \
+	compiler/emit/support.c \
+	compiler/emit/unit.c
 compiler_libcompiler_la_LIBADD = dsl/libdsl.la -lm -ldl
 
 bin_PROGRAMS += rwc
-rwc_SOURCES = compiler/main.c
+rwc_SOURCES = compiler/cli/main.c compiler/cli/output.c compiler/cli/output.h
 rwc_CPPFLAGS = $(AM_CPPFLAGS) -DSOURCE_RULES='"$(abs_srcdir)/rules"' \
 	-DINSTALLED_RULES='"$(rulesdir)"'
 rwc_LDADD = compiler/libcompiler.la
@@ -57,3 +56,9 @@ nodist_librwc_la_SOURCES += runtime/ops/prelude.c
 CLEANFILES += runtime/ops/prelude.c runtime/ops/prelude.h
 runtime/ops/prelude.c: $(RWC)
 	$(AM_V_GEN)$(MKDIR_P) runtime/ops && $(RWC) --prelude --name=rw_prelude -o $@
+
+# The ids of its ops. The copy keeps its date, and what includes it its object, unless they change.
+BUILT_SOURCES += runtime/graph/op_ids.h
+runtime/graph/op_ids.h: runtime/ops/prelude.c
+	$(AM_V_at)$(MKDIR_P) runtime/graph \
+	&& { cmp -s runtime/ops/prelude.h $@ || cp runtime/ops/prelude.h $@; }

@@ -1,0 +1,97 @@
+// Each rule's matcher and examples, and the table of rules.
+#include "compiler/emit/emit.h"
+
+#include <inttypes.h>
+
+static void append_input(GString *text, const ast_input *input, const ast_name *name,
+                         const char *data) {
+    append(text, "        {\"%s\", %s, %u, {", name->text, dtype_constant(input->dtype->text),
+           input->sizes->len);
+    unsigned hidden = 0;
+    EACH (const ast_size, size, input->sizes) {
+        append(text, "%s%" PRId64, size_index ? ", " : "", size->size);
+        hidden |= (unsigned)size->hidden << size_index;
+    }
+    append(text, "%s}, %u, %d, %d, %s},\n", input->sizes->len ? "" : "0", hidden, input->hides_rank,
+           input->constant, data);
+}
+
+static const char *emit_optional(emitter *out, routine *of, const char *stem, const char *suffix,
+                                 const ast_expr *syntax, bool takes_array) {
+    if (!of)
+        return "NULL";
+    const char *name = pool_format(out->memory, "%s_%s", stem, suffix);
+    emit_routine(out, of, name, syntax->place, takes_array);
+    return name;
+}
+
+static void append_example(emitter *out, GString *text, const example *of, const char *stem) {
+    const ast_example *syntax = of->syntax;
+    append(text, "    {%d, %s, %s", location_line(syntax->place),
+           c_string(out->memory, syntax->target ? syntax->target->text : NULL),
+           syntax->inputs->len ? "(const rw_example_input[]){\n" : "NULL");
+    EACH (const ast_input, input, syntax->inputs) {
+        const char *data =
+            emit_optional(out, of->data.pdata[input_index], stem,
+                          pool_format(out->memory, "data%u", input_index), input->data, false);
+        EACH (const ast_name, name, input->names)
+            append_input(text, input, name, data);
+    }
+    const char *before = emit_optional(out, of->before, stem, "before", syntax->before, true);
+    append(text, "%s, %u, %s, %s, %d},\n", syntax->inputs->len ? "    }" : "",
+           of->before->parameters.len, before,
+           emit_optional(out, of->after, stem, "after", syntax->after, true), syntax->stays);
+}
+
+static void emit_examples(emitter *out, const rule *of, const char *name) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    EACH (const example, each, &of->examples)
+        append_example(out, text, each, pool_format(out->memory, "%s_example%u", name, each_index));
+    append(out->code, "static const rw_example %s_examples[] = {\n%s};\n\n", name, text->str);
+}
+
+static void append_entry(emitter *out, GString *table, const rule *of, const unit *matcher) {
+    pool *memory = out->memory;
+    append(table, "    {.name = %s, .stem = %s, .file = %s, .line = %d,\n",
+           c_string(memory, of->name), c_string(memory, of->stem),
+           quoted_path(out, of->place.source), location_line(of->place));
+    if (of->targets.len > 0) {
+        g_string_append(table, "     .targets = (const char *const[]){");
+        EACH (const target, each, &of->targets)
+            append(table, "\"%s\", ", each->item->name->text);
+        g_string_append(table, "NULL},\n");
+    }
+    if (!out->is_lean)
+        append(table, "     .form = %s_form,\n", matcher->name);
+    if (of->examples.len > 0 && !out->is_lean)
+        append(table, "     .examples = %s_examples, .example_count = %u,\n", matcher->name,
+               of->examples.len);
+    append(table, "     .phase = %s, .numerics = %s, .opt_in = %d, .depth = %d,\n",
+           c_constant(memory, phase_names[of->phase]),
+           c_constant(memory, numerics_names[of->numerics]), of->opt_in,
+           constraint_depth(of->pattern));
+    append(table, "     .match = %s, .checks = %s_checks, .check_count = %d},\n", matcher->name,
+           matcher->name, matcher->check_count);
+}
+
+void emit_rules(emitter *out, GString *fields) {
+    const vector *rules = &out->whole->rules;
+    if (rules->len == 0)
+        return;
+    g_autoptr(GString) table = g_string_new(NULL);
+    EACH (rule, each, rules) {
+        const ast_rule *syntax = each->item->rule;
+        const ast_expr *last = syntax->results->pdata[syntax->results->len - 1];
+        append_comment(out->code, location_join(each->item->place, last->place));
+        unit in = begin_unit(out, &each->routine, pool_format(out->memory, "rule%u", each_index));
+        emit_matcher(&in, each);
+        if (!out->is_lean)
+            emit_form(&in, each);
+        append_entry(out, table, each, &in);
+        end_unit(&in);
+        if (each->examples.len > 0 && !out->is_lean)
+            emit_examples(out, each, in.name);
+    }
+    append(out->code, "static const rw_rule rule_table[] = {\n%s};\n\n", table->str);
+    append(fields, "    .rules = rule_table,\n    .rule_count = %u,\n", rules->len);
+}
