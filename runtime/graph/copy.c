@@ -33,6 +33,7 @@ rw_node *rw_node_clone_into(rw_graph *graph, const rw_node *node) {
     copy->capture_count = node->capture_count;
     copy->device = copy_name(graph, node->device);
     copy->origin = node->origin;
+    copy->provenance = node->provenance;
     copy_nested_graphs(copy);
     return copy;
 }

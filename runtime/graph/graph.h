@@ -5,6 +5,7 @@
 #include "graph/attr.h"
 #include "graph/facts.h"
 #include "graph/op.h"
+#include "graph/provenance.h"
 #include "graph/table.h"
 #include "graph/tensor.h"
 
@@ -55,6 +56,7 @@ struct rw_node {
     rw_graph *graph;
     rw_node *previous, *next;
     const void *origin; // The fields that only the format knows; NULL for a new node.
+    const rw_provenance *provenance;
 };
 
 typedef enum rw_flavor { RW_TENSORFLOW, RW_ONNX } rw_flavor;

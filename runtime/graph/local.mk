@@ -28,6 +28,8 @@ librwc_la_SOURCES += \
 	runtime/graph/order.c \
 	runtime/graph/pages.c \
 	runtime/graph/pages.h \
+	runtime/graph/provenance.c \
+	runtime/graph/provenance.h \
 	runtime/graph/shape.c \
 	runtime/graph/shape.h \
 	runtime/graph/storage.c \

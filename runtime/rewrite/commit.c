@@ -170,6 +170,24 @@ static void give_inner_names(rw_matcher *matcher) {
     }
 }
 
+// The new nodes stand for all those that go, and most nearly for one of their own op.
+static void hand_down_provenance(rw_matcher *matcher) {
+    rw_arena *arena = matcher->rewriter->graph->arena;
+    const rw_member *members = matcher->members.items;
+    const rw_provenance *all = NULL;
+    for (size_t i = 0; i < matcher->members.count; i++)
+        if (members[i].goes)
+            all = rw_provenance_join(arena, all, members[i].node->provenance);
+    for (size_t i = 0; all && i < matcher->built.count; i++) {
+        rw_node *node = matcher->built.items[i];
+        const rw_provenance *same_op = NULL;
+        for (size_t j = 0; !same_op && j < matcher->members.count && j < RW_WIDE; j++)
+            if (members[j].goes && members[j].node->op == node->op)
+                same_op = members[j].node->provenance;
+        node->provenance = rw_provenance_join(arena, same_op, all);
+    }
+}
+
 static void place_built(rw_matcher *matcher, const rw_name *scope, rw_state lineage) {
     rw_rewriter *rewriter = matcher->rewriter;
     for (size_t i = 0; i < matcher->built.count; i++) {
@@ -212,6 +230,7 @@ void rw_commit_request(rw_matcher *matcher) {
         rw_move_readers(rewriter, swap.old, swap.replacement);
     }
     give_inner_names(matcher);
+    hand_down_provenance(matcher);
     place_built(matcher, scope, lineage);
     for (size_t i = 0; i < matcher->members.count && matcher->members.items[i].is_root; i++)
         if (!matcher->members.items[i].node->removed)

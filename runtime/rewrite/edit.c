@@ -23,6 +23,8 @@ void rw_place(rw_rewriter *rewriter, rw_node *node, rw_node *neighbour) {
     rw_note_placed(rewriter, node);
     if (!node->device)
         node->device = neighbour->device;
+    if (!node->provenance)
+        node->provenance = neighbour->provenance;
     // ONNX needs no node names, and its writer names the values that lack one.
     if (!node->name && rewriter->job->module->flavor == RW_TENSORFLOW)
         rw_node_set_name(node, rw_name_beside(node, neighbour->name));

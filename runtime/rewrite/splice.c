@@ -31,6 +31,8 @@ static rw_node *add(const splice *state, rw_node *node, const char *name) {
     rw_node_move_before(node, state->call);
     if (!node->device)
         node->device = state->call->device;
+    node->provenance =
+        rw_provenance_join(state->graph->arena, node->provenance, state->call->provenance);
     if (state->ordered) {
         const char *stem = rw_format(state->scratch, "%s/%s", state->scope, name);
         rw_node_set_name(node, rw_graph_fresh_name(state->graph, stem, strlen(stem)));
