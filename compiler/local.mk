@@ -2,6 +2,7 @@ noinst_LTLIBRARIES += compiler/libcompiler.la
 compiler_libcompiler_la_SOURCES = \
 	compiler/compile.c \
 	compiler/compile.h \
+	compiler/program/allowances.c \
 	compiler/program/c_names.c \
 	compiler/program/c_names.h \
 	compiler/program/declare.c \

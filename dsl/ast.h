@@ -169,12 +169,36 @@ typedef struct ast_port {
     bool optional, variadic;
 } ast_port;
 
-// `name: type = fallback from derivation`.
+// `since 13 until 17`, of the op's dialect. Each is 0 if not given.
+typedef struct ast_versions {
+    int since, until;
+} ast_versions;
+
+// `name: type = fallback from derivation versions`.
 typedef struct ast_attr_declaration {
     ast_name *name;
     ast_type *type;
     ast_expr *fallback, *derivation;
+    ast_versions versions;
 } ast_attr_declaration;
+
+// A dtype, or a constant that lists dtypes.
+typedef struct ast_dtype_choice {
+    ast_name *name;
+    ast_versions versions;
+} ast_dtype_choice;
+
+// `where subjects: choices`, with bars between the choices.
+typedef struct ast_dtype_constraint {
+    GPtrArray *subjects; // Of ast_name: ports, or attributes that give ports their dtypes.
+    GPtrArray *choices;  // Of ast_dtype_choice.
+} ast_dtype_constraint;
+
+// `where test versions`.
+typedef struct ast_condition {
+    ast_expr *test;
+    ast_versions versions;
+} ast_condition;
 
 typedef struct ast_op {
     ast_name *name;
@@ -183,6 +207,8 @@ typedef struct ast_op {
     GPtrArray *attrs;              // Of ast_attr_declaration.
     GPtrArray *traits;             // Of ast_name.
     GPtrArray *permissions;        // Of ast_permission.
+    GPtrArray *constraints;        // Of ast_dtype_constraint.
+    GPtrArray *conditions;         // Of ast_condition.
     int since, until;              // 0 if not given.
     ast_name *twin;
     ast_expr *meaning;

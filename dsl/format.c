@@ -151,6 +151,7 @@ enum { BRACKET_COST = 16 };
 // The higher, the better a place to break; 0 where none is allowed.
 static int break_quality(const token *word) {
     switch (word->kind) {
+    case TOKEN_WHERE:
     case TOKEN_EXAMPLE: return 12;
     case TOKEN_ARROW: return word[1].kind == TOKEN_OPEN ? 1 : 9;
     case TOKEN_WITH: return word[-1].kind == TOKEN_STAYS ? 8 : 9;

@@ -73,7 +73,7 @@ bool automaton_accepts(const void *parser, int kind) {
 }
 
 // The soft keywords come first, and messages list what was expected in this order.
-%token IMPORT OP PATTERN RULE FN EXTERN TRAIT TARGET PHASE PRIORITY EXTENDS LIKE SINCE UNTIL FROM.
+%token IMPORT OP PATTERN RULE FN EXTERN TRAIT TARGET PHASE PRIORITY EXTENDS LIKE SINCE UNTIL WHERE FROM.
 %token NAME INT FLOAT STRING TRUE FALSE NONE CONST SAME NOT REQUIRE.
 %token OPEN OPEN_LIST OPEN_ATTRS QUESTION TWO_STARS TWO_DOTS ELLIPSIS DOT JOIN BAR.
 %token OR AND EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL IN IS.
@@ -106,7 +106,7 @@ item ::= PATTERN name(N) OPEN name_list(L) CLOSE ASSIGN leading_bar pattern(P). 
     ITEM(ITEM_PATTERN)->pattern = NEW(ast_named_pattern, N, L, P);
     tree->item->name = N;
 }
-item ::= op(O) initializer(E). { ITEM(ITEM_OP)->op = O; tree->item->name = O->name; O->meaning = E; }
+item ::= constrained_op(O) initializer(E). { ITEM(ITEM_OP)->op = O; tree->item->name = O->name; O->meaning = E; }
 item ::= rule(R). { ITEM(ITEM_RULE)->rule = R; tree->item->name = R->name; }
 
 %type name {ast_name *}
@@ -180,6 +180,28 @@ op(A) ::= op(A) ON(K) names(T) condition(C). {
     tree_append(A->permissions, NEW(ast_permission, place, T, tree_list(tree), C));
 }
 
+%type constrained_op {ast_op *}
+constrained_op(A) ::= op(A).
+constrained_op(A) ::= constrained_op(A) WHERE expr(E) versions(V). {
+    tree_append(A->conditions, NEW(ast_condition, E, V));
+}
+constrained_op(A) ::= constrained_op(A) WHERE(K) names(N) COLON dtype_choices(L). {
+    for (guint i = 1; i < L->len; i++)
+        hang(token_at(tree->tokens, ((ast_dtype_choice *)L->pdata[i])->name->place.offset) - 1, HANG_NESTED, K->place);
+    tree_append(A->constraints, NEW(ast_dtype_constraint, N, L));
+}
+
+dtype_choices(A) ::= name(N) versions(V). { A = tree_list_of(tree, NEW(ast_dtype_choice, N, V)); }
+dtype_choices(A) ::= dtype_choices(A) BAR name(N) versions(V). { tree_append(A, NEW(ast_dtype_choice, N, V)); }
+
+%type versions {ast_versions}
+versions(A) ::= first_version(F). { A = (ast_versions){F, 0}; }
+versions(A) ::= first_version(F) UNTIL INT(I). { A = (ast_versions){F, tree_version(tree, I)}; }
+
+%type first_version {int}
+first_version(A) ::= . { A = 0; }
+first_version(A) ::= SINCE INT(I). { A = tree_version(tree, I); }
+
 %type op_operands {ast_op *}
 op_operands(A) ::= OP name(N) OPEN port_list(L) CLOSE. { A = tree_op(tree); A->name = N; A->operands = L; }
 
@@ -211,7 +233,9 @@ attr_declarations(A) ::= attr_declaration(D). { A = tree_list_of(tree, D); }
 attr_declarations(A) ::= attr_declarations(A) COMMA attr_declaration(D). { tree_append(A, D); }
 
 %type attr_declaration {ast_attr_declaration *}
-attr_declaration(A) ::= name(N) COLON type(T) initializer(E) derivation(F). { A = NEW(ast_attr_declaration, N, T, E, F); }
+attr_declaration(A) ::= name(N) COLON type(T) initializer(E) derivation(F) versions(V). {
+    A = NEW(ast_attr_declaration, N, T, E, F, V);
+}
 
 %type derivation {ast_expr *}
 derivation(A) ::= . { A = NULL; }

@@ -12,7 +12,7 @@ static const char *const spellings[] = {
     [TOKEN_RULE] = "rule", [TOKEN_FN] = "fn", [TOKEN_EXTERN] = "extern", [TOKEN_TRAIT] = "trait",
     [TOKEN_TARGET] = "target", [TOKEN_PHASE] = "phase", [TOKEN_PRIORITY] = "priority",
     [TOKEN_EXTENDS] = "extends", [TOKEN_LIKE] = "like", [TOKEN_SINCE] = "since",
-    [TOKEN_UNTIL] = "until", [TOKEN_FROM] = "from",
+    [TOKEN_UNTIL] = "until", [TOKEN_WHERE] = "where", [TOKEN_FROM] = "from",
 
     [TOKEN_IF] = "if", [TOKEN_THEN] = "then", [TOKEN_ELSE] = "else", [TOKEN_LET] = "let",
     [TOKEN_FOR] = "for", [TOKEN_IN] = "in", [TOKEN_IS] = "is", [TOKEN_NOT] = "not",

@@ -173,7 +173,8 @@ ast_rule *tree_rule(tree_builder *tree) {
 
 ast_op *tree_op(tree_builder *tree) {
     return KEEP(tree, ast_op, .outputs = tree_list(tree), .attrs = tree_list(tree),
-                .traits = tree_list(tree), .permissions = tree_list(tree));
+                .traits = tree_list(tree), .permissions = tree_list(tree),
+                .constraints = tree_list(tree), .conditions = tree_list(tree));
 }
 
 void tree_once(tree_builder *tree, const token *keyword, bool seen) {

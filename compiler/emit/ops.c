@@ -48,6 +48,11 @@ static void append_default(pool *memory, GString *text, const expr *value, type 
     }
 }
 
+static void append_versions(GString *text, ast_versions versions) {
+    if (versions.since || versions.until)
+        append(text, ", .versions = {%d, %d}", versions.since, versions.until);
+}
+
 static void append_attrs(emitter *out, GString *text, const op_version *version) {
     const GPtrArray *attrs = version->syntax->attrs;
     if (attrs->len == 0)
@@ -62,13 +67,35 @@ static void append_attrs(emitter *out, GString *text, const op_version *version)
                base_types[of.base].attr_kind, of.list_depth ? ", .is_list = true" : "");
         if (has_default)
             append_default(out->memory, text, value, of);
-        append(text, "}%s%s},\n", has_default ? ", .has_default = true" : "",
+        append(text, "}%s%s", has_default ? ", .has_default = true" : "",
                attr_is_derived(version, attr->name->text) ? ", .derived = true" : "");
+        append_versions(text, attr->versions);
+        g_string_append(text, "},\n");
     }
     g_string_append(text, "     },\n");
 }
 
-static void append_ports(GString *text, const char *field, const GPtrArray *ports) {
+static void append_allowances(GString *text, const op_version *version, const ast_port *port) {
+    int count = 0;
+    EACH (const allowance, each, &version->allowances) {
+        if (!allowance_covers(each, port))
+            continue;
+        g_string_append(text, count++ ? ",\n" : ", .allowances = (const rw_allowance[]){\n");
+        const char *before = "             {.dtypes = ";
+        for (int i = 0; dtype_names[i]; i++)
+            if (each->dtypes >> i & 1) {
+                append(text, "%s1 << %s", before, dtype_constant(dtype_names[i]));
+                before = " | ";
+            }
+        append_versions(text, each->versions);
+        g_string_append_c(text, '}');
+    }
+    if (count > 0)
+        append(text, "},\n          .allowance_count = %d", count);
+}
+
+static void append_ports(GString *text, const op_version *version, const char *field,
+                         const GPtrArray *ports) {
     if (ports->len == 0)
         return;
     append(text, "     .%s_count = %u,\n     .%ss = (const rw_port_declaration[]){\n", field,
@@ -82,17 +109,40 @@ static void append_ports(GString *text, const char *field, const GPtrArray *port
             append(text, ", .type_attr = \"%s\"", port->type->text);
         if (port->count)
             append(text, ", .count_attr = \"%s\"", port->count->text);
+        append_allowances(text, version, port);
         append(text, "%s%s},\n", port->variadic ? ", .variadic = true" : "",
                port->optional ? ", .optional = true" : "");
     }
     g_string_append(text, "     },\n");
 }
 
-static void append_outputs(GString *text, const ast_op *syntax) {
+static void append_outputs(GString *text, const op_version *version) {
+    const ast_op *syntax = version->syntax;
     const ast_port *first = syntax->operands->len ? syntax->operands->pdata[0] : NULL;
     void *implied = &(ast_port){&(ast_name){.text = "output"}, .type = first ? first->type : NULL};
-    append_ports(text, "output",
+    append_ports(text, version, "output",
                  syntax->lists_outputs ? syntax->outputs : &(GPtrArray){&implied, 1});
+}
+
+static void append_conditions(emitter *out, GString *text, const op_version *version,
+                              guint number) {
+    const GPtrArray *conditions = version->syntax->conditions;
+    if (conditions->len == 0)
+        return;
+    append(text, "     .condition_count = %u,\n     .conditions = (const struct rw_condition[]){\n",
+           conditions->len);
+    EACH (const ast_condition, each, conditions) {
+        location place = each->test->place;
+        const char *name =
+            pool_format(out->memory, "condition%u_%u_%s", number, each_index, version->op->c_name);
+        const char *written =
+            pool_format(out->memory, "%.*s", (int)place.length, place.source->text + place.offset);
+        emit_routine(out, version->conditions.pdata[each_index], name, place, false);
+        append(text, "         {.text = %s, .holds = %s", c_string(out->memory, written), name);
+        append_versions(text, each->versions);
+        g_string_append(text, "},\n");
+    }
+    g_string_append(text, "     },\n");
 }
 
 static void append_op(emitter *out, GString *text, const op_version *version, guint number) {
@@ -103,9 +153,10 @@ static void append_op(emitter *out, GString *text, const op_version *version, gu
     if (syntax->since || syntax->until)
         append(text, "     .first_version = %d, .last_version = %d,\n", syntax->since,
                syntax->until);
-    append_ports(text, "operand", syntax->operands);
-    append_outputs(text, syntax);
+    append_ports(text, version, "operand", syntax->operands);
+    append_outputs(text, version);
     append_attrs(out, text, version);
+    append_conditions(out, text, version, number);
     if (version->meaning) {
         const char *name = pool_format(out->memory, "meaning%u_%s", number, of->c_name);
         emit_routine(out, version->meaning, name, syntax->name->place, false);

@@ -73,13 +73,16 @@ static void lower_meaning(program *whole, op_version *version) {
                                 : twin_meaning(&scope, version->op->original));
 }
 
+static routine *lower_node_test(program *whole, const ast_expr *test, const op_version *version,
+                                const module *home) {
+    node_scope scope = open_node_scope(whole, version, home);
+    return close_node_scope(&scope, lower_condition(&scope.context, test));
+}
+
 static void lower_permission(program *whole, const ast_permission *syntax,
                              const op_version *version, const module *home) {
-    routine *condition = NULL;
-    if (syntax->condition) {
-        node_scope scope = open_node_scope(whole, version, home);
-        condition = close_node_scope(&scope, lower_condition(&scope.context, syntax->condition));
-    }
+    routine *condition =
+        syntax->condition ? lower_node_test(whole, syntax->condition, version, home) : NULL;
     EACH (const ast_name, name, syntax->targets)
         vector_push(whole->memory, &whole->permissions,
                     NEW(whole->memory, permission, resolve_target(whole, name), version, condition,
@@ -109,6 +112,11 @@ static void lower_op(program *whole, op_version *version) {
             lower_derivation(&context, version, attr);
     }
     lower_meaning(whole, version);
+    EACH (const ast_condition, each, version->syntax->conditions) {
+        check_versions(whole, each->test->place, each->versions);
+        vector_push(whole->memory, &version->conditions,
+                    lower_node_test(whole, each->test, version, version->home));
+    }
     EACH (const ast_permission, each, version->syntax->permissions)
         lower_permission(whole, each, version, version->home);
 }

@@ -127,6 +127,11 @@ static void check_names(program *whole, const ast_op *syntax) {
     }
 }
 
+void check_versions(program *whole, location place, ast_versions versions) {
+    if (versions.until && versions.until < versions.since)
+        complain(whole, place, "no version is from %d until %d", versions.since, versions.until);
+}
+
 void check_op(program *whole, op_version *version) {
     const ast_op *syntax = version->syntax;
     check_names(whole, syntax);
@@ -137,10 +142,10 @@ void check_op(program *whole, op_version *version) {
         if (!base_types[declared.base].attr_kind || declared.list_depth > 1)
             complain(whole, attr->type->name->place, "an attribute cannot have type `%s`",
                      type_text(whole->memory, declared));
+        check_versions(whole, attr->name->place, attr->versions);
     }
-    if (syntax->until && syntax->until < syntax->since)
-        complain(whole, syntax->name->place, "no version is from %d until %d", syntax->since,
-                 syntax->until);
+    check_versions(whole, syntax->name->place, (ast_versions){syntax->since, syntax->until});
+    resolve_allowances(whole, version);
 }
 
 const ast_attr_declaration *op_attr(const op *of, const char *name) {

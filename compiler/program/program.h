@@ -29,9 +29,18 @@ typedef struct op_version {
     op *op;
     const ast_op *syntax;
     const module *home;
-    vector defaults;  // Of expr or NULL, for each attribute.
-    routine *meaning; // May be NULL.
+    vector defaults;   // Of expr or NULL, for each attribute.
+    routine *meaning;  // May be NULL.
+    vector allowances; // Of allowance.
+    vector conditions; // Of routine, for each of the syntax's.
 } op_version;
+
+// Some of the dtypes that a `where` clause allows.
+typedef struct allowance {
+    const char *subject; // A port, or the attribute that gives ports their dtype.
+    unsigned dtypes;     // Bit i stands for dtype_names[i].
+    ast_versions versions;
+} allowance;
 
 // Interned, so that equal sets are one pointer.
 struct op_set {
@@ -59,6 +68,7 @@ struct function {
     progress progress;
     routine routine;
     type result;
+    unsigned dtypes; // What a constant lists, once a `where` clause has asked.
 };
 
 typedef struct named_pattern {
@@ -158,6 +168,7 @@ void declare_files(program *whole, GPtrArray *files);
 
 void declare_op(program *whole, const ast_op *syntax, const module *home);
 void check_op(program *whole, op_version *version);
+void check_versions(program *whole, location place, ast_versions versions);
 
 const ast_attr_declaration *version_attr(const op_version *version, const char *name);
 bool attr_is_derived(const op_version *version, const char *name);
@@ -175,6 +186,12 @@ const char *arity_text(pool *memory, arity of); // Such as "2 operands".
 
 // The type of that attribute in those of `ops` that have it, or else complains. With NULL, any op.
 type resolve_attr(program *whole, const op_set *ops, const ast_name *name);
+
+// ---- allowances.c
+
+// Checks the op's `where` clauses on dtypes, and fills in its allowances.
+void resolve_allowances(program *whole, op_version *version);
+bool allowance_covers(const allowance *of, const ast_port *port);
 
 // ---- op_sets.c
 

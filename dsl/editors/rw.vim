@@ -10,7 +10,7 @@ syntax keyword rwConstant true false none inf nan pi
 syntax keyword rwType f32 f64 f16 bf16 i8 i16 i32 i64 u8 u16 u32 u64 c64 c128
 syntax match rwType /\<\(bool\|int\|float\|string\|type\|tensor\|graph\|any\)\>\(\s*[(:]\)\@!/
 syntax match rwModifier /\<\(exact\|rounding\|fast\|opt_in\)\>/
-syntax match rwModifier /\<\(phase\|priority\|extends\|like\|since\|until\|from\)\>\ze\s\+[-[:alnum:]_[]/
+syntax match rwModifier /\<\(phase\|priority\|extends\|like\|since\|until\|where\|from\)\>\ze\s\+[-[:alnum:]_[]/
 syntax match rwOp /\<\(\l\w*\.\)*_*\u\w\+\>/
 syntax match rwItem /^\s*\(extern\s\+\)\?\(import\|op\|pattern\|rule\|fn\|trait\|target\)\ze\s\+[[:alpha:]_"]/
       \ nextgroup=rwName skipwhite

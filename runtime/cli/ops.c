@@ -2,7 +2,7 @@
 #include "cli/json.h"
 
 #include <inttypes.h>
-#include <rwc/op.h>
+#include <rwc/terms.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -20,6 +20,50 @@ static void print_ports(const rw_port_declaration *ports, int count) {
                port->count_attr ? port->count_attr : "");
     }
     putchar(')');
+}
+
+static void print_versions(rw_versions versions) {
+    if (versions.first)
+        printf(" since %d", versions.first);
+    if (versions.last)
+        printf(" until %d", versions.last);
+}
+
+static void print_dtypes(const rw_port_declaration *port) {
+    printf("  where %s:", port->name);
+    const char *before = " ";
+    for (int i = 0; i < port->allowance_count; i++)
+        for (rw_dtype dtype = RW_F32; dtype <= RW_STRING; dtype++)
+            if (port->allowances[i].dtypes >> dtype & 1) {
+                printf("%s%s", before, rw_dtype_name(dtype));
+                print_versions(port->allowances[i].versions);
+                before = " | ";
+            }
+    putchar('\n');
+}
+
+static bool has_type_attr(const rw_port_declaration *ports, int count, const char *name) {
+    for (int i = 0; name && i < count; i++)
+        if (!g_strcmp0(ports[i].type_attr, name))
+            return true;
+    return false;
+}
+
+// The first port of each type attribute speaks for the rest.
+static void print_constraints(const rw_op_declaration *op) {
+    for (int i = 0; i < op->operand_count; i++)
+        if (op->operands[i].allowance_count &&
+            !has_type_attr(op->operands, i, op->operands[i].type_attr))
+            print_dtypes(&op->operands[i]);
+    for (int i = 0; i < op->output_count; i++)
+        if (op->outputs[i].allowance_count &&
+            !has_type_attr(op->operands, op->operand_count, op->outputs[i].type_attr))
+            print_dtypes(&op->outputs[i]);
+    for (int i = 0; i < op->condition_count; i++) {
+        printf("  where %s", op->conditions[i].text);
+        print_versions(op->conditions[i].versions);
+        putchar('\n');
+    }
 }
 
 static void print_item(const rw_attr *attr, int index) {
@@ -60,6 +104,7 @@ static void print_attr(const rw_attr_declaration *declared) {
         }
         fputs(close, stdout);
     }
+    print_versions(declared->versions);
     putchar('\n');
 }
 
@@ -78,13 +123,11 @@ static void describe(const rw_context *context, const char *name) {
         print_ports(op->operands, op->operand_count);
         fputs(" -> ", stdout);
         print_ports(op->outputs, op->output_count);
-        if (op->first_version)
-            printf(" since %d", op->first_version);
-        if (op->last_version)
-            printf(" until %d", op->last_version);
+        print_versions((rw_versions){op->first_version, op->last_version});
         puts(runs ? "" : "  # librwc cannot run it");
         for (int j = 0; j < op->attr_count; j++)
             print_attr(&op->attrs[j]);
+        print_constraints(op);
     }
     if (!found && near)
         fail_input("no op is named `%s`; did you mean `%s`?", name, near);

@@ -16,7 +16,7 @@ static bool op_fits(const void *item, const void *wanted) {
         return false;
     const rw_op_declaration *declared = op->declaration;
     return !declared || ((!key->last_version || declared->first_version <= key->last_version) &&
-                         (!declared->last_version || key->first_version <= declared->last_version));
+                         (!op->last_version || key->first_version <= op->last_version));
 }
 
 static rw_op *find(const rw_table *table, op_key key) {
@@ -53,6 +53,7 @@ rw_op *rw_context_declare(rw_context *context, const rw_op_declaration *declarat
                   .name = declaration->name,
                   .declaration = declaration,
                   .traits = declaration->traits,
+                  .last_version = declaration->last_version,
                   .id = (uint32_t)context->ops.count};
     RW_PUSH(context->arena, context->ops, op);
     rw_table_add(&context->ops_by_name, context->arena, rw_hash_text(op->name), op);

@@ -9,12 +9,21 @@
 #define RW_TF_DIALECT "tf"
 #define RW_ONNX_DIALECT "onnx"
 
+// The newest that the prelude describes. A later one may change any op.
+enum { RW_LAST_ONNX_OPSET = 28 };
+
+// Version 0 stands for any.
+static inline bool rw_versions_have(rw_versions versions, int version) {
+    return !version || (versions.first <= version && (!versions.last || version <= versions.last));
+}
+
 // One op, over a range of its dialect's versions. Nodes of one op share one pointer.
 typedef struct rw_op {
     const char *dialect, *name;
     const rw_op_declaration *declaration; // NULL for an op that nobody declared.
     uint32_t traits;                      // An undeclared op counts as stateful.
     uint32_t id;                          // Its index in context->ops; 0 for every undeclared op.
+    int last_version; // The declaration's, or the newest that its author knew; 0 for no bound.
     bool is_user_op;
     const struct rw_semantics *semantics; // See ops/semantics.h; may be NULL.
     const struct rw_kernel *kernel;       // The application's own, for the executor; may be NULL.

@@ -3,6 +3,8 @@
 #include "ops/evaluate.h"
 #include "ops/families.h"
 
+#include <string.h>
+
 #define LIST_FAMILY(name) name,
 
 static void bind(rw_context *context, const char *dialect, const rw_semantics *family) {
@@ -18,8 +20,11 @@ rw_context *rw_context_with_ops(rw_arena *arena) {
     static const rw_semantics *const families[] = {RW_FAMILIES(LIST_FAMILY)};
     static const rw_semantics *const onnx_families[] = {RW_ONNX_FAMILIES(LIST_FAMILY)};
     rw_context *context = rw_context_new(arena);
-    for (int i = 0; i < rw_prelude.op_count; i++)
-        rw_context_declare(context, &rw_prelude.ops[i]);
+    for (int i = 0; i < rw_prelude.op_count; i++) {
+        rw_op *op = rw_context_declare(context, &rw_prelude.ops[i]);
+        if (!op->last_version && !strcmp(op->dialect, RW_ONNX_DIALECT))
+            op->last_version = RW_LAST_ONNX_OPSET;
+    }
     for (size_t i = 0; i < RW_COUNT(families); i++)
         bind(context, RW_TF_DIALECT, families[i]);
     for (size_t i = 0; i < RW_COUNT(onnx_families); i++)

@@ -3,6 +3,7 @@
 
 #include "graph/symbols.h"
 #include "ops/infer.h"
+#include "ops/signature.h"
 #include "ops/wide.h"
 
 #include <stdio.h>
@@ -30,14 +31,35 @@ static rw_dtype lacking_dtype(const rw_node *node) {
     return RW_UNKNOWN_DTYPE;
 }
 
+// Words what follows the op's name. False if nothing is lacking.
+static bool describe_lack(const rw_node *node, rw_text *detail) {
+    const rw_op *op = node->op;
+    const rw_module *module = node->graph->module;
+    if (!rw_can_evaluate(op)) {
+        int version = rw_module_opset(module, op->dialect);
+        if (version && strcmp(op->dialect, RW_ONNX_DIALECT) != 0)
+            snprintf(detail->text, sizeof detail->text, " of %.60s %d", op->dialect, version);
+        else if (version && !op->declaration &&
+                 rw_context_find_op(module->context, op->dialect, op->name, 0))
+            snprintf(detail->text, sizeof detail->text, " of opset %d", version);
+        return true;
+    }
+    const char *attr = rw_undeclared_attr(node);
+    rw_dtype dtype = lacking_dtype(node);
+    if (attr)
+        snprintf(detail->text, sizeof detail->text, " with the attribute `%.60s`", attr);
+    else if (dtype)
+        snprintf(detail->text, sizeof detail->text, " for %s", rw_dtype_name(dtype));
+    return attr || dtype;
+}
+
 void rw_note_lacks(rw_lacks *lacks, const rw_node *node) {
-    bool has_op = rw_can_evaluate(node->op);
-    rw_dtype dtype = has_op ? lacking_dtype(node) : RW_UNKNOWN_DTYPE;
-    if (has_op && !dtype)
+    rw_text detail;
+    detail.text[0] = '\0';
+    if (!describe_lack(node, &detail))
         return;
-    char entry[128];
-    snprintf(entry, sizeof entry, " %.100s%s%s,", node->op->name, dtype ? " for " : "",
-             dtype ? rw_dtype_name(dtype) : "");
+    char entry[208];
+    snprintf(entry, sizeof entry, " %.100s%.100s,", node->op->name, detail.text);
     size_t used = strlen(lacks->names);
     if (!strstr(lacks->names, entry))
         snprintf(lacks->names + used, sizeof lacks->names - used, "%s", entry);

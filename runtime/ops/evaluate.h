@@ -14,7 +14,7 @@ typedef struct rw_lacks {
     char names[800];
 } rw_lacks;
 
-// Adds the node's op, or its op and dtype, if that is lacking.
+// Adds the node's op if that is lacking, with the opset, attribute or dtype that makes it so.
 void rw_note_lacks(rw_lacks *lacks, const rw_node *node);
 
 // Fails with RW_UNSUPPORTED if anything was noted, naming it all.

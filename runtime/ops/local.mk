@@ -5,7 +5,7 @@ librwc_la_SOURCES += \
 	runtime/ops/evaluate.c runtime/ops/evaluate.h runtime/ops/families.h runtime/ops/infer.c \
 	runtime/ops/infer.h runtime/ops/interpreter.c runtime/ops/schedule.c \
 	runtime/ops/schedule.h runtime/ops/semantics.h runtime/ops/signature.c \
-	runtime/ops/signature.h
+	runtime/ops/signature.h runtime/ops/schema.c runtime/ops/schema.h
 
 # What the families share.
 librwc_la_SOURCES += \

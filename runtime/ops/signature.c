@@ -170,14 +170,32 @@ static bool kinds_agree(const rw_attr *given, const rw_attr *declared) {
            (declared->kind == RW_ATTR_BOOL || declared->kind == RW_ATTR_TYPE);
 }
 
+// Those with a leading `_` are hints to a runtime, which any node may carry.
+const char *rw_undeclared_attr(const rw_node *node) {
+    for (int i = 0; i < node->attr_count; i++)
+        if (node->attrs[i].name[0] != '_' && !rw_op_attr(node->op, node->attrs[i].name))
+            return node->attrs[i].name;
+    return NULL;
+}
+
+// It may change anything about the outputs, even their dtypes.
+static bool refuse_attr(rw_inference *call, const char *name) {
+    for (int i = 0; i < call->output_count; i++)
+        call->outputs[i].dtype = RW_UNKNOWN_DTYPE;
+    return rw_fail(call->error, RW_UNSUPPORTED, "the attribute `%s` is not known", name);
+}
+
 // A missing attribute reads as zero or empty, which the op's own checks then meet.
 static bool check_attrs(rw_inference *call) {
     const rw_node *node = call->node;
     for (int i = 0; i < node->attr_count; i++) {
         const rw_attr *given = &node->attrs[i];
-        const rw_attr_declaration *declared =
-            given->name[0] == '_' ? NULL : rw_op_attr(node->op, given->name);
-        if (declared && !kinds_agree(given, &declared->value))
+        if (given->name[0] == '_')
+            continue;
+        const rw_attr_declaration *declared = rw_op_attr(node->op, given->name);
+        if (!declared)
+            return refuse_attr(call, given->name);
+        if (!kinds_agree(given, &declared->value))
             return RW_REJECT(call, "attribute `%s` is of the wrong kind", given->name);
     }
     return true;

@@ -8,3 +8,7 @@ bool rw_apply_signature(rw_inference *call);
 
 // Gives each operand of unknown dtype the one that the node's attributes state for it.
 void rw_lend_dtypes(const rw_node *node);
+
+// The name of an attribute that the node has and its op does not declare, or NULL. Nothing is known
+// of what such a node does.
+const char *rw_undeclared_attr(const rw_node *node);

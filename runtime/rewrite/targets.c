@@ -1,16 +1,9 @@
 // What a target runs. A rule may build just what would not be lowered, so the two never undo each
 // other.
+#include "ops/schema.h"
 #include "rewrite/match.h"
 
 #include <string.h>
-
-static bool holds(rw_scope *scope, rw_node_function *condition, const rw_node *node) {
-    size_t mark = rw_mark(scope);
-    rw_term self = rw_value_term(node->outputs);
-    bool result = rw_is_true(condition(scope, self, rw_operands(scope, self)));
-    rw_rewind(scope, mark);
-    return result;
-}
 
 static bool is_permitted(rw_matcher *matcher, const rw_node *node) {
     const rw_job *job = matcher->rewriter->job;
@@ -20,7 +13,7 @@ static bool is_permitted(rw_matcher *matcher, const rw_node *node) {
         return !(op->traits & RW_RESTRICTED) &&
                (op->is_user_op ||
                 (!strcmp(op->dialect, job->selection->dialect) && (!job->native || op->semantics)));
-    while (permit && permit->condition && !holds(&matcher->scope, permit->condition, node))
+    while (permit && permit->condition && !rw_node_meets(&matcher->scope, permit->condition, node))
         permit = permit->next;
     return permit;
 }
@@ -50,6 +43,8 @@ bool rw_may_build(rw_matcher *matcher, const rw_node *node) {
     const rw_op *op = node->op;
     if (op == job->module->context->constant || op == job->module->context->identity)
         return true;
+    if ((!job->native || op->is_user_op) && rw_schema_breach(&matcher->scope, node))
+        return false;
     if (!matcher->choice)
         return job->native || is_permitted(matcher, node) || rw_should_lower(matcher, node);
     if (op->is_user_op)
@@ -73,5 +68,6 @@ const char *rw_describe_node(rw_scope *scope, const rw_node *node) {
             text = rw_format(
                 scope->scratch, "%s, %s = %s", text, attr->name,
                 rw_term_text(scope, rw_attribute(scope, rw_value_term(node->outputs), attr->name)));
-    return text;
+    const char *breach = rw_schema_breach(scope, node);
+    return breach ? rw_format(scope->scratch, "%s: %s", text, breach) : text;
 }

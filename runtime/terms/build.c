@@ -107,6 +107,19 @@ static rw_term carry(draft *node, rw_term sources) {
     return RW_NONE;
 }
 
+// A rule that serves many opsets may spell out a default, also where the op lacks the attribute.
+static void drop_unspellable_defaults(draft *node) {
+    for (int i = 0; i < node->declared->attr_count; i++) {
+        const rw_attr_declaration *declared = &node->declared->attrs[i];
+        rw_attr *attr = &node->attrs[i].attr;
+        if (attr->name && declared->has_default &&
+            !rw_versions_have(declared->versions,
+                              rw_module_opset(node->scope->graph->module, node->op->dialect)) &&
+            rw_attr_equal(attr, &declared->value))
+            attr->name = NULL;
+    }
+}
+
 static rw_term gather_attrs(draft *node, int count, const rw_setting *settings) {
     rw_term outcome = RW_NONE;
     for (int i = 0; i < count && !rw_is_undecided(outcome); i++)
@@ -303,6 +316,7 @@ rw_term rw_build(rw_scope *scope, rw_term op, int operand_count, const rw_term *
     RW_PASS_ON(outcome);
     outcome = gather_attrs(&node, setting_count, settings);
     RW_PASS_ON(outcome);
+    drop_unspellable_defaults(&node);
     rw_node outline = {.op = node.op};
     pack_attrs(&node, &outline);
     outcome = make_operands(&node, &outline);

@@ -81,8 +81,10 @@ static rw_attr parse_list(rw_arena *arena, rw_attr list, const char *text) {
 
 rw_attr parse_attr(rw_arena *arena, const rw_op *op, const char *text) {
     size_t length = strcspn(text, "=");
-    const rw_attr_declaration *declared = rw_op_attr(op, rw_copy_text(arena, text, length));
-    ck_assert_msg(declared, "%s has no attribute as in `%s`", op->name, text);
+    const char *name = rw_copy_text(arena, text, length);
+    const rw_attr_declaration *declared = rw_op_attr(op, name);
+    if (!declared)
+        return rw_int_attr(name, parse_integer(RW_ATTR_INT, text + length + 1));
     rw_attr list = {.name = declared->value.name, .kind = declared->value.kind, .is_list = true};
     const char *value = rw_format(arena, "%s", text + length + 1);
     if (!declared->value.is_list && list.kind == RW_ATTR_STRING)

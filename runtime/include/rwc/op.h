@@ -6,6 +6,17 @@
 
 RW_BEGIN_DECLARATIONS
 
+// Versions of a dialect, inclusive; 0 where there is no bound.
+typedef struct rw_versions {
+    int first, last;
+} rw_versions;
+
+// Some of the dtypes that a port takes. Bit `1 << dtype` is set for each.
+typedef struct rw_allowance {
+    uint32_t dtypes;
+    rw_versions versions;
+} rw_allowance;
+
 // An operand or an output.
 typedef struct rw_port_declaration {
     const char *name;
@@ -13,12 +24,15 @@ typedef struct rw_port_declaration {
     const char *count_attr; // The attribute that counts a variadic port, or NULL.
     rw_dtype dtype;         // If it is fixed.
     bool variadic, optional;
+    int allowance_count; // 0 if no `where` clause names it.
+    const rw_allowance *allowances;
 } rw_port_declaration;
 
 typedef struct rw_attr_declaration {
     rw_attr value; // The name and the kind, and the default if there is one.
     bool has_default;
-    bool derived; // It follows from the operands, as T and N do.
+    bool derived;         // It follows from the operands, as T and N do.
+    rw_versions versions; // Those of the op's that have it.
 } rw_attr_declaration;
 
 enum {
@@ -50,7 +64,13 @@ typedef struct rw_op_declaration {
     int operand_count, output_count, attr_count;
     uint32_t traits;
     const struct rw_op_rules *rules; // What is compiled to code, such as its meaning; or NULL.
+    const struct rw_condition *conditions; // Its `where` clauses that are not on dtypes.
+    int condition_count;
 } rw_op_declaration;
+
+// The dtypes that the port takes at that version of its op's dialect, with bit `1 << dtype` set for
+// each. Version 0 asks for those of any version.
+RW_API uint32_t rw_port_dtypes(const rw_port_declaration *port, int version);
 
 // The context's ops, the prelude's first; NULL past the last. Sets `runs` to whether librwc can run
 // the op, at least for some dtypes and attributes.

@@ -228,6 +228,13 @@ struct rw_op_rules {
     rw_node_function *meaning;
 };
 
+// A test that a node of the op must pass, in these versions of its dialect.
+struct rw_condition {
+    const char *text; // As it was written.
+    rw_node_function *holds;
+    rw_versions versions;
+};
+
 RW_END_DECLARATIONS
 
 #endif
