@@ -88,11 +88,11 @@ static bool skips_element(rw_analysis *analysis, const rw_use *use, int element)
 }
 
 static bool reads_only_other_sizes(rw_analysis *analysis, const rw_node *node) {
-    const rw_layout *layout = rw_operand_layout(analysis, node, 0);
-    if (!layout || !rw_op_is(node->op, "Shape") || node->invalid)
+    const rw_track *track = rw_operand_track(analysis, node, 0);
+    if (!track || !rw_op_is(node->op, "Shape") || node->invalid)
         return false;
     RW_EACH_USE (use, node->outputs)
-        if (!skips_element(analysis, use, layout->axis))
+        if (!skips_element(analysis, use, track->axis))
             return false;
     return true;
 }
@@ -107,24 +107,24 @@ static bool follow(rw_analysis *analysis, rw_node *node) {
 }
 
 static void visit(rw_analysis *analysis, rw_node *node) {
-    size_t cut_count = analysis->cuts.count;
+    size_t trim_count = analysis->trims.count;
     if (follow(analysis, node)) {
-        RW_PUSH(analysis->arena, analysis->layouts, analysis->layout_by_node[node->id]);
+        RW_PUSH(analysis->arena, analysis->tracks, analysis->track_by_node[node->id]);
         return;
     }
-    analysis->layout_by_node[node->id] = NULL;
-    analysis->cuts.count = cut_count;
+    analysis->track_by_node[node->id] = NULL;
+    analysis->trims.count = trim_count;
     if (!reads_only_other_sizes(analysis, node))
         for (int i = 0; i < node->input_count; i++)
-            rw_pin(analysis, rw_operand_layout(analysis, node, i), node);
+            rw_pin(analysis, rw_operand_track(analysis, node, i), node);
 }
 
 static void pin_results(rw_analysis *analysis) {
     const rw_node *results = analysis->graph->results;
     for (int i = 0; i < results->input_count; i++) {
-        const rw_layout *layout = rw_operand_layout(analysis, results, i);
-        if (layout)
-            rw_pin(analysis, layout, layout->node);
+        const rw_track *track = rw_operand_track(analysis, results, i);
+        if (track)
+            rw_pin(analysis, track, track->node);
     }
 }
 
@@ -136,7 +136,7 @@ rw_analysis *rw_analyse_channels(rw_graph *graph, rw_error *error) {
     rw_arena *arena = rw_arena_child(graph->arena);
     rw_analysis *analysis = RW_NEW(arena, rw_analysis, 1);
     *analysis = (rw_analysis){.graph = graph, .arena = arena};
-    analysis->layout_by_node = RW_NEW(arena, rw_layout *, graph->id_limit);
+    analysis->track_by_node = RW_NEW(arena, rw_track *, graph->id_limit);
     RW_EACH_NODE (node, graph) {
         rw_infer_node(node, NULL);
         evaluate_parameter(analysis, node);

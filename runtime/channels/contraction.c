@@ -85,7 +85,7 @@ static bool epilogue_keeps_zero(const rw_node *node) {
 }
 
 // Operands after the weights, such as a bias or a residual, are tied to the output.
-static void follow_epilogue(rw_analysis *analysis, const rw_layout *output, int first_input) {
+static void follow_epilogue(rw_analysis *analysis, const rw_track *output, int first_input) {
     const rw_node *node = output->node;
     bool keeps_zero = epilogue_keeps_zero(node);
     for (int i = 0; i < output->width; i++)
@@ -105,7 +105,7 @@ static void follow_epilogue(rw_analysis *analysis, const rw_layout *output, int 
     }
 }
 
-static void read_channels(rw_analysis *analysis, const rw_layout *output, const rw_tensor *weights,
+static void read_channels(rw_analysis *analysis, const rw_track *output, const rw_tensor *weights,
                           int axis) {
     // Zero times an infinity is not zero, whichever side it is on.
     bool finite_weights = true;
@@ -130,7 +130,7 @@ bool rw_follow_contraction(rw_analysis *analysis, rw_node *node) {
         return false;
     rw_dim read_width = data->dims[found.data_axis];
     bool is_grouped = read_width != weights->sizes[found.input_axis_of_weights];
-    rw_layout *output = rw_layout_new(analysis, node, found.output_axis);
+    rw_track *output = rw_track_new(analysis, node, found.output_axis);
     if (!output || output->width != weights->sizes[found.output_axis_of_weights])
         return false;
     output->is_source = true;
@@ -143,19 +143,19 @@ bool rw_follow_contraction(rw_analysis *analysis, rw_node *node) {
         else if (!isfinite(energies[i]))
             output->lanes[i].knowledge = RW_MAY_BE_ANYTHING;
     }
-    rw_add_cut(analysis, (rw_cut){node, WEIGHTS, found.output_axis_of_weights, output, false});
+    rw_add_trim(analysis, (rw_trim){node, WEIGHTS, found.output_axis_of_weights, output, false});
 
-    const rw_layout *input = rw_operand_layout(analysis, node, found.data_input);
+    const rw_track *input = rw_operand_track(analysis, node, found.data_input);
     if (input && input->axis == found.data_axis && !is_grouped) {
         output->summed = input;
         read_channels(analysis, output, weights, found.input_axis_of_weights);
-        rw_add_cut(analysis, (rw_cut){node, WEIGHTS, found.input_axis_of_weights, input, false});
+        rw_add_trim(analysis, (rw_trim){node, WEIGHTS, found.input_axis_of_weights, input, false});
     } else {
         rw_pin(analysis, input, node);
     }
     // The groups of a grouped convolution must stay equal in width.
     bool is_matrix = weights->rank == 2;
-    if ((is_grouped && !is_matrix) || (found.data_input && !rw_cut_shape(analysis, output, 0)))
+    if ((is_grouped && !is_matrix) || (found.data_input && !rw_trim_shape(analysis, output, 0)))
         rw_pin(analysis, output, node);
     follow_epilogue(analysis, output, found.data_input ? 3 : 2);
     return true;
@@ -163,13 +163,13 @@ bool rw_follow_contraction(rw_analysis *analysis, rw_node *node) {
 
 bool rw_follow_depthwise(rw_analysis *analysis, rw_node *node) {
     const rw_tensor *weights = rw_operand_constant(node, WEIGHTS);
-    const rw_layout *input = rw_operand_layout(analysis, node, 0);
+    const rw_track *input = rw_operand_track(analysis, node, 0);
     int axis = rw_channel_axis(node, node->outputs->facts.shape->rank);
     if (!weights || weights->rank < 2 || (input && input->axis != axis))
         return false;
     int weights_axis = weights->rank - 2;
     int64_t width = weights->sizes[weights_axis], multiplier = weights->sizes[weights_axis + 1];
-    rw_layout *output = rw_layout_new(analysis, node, axis);
+    rw_track *output = rw_track_new(analysis, node, axis);
     if (!output || output->width != width * multiplier || (input && input->width != width))
         return false;
     output->is_source = true;
@@ -185,7 +185,7 @@ bool rw_follow_depthwise(rw_analysis *analysis, rw_node *node) {
             *lane = (rw_lane){lane->channel, RW_IS_CONSTANT, 0, 0};
     }
     if (input)
-        rw_add_cut(analysis, (rw_cut){node, WEIGHTS, weights_axis, input, false});
+        rw_add_trim(analysis, (rw_trim){node, WEIGHTS, weights_axis, input, false});
     else
         rw_pin(analysis, output, rw_node_input(node, 0)->node);
     follow_epilogue(analysis, output, 2);

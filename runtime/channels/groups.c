@@ -13,10 +13,10 @@ static bool same_signature(const void *item, const void *key) {
 void rw_find_groups(rw_analysis *analysis) {
     rw_arena *arena = analysis->arena;
     signature *signatures = RW_NEW(arena, signature, analysis->channels.count);
-    for (size_t i = 0; i < analysis->layouts.count; i++) {
-        const rw_layout *layout = analysis->layouts.items[i];
+    for (size_t i = 0; i < analysis->tracks.count; i++) {
+        const rw_track *track = analysis->tracks.items[i];
         uint64_t hash = rw_hash(&i, sizeof i, 0) << 1;
-        for (rw_lane *lane = layout->lanes; lane < layout->lanes + layout->width; lane++) {
+        for (rw_lane *lane = track->lanes; lane < track->lanes + track->width; lane++) {
             lane->channel = rw_channel_of(analysis, lane->channel)->parent;
             signatures[lane->channel].hash += hash;
         }

@@ -3,7 +3,7 @@ librwc_la_SOURCES += \
 	runtime/channels/analysis.h \
 	runtime/channels/contraction.c \
 	runtime/channels/groups.c \
-	runtime/channels/layout.c \
+	runtime/channels/tracks.c \
 	runtime/channels/pointwise.c \
 	runtime/channels/prune.c \
 	runtime/channels/rearrange.c \

@@ -28,18 +28,18 @@ static void summarize_constant(const rw_tensor *tensor, int axis, int width, rw_
         lanes[i] = lanes[0];
 }
 
-const rw_lane *rw_align_operand(rw_analysis *analysis, const rw_layout *output, int input,
+const rw_lane *rw_align_operand(rw_analysis *analysis, const rw_track *output, int input,
                                 int axis) {
     rw_node *node = output->node;
     const rw_shape *shape = rw_operand_shape(node, input);
-    const rw_layout *layout = rw_operand_layout(analysis, node, input);
+    const rw_track *track = rw_operand_track(analysis, node, input);
     bool spans = axis >= 0 && axis < shape->rank && shape->dims[axis] == output->width;
-    if (layout && spans && layout->axis == axis) {
+    if (track && spans && track->axis == axis) {
         for (int i = 0; i < output->width; i++)
-            rw_tie(analysis, output->lanes[i].channel, layout->lanes[i].channel);
-        return layout->lanes;
+            rw_tie(analysis, output->lanes[i].channel, track->lanes[i].channel);
+        return track->lanes;
     }
-    rw_pin(analysis, layout, node);
+    rw_pin(analysis, track, node);
     // A broadcast operand that is not finite spoils the live channels too, so it counts as finite.
     rw_lane *lanes = RW_NEW(analysis->arena, rw_lane, (size_t)output->width);
     for (int i = 0; i < output->width; i++)
@@ -50,7 +50,7 @@ const rw_lane *rw_align_operand(rw_analysis *analysis, const rw_layout *output, 
     bool broadcasts =
         shape->rank >= 0 && (axis < 0 || (axis < shape->rank && shape->dims[axis] == 1));
     if (constant && spans)
-        rw_add_cut(analysis, (rw_cut){node, input, axis, output, false});
+        rw_add_trim(analysis, (rw_trim){node, input, axis, output, false});
     else if (!broadcasts && rw_node_input(node, input))
         rw_pin(analysis, output, node);
     return lanes;
@@ -89,7 +89,7 @@ static bool is_quotient(const rw_node *node) {
 }
 
 // The op's result for one element of each channel, with 0 for whatever is not constant.
-static const rw_tensor *evaluate_lanes(rw_analysis *analysis, const rw_layout *output,
+static const rw_tensor *evaluate_lanes(rw_analysis *analysis, const rw_track *output,
                                        const rw_lane *const *operands, const int *axes) {
     const rw_node *node = output->node;
     const rw_tensor **inputs =
@@ -120,7 +120,7 @@ static const rw_tensor *evaluate_lanes(rw_analysis *analysis, const rw_layout *o
     return rw_evaluate_node(node, inputs, results, analysis->arena, NULL) ? results : NULL;
 }
 
-static void work_out_lanes(const rw_layout *output, const rw_lane *const *operands,
+static void work_out_lanes(const rw_track *output, const rw_lane *const *operands,
                            const rw_tensor *results) {
     const rw_node *node = output->node;
     bool product = is_product(node), norm = is_batch_norm(node), quotient = is_quotient(node);
@@ -157,7 +157,7 @@ static const rw_tensor *scale_within(const rw_value *factor, int width) {
     return factor->facts.constant;
 }
 
-static void note_scale(rw_analysis *analysis, const rw_layout *output, const int *axes) {
+static void note_scale(rw_analysis *analysis, const rw_track *output, const int *axes) {
     const rw_node *node = output->node;
     if (!is_product(node) && !is_batch_norm(node))
         return;
@@ -177,10 +177,10 @@ static void note_scale(rw_analysis *analysis, const rw_layout *output, const int
 static int followed_axis(const rw_analysis *analysis, const rw_node *node, int rank) {
     int axis = -1, width = 0;
     for (int input = 0; input < node->input_count; input++) {
-        const rw_layout *layout = rw_operand_layout(analysis, node, input);
-        if (layout && layout->width > width) {
-            axis = layout->axis + rank - rw_operand_shape(node, input)->rank;
-            width = layout->width;
+        const rw_track *track = rw_operand_track(analysis, node, input);
+        if (track && track->width > width) {
+            axis = track->axis + rank - rw_operand_shape(node, input)->rank;
+            width = track->width;
         }
     }
     return axis;
@@ -191,7 +191,7 @@ bool rw_follow_pointwise(rw_analysis *analysis, rw_node *node) {
     bool channelwise = node->op->traits & RW_CHANNELWISE;
     if (rw_node_int(node, "is_training") || (channelwise && axis != rw_channel_axis(node, rank)))
         return false;
-    rw_layout *output = rw_layout_new(analysis, node, axis);
+    rw_track *output = rw_track_new(analysis, node, axis);
     if (!output)
         return false;
     for (int i = 0; i < output->width; i++)

@@ -53,16 +53,16 @@ static size_t mark(rw_analysis *analysis, const rw_prune_options *options, doubl
     return removed;
 }
 
-static double kept_share(const rw_analysis *analysis, const rw_layout *layout) {
-    return layout ? (double)rw_kept_width(analysis, layout) / layout->width : 1;
+static double kept_share(const rw_analysis *analysis, const rw_track *track) {
+    return track ? (double)rw_kept_width(analysis, track) / track->width : 1;
 }
 
 static double flops_left(const rw_analysis *analysis) {
     double total = 0;
     RW_EACH_NODE (node, analysis->graph) {
-        const rw_layout *layout = analysis->layout_by_node[node->id];
-        total += fmax(rw_node_flops(node), 0) * kept_share(analysis, layout) *
-                 kept_share(analysis, layout ? layout->summed : NULL);
+        const rw_track *track = analysis->track_by_node[node->id];
+        total += fmax(rw_node_flops(node), 0) * kept_share(analysis, track) *
+                 kept_share(analysis, track ? track->summed : NULL);
     }
     return total;
 }

@@ -5,9 +5,9 @@
 #include <string.h>
 
 // Position i of the output's `axis` holds the input's position i / repeat, wrapping around.
-static rw_layout *carry(rw_analysis *analysis, rw_node *node, const rw_layout *input, int axis,
-                        int64_t repeat) {
-    rw_layout *output = rw_layout_new(analysis, node, axis);
+static rw_track *carry(rw_analysis *analysis, rw_node *node, const rw_track *input, int axis,
+                       int64_t repeat) {
+    rw_track *output = rw_track_new(analysis, node, axis);
     if (!output || output->width % (input->width * repeat))
         return NULL;
     for (int i = 0; i < output->width; i++)
@@ -16,19 +16,19 @@ static rw_layout *carry(rw_analysis *analysis, rw_node *node, const rw_layout *i
 }
 
 // Only the first operand is tied; the others are sizes or axes.
-static const rw_layout *first_layout(rw_analysis *analysis, const rw_node *node) {
+static const rw_track *first_track(rw_analysis *analysis, const rw_node *node) {
     for (int i = 1; i < node->input_count; i++)
-        rw_pin(analysis, rw_operand_layout(analysis, node, i), node);
-    return rw_operand_layout(analysis, node, 0);
+        rw_pin(analysis, rw_operand_track(analysis, node, i), node);
+    return rw_operand_track(analysis, node, 0);
 }
 
-static bool keep_width(rw_analysis *analysis, rw_node *node, const rw_layout *input, int axis) {
-    const rw_layout *output = carry(analysis, node, input, axis, 1);
+static bool keep_width(rw_analysis *analysis, rw_node *node, const rw_track *input, int axis) {
+    const rw_track *output = carry(analysis, node, input, axis, 1);
     return output && output->width == input->width;
 }
 
 bool rw_follow_pool(rw_analysis *analysis, rw_node *node) {
-    const rw_layout *input = first_layout(analysis, node);
+    const rw_track *input = first_track(analysis, node);
     const rw_attr *window = rw_node_list(node, "ksize", RW_ATTR_INT);
     return input && input->axis == rw_channel_axis(node, rw_operand_shape(node, 0)->rank) &&
            (input->axis >= window->count || window->ints[input->axis] == 1) &&
@@ -36,7 +36,7 @@ bool rw_follow_pool(rw_analysis *analysis, rw_node *node) {
 }
 
 bool rw_follow_reduction(rw_analysis *analysis, rw_node *node) {
-    const rw_layout *input = first_layout(analysis, node);
+    const rw_track *input = first_track(analysis, node);
     const rw_tensor *axes = rw_operand_constant(node, 1);
     if (!input || !axes)
         return false;
@@ -50,16 +50,16 @@ bool rw_follow_reduction(rw_analysis *analysis, rw_node *node) {
            keep_width(analysis, node, input, input->axis - (keeps_rank ? 0 : before));
 }
 
-static bool join_along_channels(rw_analysis *analysis, const rw_layout *output, int count) {
+static bool join_along_channels(rw_analysis *analysis, const rw_track *output, int count) {
     rw_node *node = output->node;
     int at = 0;
     for (int input = 0; input < count; input++) {
-        const rw_layout *part = rw_operand_layout(analysis, node, input);
+        const rw_track *part = rw_operand_track(analysis, node, input);
         const rw_shape *shape = rw_operand_shape(node, input);
         if (shape->rank <= output->axis || shape->dims[output->axis] < 0 ||
             shape->dims[output->axis] > output->width - at)
             return false;
-        rw_layout range = {.width = (int)shape->dims[output->axis], .lanes = output->lanes + at};
+        rw_track range = {.width = (int)shape->dims[output->axis], .lanes = output->lanes + at};
         bool followed = part && part->axis == output->axis;
         for (int i = 0; i < range.width; i++)
             range.lanes[i] = followed ? part->lanes[i] : rw_lane_new(analysis);
@@ -72,7 +72,7 @@ static bool join_along_channels(rw_analysis *analysis, const rw_layout *output, 
     return at == output->width;
 }
 
-static bool join_across_channels(rw_analysis *analysis, const rw_layout *output, int count) {
+static bool join_across_channels(rw_analysis *analysis, const rw_track *output, int count) {
     for (int i = 0; i < output->width; i++)
         output->lanes[i] = rw_lane_new(analysis);
     for (int input = 0; input < count; input++) {
@@ -91,13 +91,13 @@ bool rw_follow_concatenation(rw_analysis *analysis, rw_node *node) {
     bool has_attr = rw_node_attr(node, "axis");
     int count = node->input_count - !has_attr, rank = node->outputs->facts.shape->rank;
     const rw_tensor *operand = rw_operand_constant(node, count);
-    const rw_layout *first = NULL;
+    const rw_track *first = NULL;
     for (int input = 0; input < count && !first; input++)
-        first = rw_operand_layout(analysis, node, input);
+        first = rw_operand_track(analysis, node, input);
     if (!first || (!has_attr && (!operand || rw_tensor_count(operand) != 1)))
         return false;
     int64_t axis = has_attr ? rw_node_int(node, "axis") : rw_tensor_integer(operand, 0);
-    const rw_layout *output = rw_layout_new(analysis, node, first->axis);
+    const rw_track *output = rw_track_new(analysis, node, first->axis);
     if (!output)
         return false;
     return (axis < 0 ? axis + rank : axis) == first->axis
@@ -105,7 +105,7 @@ bool rw_follow_concatenation(rw_analysis *analysis, rw_node *node) {
                : join_across_channels(analysis, output, count);
 }
 
-bool rw_cut_shape(rw_analysis *analysis, const rw_layout *output, int input) {
+bool rw_trim_shape(rw_analysis *analysis, const rw_track *output, int input) {
     const rw_value *shape = rw_node_input(output->node, input);
     if (!shape || shape->facts.shape->count <= output->axis)
         return false;
@@ -114,7 +114,7 @@ bool rw_cut_shape(rw_analysis *analysis, const rw_layout *output, int input) {
         return true;
     if (element != output->width || !(shape->facts.constant || rw_op_is(shape->node->op, "Pack")))
         return false;
-    rw_add_cut(analysis, (rw_cut){output->node, input, output->axis, output, true});
+    rw_add_trim(analysis, (rw_trim){output->node, input, output->axis, output, true});
     return true;
 }
 
@@ -128,8 +128,8 @@ static int64_t known_ratio(rw_shapes *shapes, const rw_dim *whole, int whole_cou
 }
 
 // Finds the output axis that holds all of the channel axis, with any neighbours merged into it.
-static const rw_layout *carry_through_view(rw_analysis *analysis, rw_node *node,
-                                           const rw_layout *input) {
+static const rw_track *carry_through_view(rw_analysis *analysis, rw_node *node,
+                                          const rw_track *input) {
     rw_shapes *shapes = analysis->graph->shapes;
     const rw_shape *from = rw_operand_shape(node, 0), *to = node->outputs->facts.shape;
     for (int axis = to->rank - 1; axis >= 0; axis--) {
@@ -144,22 +144,22 @@ static const rw_layout *carry_through_view(rw_analysis *analysis, rw_node *node,
     return NULL;
 }
 
-static bool follow_view(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+static bool follow_view(rw_analysis *analysis, rw_node *node, const rw_track *input) {
     return carry_through_view(analysis, node, input);
 }
 
-static bool follow_reshape(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
-    const rw_layout *output = carry_through_view(analysis, node, input);
-    return output && rw_cut_shape(analysis, output, 1);
+static bool follow_reshape(rw_analysis *analysis, rw_node *node, const rw_track *input) {
+    const rw_track *output = carry_through_view(analysis, node, input);
+    return output && rw_trim_shape(analysis, output, 1);
 }
 
 // With no axes named, it would also drop a channel axis that pruning had cut to one.
-static bool follow_squeeze(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+static bool follow_squeeze(rw_analysis *analysis, rw_node *node, const rw_track *input) {
     return rw_node_list(node, "squeeze_dims", RW_ATTR_INT)->count &&
            follow_view(analysis, node, input);
 }
 
-static bool follow_transpose(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+static bool follow_transpose(rw_analysis *analysis, rw_node *node, const rw_track *input) {
     const rw_tensor *order = rw_operand_constant(node, 1);
     for (int axis = 0; order && axis < rw_tensor_count(order); axis++)
         if (rw_tensor_integer(order, axis) == input->axis)
@@ -167,7 +167,7 @@ static bool follow_transpose(rw_analysis *analysis, rw_node *node, const rw_layo
     return false;
 }
 
-static bool follow_strided_slice(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+static bool follow_strided_slice(rw_analysis *analysis, rw_node *node, const rw_track *input) {
     const rw_tensor *strides = rw_operand_constant(node, 3);
     if (!strides || rw_tensor_count(strides) > 32)
         return false;
@@ -199,30 +199,30 @@ static bool follow_strided_slice(rw_analysis *analysis, rw_node *node, const rw_
     return keep_width(analysis, node, input, to + input->axis - from);
 }
 
-static bool follow_slice(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
-    const rw_layout *output = carry(analysis, node, input, input->axis, 1);
-    return output && output->width == input->width && rw_cut_shape(analysis, output, 2);
+static bool follow_slice(rw_analysis *analysis, rw_node *node, const rw_track *input) {
+    const rw_track *output = carry(analysis, node, input, input->axis, 1);
+    return output && output->width == input->width && rw_trim_shape(analysis, output, 2);
 }
 
 // The width alone shows that nothing is padded onto the channel axis.
-static bool follow_pad(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+static bool follow_pad(rw_analysis *analysis, rw_node *node, const rw_track *input) {
     const rw_tensor *filler = rw_operand_constant(node, 2);
     return (node->input_count < 3 || (filler && rw_tensor_real(filler, 0) == 0)) &&
            keep_width(analysis, node, input, input->axis);
 }
 
-static bool follow_space_and_batch(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+static bool follow_space_and_batch(rw_analysis *analysis, rw_node *node, const rw_track *input) {
     int64_t spatial = rw_operand_shape(node, 1)->count;
     return spatial >= 0 && input->axis > spatial && keep_width(analysis, node, input, input->axis);
 }
 
-static bool follow_space_to_depth(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
+static bool follow_space_to_depth(rw_analysis *analysis, rw_node *node, const rw_track *input) {
     return input->axis == rw_channel_axis(node, 4) && carry(analysis, node, input, input->axis, 1);
 }
 
-static bool follow_depth_to_space(rw_analysis *analysis, rw_node *node, const rw_layout *input) {
-    const rw_layout *output =
-        input->axis == rw_channel_axis(node, 4) ? rw_layout_new(analysis, node, input->axis) : NULL;
+static bool follow_depth_to_space(rw_analysis *analysis, rw_node *node, const rw_track *input) {
+    const rw_track *output =
+        input->axis == rw_channel_axis(node, 4) ? rw_track_new(analysis, node, input->axis) : NULL;
     for (int i = 0; output && i < input->width; i++) {
         rw_lane *lane = &output->lanes[i % output->width];
         *lane =
@@ -234,7 +234,7 @@ static bool follow_depth_to_space(rw_analysis *analysis, rw_node *node, const rw
 bool rw_follow_rearrangement(rw_analysis *analysis, rw_node *node) {
     static const struct {
         const char *op;
-        bool (*follow)(rw_analysis *analysis, rw_node *node, const rw_layout *input);
+        bool (*follow)(rw_analysis *analysis, rw_node *node, const rw_track *input);
     } followers[] = {
         {"Reshape", follow_reshape},
         {"Squeeze", follow_squeeze},
@@ -249,7 +249,7 @@ bool rw_follow_rearrangement(rw_analysis *analysis, rw_node *node) {
         {"SpaceToDepth", follow_space_to_depth},
         {"DepthToSpace", follow_depth_to_space},
     };
-    const rw_layout *input = first_layout(analysis, node);
+    const rw_track *input = first_track(analysis, node);
     for (size_t i = 0; input && i < RW_COUNT(followers); i++)
         if (rw_op_is(node->op, followers[i].op))
             return followers[i].follow(analysis, node, input);

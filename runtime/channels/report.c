@@ -14,33 +14,33 @@ typedef struct reporter {
     double threshold;
 } reporter;
 
-static const rw_channel *channel_at(const reporter *self, const rw_layout *layout, int position) {
-    return &self->analysis->channels.items[layout->lanes[position].channel];
+static const rw_channel *channel_at(const reporter *self, const rw_track *track, int position) {
+    return &self->analysis->channels.items[track->lanes[position].channel];
 }
 
 static bool is_live(const reporter *self, const rw_channel *channel) {
     return channel->strength > self->threshold;
 }
 
-// Shares a cost out evenly among the positions of a layout.
-static void charge(const reporter *self, const rw_layout *layout, double flops, double parameters) {
-    for (int i = 0; layout && i < layout->width; i++) {
-        rw_channel_group *group = &self->groups[channel_at(self, layout, i)->group];
-        double share = 1 / ((double)layout->width * (double)group->width);
+// Shares a cost out evenly among the positions of a track.
+static void charge(const reporter *self, const rw_track *track, double flops, double parameters) {
+    for (int i = 0; track && i < track->width; i++) {
+        rw_channel_group *group = &self->groups[channel_at(self, track, i)->group];
+        double share = 1 / ((double)track->width * (double)group->width);
         group->flops_per_channel += flops * share;
         group->parameters_per_channel += parameters * share;
     }
 }
 
-static void add_members(const reporter *self, const rw_layout *layout) {
-    const rw_value *value = layout->node->outputs;
-    const char *tensor = value->name ? value->name->text : rw_node_name(layout->node);
-    for (int i = 0; i < layout->width; i++) {
-        member_list *list = &self->members[channel_at(self, layout, i)->group];
+static void add_members(const reporter *self, const rw_track *track) {
+    const rw_value *value = track->node->outputs;
+    const char *tensor = value->name ? value->name->text : rw_node_name(track->node);
+    for (int i = 0; i < track->width; i++) {
+        member_list *list = &self->members[channel_at(self, track, i)->group];
         if (!list->count || list->items[list->count - 1].tensor != tensor)
             RW_PUSH(self->arena, *list,
-                    (rw_channel_member){tensor, layout->node->op->name, layout->axis, i, 0,
-                                        layout->is_source});
+                    (rw_channel_member){tensor, track->node->op->name, track->axis, i, 0,
+                                        track->is_source});
         list->items[list->count - 1].count++;
     }
 }
@@ -57,10 +57,10 @@ static rw_channel_group describe_group(const reporter *self, const rw_group *gro
     return result;
 }
 
-static rw_channel_layer describe_layer(const reporter *self, const rw_layout *layout) {
-    rw_channel_layer layer = {.name = rw_node_name(layout->node), .width = layout->width};
-    for (int i = 0; i < layout->width; i++)
-        layer.live += is_live(self, channel_at(self, layout, i));
+static rw_channel_layer describe_layer(const reporter *self, const rw_track *track) {
+    rw_channel_layer layer = {.name = rw_node_name(track->node), .width = track->width};
+    for (int i = 0; i < track->width; i++)
+        layer.live += is_live(self, channel_at(self, track, i));
     return layer;
 }
 
@@ -75,19 +75,19 @@ static const rw_channel_report *make_report(rw_graph *graph, double threshold, r
     for (size_t i = 0; i < count; i++)
         self.groups[i] = describe_group(&self, &analysis->groups.items[i]);
     RW_ARRAY(rw_channel_layer) layers = {0};
-    for (size_t i = 0; i < analysis->layouts.count; i++) {
-        const rw_layout *layout = analysis->layouts.items[i];
-        double flops = fmax(rw_node_flops(layout->node), 0);
-        add_members(&self, layout);
-        charge(&self, layout, flops, 0);
-        charge(&self, layout->summed, flops, 0);
-        if (layout->is_source)
-            RW_PUSH(arena, layers, describe_layer(&self, layout));
+    for (size_t i = 0; i < analysis->tracks.count; i++) {
+        const rw_track *track = analysis->tracks.items[i];
+        double flops = fmax(rw_node_flops(track->node), 0);
+        add_members(&self, track);
+        charge(&self, track, flops, 0);
+        charge(&self, track->summed, flops, 0);
+        if (track->is_source)
+            RW_PUSH(arena, layers, describe_layer(&self, track));
     }
-    for (size_t i = 0; i < analysis->cuts.count; i++) {
-        const rw_cut *cut = &analysis->cuts.items[i];
-        if (!cut->is_shape)
-            charge(&self, cut->layout, 0, (double)rw_operand_shape(cut->node, cut->input)->count);
+    for (size_t i = 0; i < analysis->trims.count; i++) {
+        const rw_trim *trim = &analysis->trims.items[i];
+        if (!trim->is_shape)
+            charge(&self, trim->track, 0, (double)rw_operand_shape(trim->node, trim->input)->count);
     }
     for (size_t i = 0; i < count; i++) {
         self.groups[i].members = self.members[i].items;

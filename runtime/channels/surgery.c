@@ -4,14 +4,14 @@
 
 #include <string.h>
 
-static bool is_kept(const rw_analysis *analysis, const rw_layout *layout, int position) {
-    return !analysis->channels.items[layout->lanes[position].channel].removed;
+static bool is_kept(const rw_analysis *analysis, const rw_track *track, int position) {
+    return !analysis->channels.items[track->lanes[position].channel].removed;
 }
 
-int rw_kept_width(const rw_analysis *analysis, const rw_layout *layout) {
+int rw_kept_width(const rw_analysis *analysis, const rw_track *track) {
     int width = 0;
-    for (int i = 0; i < layout->width; i++)
-        width += is_kept(analysis, layout, i);
+    for (int i = 0; i < track->width; i++)
+        width += is_kept(analysis, track, i);
     return width;
 }
 
@@ -33,23 +33,24 @@ static void replace_operand(rw_node *reader, int input, rw_value *value) {
         rw_node_set_name(value->node, name);
 }
 
-static void slice_constant(const rw_analysis *analysis, const rw_cut *cut, int width) {
-    const rw_tensor *whole = rw_operand_constant(cut->node, cut->input);
+static void slice_constant(const rw_analysis *analysis, const rw_trim *trim, int width) {
+    const rw_tensor *whole = rw_operand_constant(trim->node, trim->input);
     rw_tensor header = *whole;
-    header.sizes[cut->axis] = width;
+    header.sizes[trim->axis] = width;
     rw_tensor *part = rw_graph_tensor(analysis->graph, header.dtype, header.rank, header.sizes);
-    size_t row = rw_dtype_size(whole->dtype) *
-                 (size_t)rw_count_sizes(whole->rank - cut->axis - 1, whole->sizes + cut->axis + 1);
+    size_t row =
+        rw_dtype_size(whole->dtype) *
+        (size_t)rw_count_sizes(whole->rank - trim->axis - 1, whole->sizes + trim->axis + 1);
     size_t *offsets = RW_NEW(analysis->arena, size_t, (size_t)width), *last = offsets;
-    for (int i = 0; i < cut->layout->width; i++)
-        if (is_kept(analysis, cut->layout, i))
+    for (int i = 0; i < trim->track->width; i++)
+        if (is_kept(analysis, trim->track, i))
             *last++ = (size_t)i * row;
     char *to = part->data;
     for (size_t at = 0, end = rw_tensor_bytes(whole); at < end;
-         at += row * (size_t)cut->layout->width)
+         at += row * (size_t)trim->track->width)
         for (const size_t *offset = offsets; offset < last; offset++, to += row)
             memcpy(to, (const char *)whole->data + at + *offset, row);
-    replace_operand(cut->node, cut->input, rw_constant_new(analysis->graph, part));
+    replace_operand(trim->node, trim->input, rw_constant_new(analysis->graph, part));
 }
 
 static void set_element(rw_node *reader, int input, int index, int width) {
@@ -62,29 +63,29 @@ static void set_element(rw_node *reader, int input, int index, int width) {
     replace_operand(reader, input, rw_constant_new(reader->graph, tensor));
 }
 
-static void correct_shape(const rw_cut *cut, int width) {
-    if (rw_operand_constant(cut->node, cut->input)) {
-        set_element(cut->node, cut->input, cut->axis, width);
+static void correct_shape(const rw_trim *trim, int width) {
+    if (rw_operand_constant(trim->node, trim->input)) {
+        set_element(trim->node, trim->input, trim->axis, width);
         return;
     }
-    const rw_node *old = rw_node_input(cut->node, cut->input)->node;
+    const rw_node *old = rw_node_input(trim->node, trim->input)->node;
     rw_node *pack = rw_node_clone_into(old->graph, old);
     for (int i = 0; i < old->input_count; i++)
         rw_use_set(&pack->inputs[i], old->inputs[i].value);
-    replace_operand(cut->node, cut->input, pack->outputs);
-    set_element(pack, cut->axis, 0, width);
+    replace_operand(trim->node, trim->input, pack->outputs);
+    set_element(pack, trim->axis, 0, width);
 }
 
 void rw_remove_channels(const rw_analysis *analysis) {
-    for (size_t i = 0; i < analysis->cuts.count; i++) {
-        const rw_cut *cut = &analysis->cuts.items[i];
-        int width = rw_kept_width(analysis, cut->layout);
-        if (width == cut->layout->width)
+    for (size_t i = 0; i < analysis->trims.count; i++) {
+        const rw_trim *trim = &analysis->trims.items[i];
+        int width = rw_kept_width(analysis, trim->track);
+        if (width == trim->track->width)
             continue;
-        if (cut->is_shape)
-            correct_shape(cut, width);
+        if (trim->is_shape)
+            correct_shape(trim, width);
         else
-            slice_constant(analysis, cut, width);
+            slice_constant(analysis, trim, width);
     }
     RW_EACH_NODE (node, analysis->graph)
         rw_node_remove_attr(node, "_output_shapes");

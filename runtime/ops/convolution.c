@@ -78,11 +78,11 @@ static void convolve_run(const void *opaque, rw_sweep_run run) {
     const convolution *state = opaque;
     int64_t inputs = state->window.input_channels, outputs = state->window.output_channels;
     int64_t depth = inputs / state->window.groups, columns = outputs / state->window.groups;
-    rw_rows sum = {state->sums, run.output * outputs, outputs};
-    rw_rows weights = {state->filter, run.tap * depth * outputs, outputs};
-    rw_rows pixels = {state->zeros, 0, 0};
+    rw_matrix sum = {state->sums, run.output * outputs, outputs};
+    rw_matrix weights = {state->filter, run.tap * depth * outputs, outputs};
+    rw_matrix pixels = {state->zeros, 0, 0};
     if (run.input >= 0)
-        pixels = (rw_rows){state->source, run.input * inputs, run.step * inputs};
+        pixels = (rw_matrix){state->source, run.input * inputs, run.step * inputs};
     for (int64_t group = 0; group < state->window.groups; group++) {
         rw_multiply_add(state->dtype, sum, pixels, weights, run.count, depth, columns);
         sum.offset += columns;
@@ -140,9 +140,9 @@ static void spread_run(const void *opaque, rw_sweep_run run) {
     int64_t inputs = state->window.input_channels, outputs = state->window.output_channels;
     int64_t depth = outputs / state->window.groups, columns = inputs / state->window.groups;
     for (int64_t group = 0; group < state->window.groups; group++) {
-        rw_rows sum = {state->sums, run.input * inputs + group * columns, run.step * inputs};
-        rw_rows pixels = {state->source, run.output * outputs + group * depth, outputs};
-        rw_rows weights = {state->filter, (run.tap * outputs + group * depth) * columns, columns};
+        rw_matrix sum = {state->sums, run.input * inputs + group * columns, run.step * inputs};
+        rw_matrix pixels = {state->source, run.output * outputs + group * depth, outputs};
+        rw_matrix weights = {state->filter, (run.tap * outputs + group * depth) * columns, columns};
         rw_multiply_add(state->dtype, sum, pixels, weights, run.count, depth, columns);
     }
 }

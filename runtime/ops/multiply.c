@@ -5,8 +5,8 @@ enum { VECTOR_BYTES = 16, WIDE_STRIP = 8 }; // What every instruction set keeps 
 // Handles strips of `count` units, which are vectors or elements, from `column` on while they fit.
 // Returns the first column left over.
 #define DEFINE_STRIPS(name, element, unit, count)                                                  \
-    static int64_t name(rw_rows sum, rw_rows left, rw_rows right, int64_t rows, int64_t depth,     \
-                        int64_t column, int64_t columns) {                                         \
+    static int64_t name(rw_matrix sum, rw_matrix left, rw_matrix right, int64_t rows,              \
+                        int64_t depth, int64_t column, int64_t columns) {                          \
         typedef element scalar;                                                                    \
         typedef unit part;                                                                         \
         const int64_t width = sizeof(part[count]) / (sizeof(scalar));                              \
@@ -35,7 +35,7 @@ enum { VECTOR_BYTES = 16, WIDE_STRIP = 8 }; // What every instruction set keeps 
     DEFINE_STRIPS(name##_wide, element, name##_vector, WIDE_STRIP)                                 \
     DEFINE_STRIPS(name##_narrow, element, name##_vector, 1)                                        \
     DEFINE_STRIPS(name##_single, element, element, 1)                                              \
-    static void name(rw_rows sum, rw_rows left, rw_rows right, int64_t rows, int64_t depth,        \
+    static void name(rw_matrix sum, rw_matrix left, rw_matrix right, int64_t rows, int64_t depth,  \
                      int64_t columns) {                                                            \
         int64_t column = name##_wide(sum, left, right, rows, depth, 0, columns);                   \
         column = name##_narrow(sum, left, right, rows, depth, column, columns);                    \
@@ -46,7 +46,7 @@ DEFINE_MULTIPLY_ADD(multiply_floats, float)
 DEFINE_MULTIPLY_ADD(multiply_doubles, double)
 DEFINE_MULTIPLY_ADD(multiply_integers, uint64_t) // Wraps, which is right for signed ones too.
 
-void rw_multiply_add(rw_dtype dtype, rw_rows sum, rw_rows left, rw_rows right, int64_t rows,
+void rw_multiply_add(rw_dtype dtype, rw_matrix sum, rw_matrix left, rw_matrix right, int64_t rows,
                      int64_t depth, int64_t columns) {
     enum { PIECE = 128 }; // So many rows of a strip of `right` stay in the cache.
     for (; depth > 0; depth -= PIECE, left.offset += PIECE, right.offset += PIECE * right.stride) {

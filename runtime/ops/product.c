@@ -136,16 +136,16 @@ static bool infer_product(rw_inference *call) {
     return rw_set_dims(call, 0, &output);
 }
 
-// Each side is arranged as a stack of matrices, with the labels of one role along each axis.
-typedef enum role { BATCH, ROW, COLUMN, DEPTH, ROLES } role;
+// Each side is arranged as a stack of matrices, with the labels of one kind along each axis.
+typedef enum label_kind { BATCH, ROW, COLUMN, DEPTH, LABEL_KINDS } label_kind;
 
 typedef struct contraction {
     int64_t sizes[LABEL_LIMIT];
     int64_t strides[SIDES][LABEL_LIMIT]; // Zero where a side lacks the label, or broadcasts it.
-    int64_t extents[ROLES];
+    int64_t extents[LABEL_KINDS];
 } contraction;
 
-static role role_of(const contraction *plan, int label) {
+static label_kind kind_of(const contraction *plan, int label) {
     if (!plan->strides[OUTPUT][label])
         return DEPTH;
     return !plan->strides[RIGHT][label] ? ROW : !plan->strides[LEFT][label] ? COLUMN : BATCH;
@@ -167,20 +167,21 @@ static void plan_contraction(contraction *plan, const equation *parsed,
         }
     }
     for (int label = 0; label < LABEL_LIMIT; label++) {
-        int64_t *extent = &plan->extents[role_of(plan, label)];
+        int64_t *extent = &plan->extents[kind_of(plan, label)];
         if (plan->sizes[label] && __builtin_mul_overflow(*extent, plan->sizes[label], extent))
             *extent = INT64_MAX; // Too large to allocate.
     }
 }
 
 // Starts a walk that copies one side to its stack of matrices, or the output from its own.
-static void walk_side(rw_walk *walk, const contraction *plan, int side, role rows, role columns) {
+static void walk_side(rw_walk *walk, const contraction *plan, int side, label_kind rows,
+                      label_kind columns) {
     int64_t sizes[RW_WALK_RANK] = {0}, strides[RW_WALK_RANK] = {0}, dense[RW_WALK_RANK];
-    const role order[] = {BATCH, rows, columns};
+    const label_kind order[] = {BATCH, rows, columns};
     int rank = 0;
     for (size_t i = 0; i < RW_COUNT(order); i++)
         for (int label = 0; label < LABEL_LIMIT; label++)
-            if (plan->sizes[label] && role_of(plan, label) == order[i]) {
+            if (plan->sizes[label] && kind_of(plan, label) == order[i]) {
                 sizes[rank] = plan->sizes[label];
                 strides[rank++] = plan->strides[side][label];
             }
@@ -190,8 +191,8 @@ static void walk_side(rw_walk *walk, const contraction *plan, int side, role row
     rw_walk_add(walk, 0, side == OUTPUT ? dense : strides);
 }
 
-static rw_rows stack_side(rw_evaluation *call, const contraction *plan, int side,
-                          const rw_tensor *tensor, role rows, role columns) {
+static rw_matrix stack_side(rw_evaluation *call, const contraction *plan, int side,
+                            const rw_tensor *tensor, label_kind rows, label_kind columns) {
     rw_dtype wide = rw_wide_dtype(call->outputs[0].dtype);
     int64_t sizes[] = {plan->extents[BATCH], plan->extents[rows], plan->extents[columns]};
     rw_tensor *stack = rw_tensor_new(call->scratch, wide, 3, sizes);
@@ -201,7 +202,7 @@ static rw_rows stack_side(rw_evaluation *call, const contraction *plan, int side
         rw_walk_copy(&walk, stack->data, rw_read_as(call->scratch, tensor, wide),
                      rw_dtype_size(wide));
     }
-    return (rw_rows){stack->data, 0, sizes[2]};
+    return (rw_matrix){stack->data, 0, sizes[2]};
 }
 
 static bool evaluate_product(rw_evaluation *call) {
@@ -220,9 +221,9 @@ static bool evaluate_product(rw_evaluation *call) {
         return true;
     contraction plan;
     plan_contraction(&plan, &parsed, tensors);
-    rw_rows left = stack_side(call, &plan, LEFT, tensors[LEFT], ROW, DEPTH);
-    rw_rows right = stack_side(call, &plan, RIGHT, tensors[RIGHT], DEPTH, COLUMN);
-    rw_rows sum = stack_side(call, &plan, OUTPUT, output, ROW, COLUMN);
+    rw_matrix left = stack_side(call, &plan, LEFT, tensors[LEFT], ROW, DEPTH);
+    rw_matrix right = stack_side(call, &plan, RIGHT, tensors[RIGHT], DEPTH, COLUMN);
+    rw_matrix sum = stack_side(call, &plan, OUTPUT, output, ROW, COLUMN);
     rw_dtype wide = rw_wide_dtype(output->dtype);
     int64_t rows = plan.extents[ROW], depth = plan.extents[DEPTH], columns = plan.extents[COLUMN];
     for (int64_t i = 0; i < plan.extents[BATCH]; i++) {

@@ -8,7 +8,7 @@ librwc_la_SOURCES += \
 	runtime/testing/print.c \
 	runtime/testing/random.c \
 	runtime/testing/shrink.c \
-	runtime/testing/sketch.c \
+	runtime/testing/invent.c \
 	runtime/testing/specimen.c \
 	runtime/testing/trial.c \
 	runtime/testing/vary.c

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-typedef enum role {
+typedef enum purpose {
     DATA,
     AXIS,
     AXES,
@@ -14,12 +14,12 @@ typedef enum role {
     PADDINGS,
     CHANNELS,
     FILTER
-} role;
+} purpose;
 
 static const struct {
-    role role;
+    purpose purpose;
     const char *names;
-} roles[] = {
+} purposes[] = {
     {AXIS, " axis dim dimension concat_dim split_dim k depth "},
     {AXES, " reduction_indices axes indices size_splits block_shape "},
     {PERMUTATION, " perm "},
@@ -30,12 +30,12 @@ static const struct {
     {FILTER, " filter "},
 };
 
-static role role_of(const char *name) {
+static purpose purpose_of(const char *name) {
     size_t length = strlen(name);
-    for (size_t i = 0; i < RW_COUNT(roles); i++)
-        for (const char *at = roles[i].names; (at = strstr(at + 1, name));)
+    for (size_t i = 0; i < RW_COUNT(purposes); i++)
+        for (const char *at = purposes[i].names; (at = strstr(at + 1, name));)
             if (at[-1] == ' ' && at[length] == ' ')
-                return roles[i].role;
+                return purposes[i].purpose;
     return DATA;
 }
 
@@ -58,7 +58,7 @@ static const rw_tensor *find_sibling(const rw_part *node, const rw_tensor *known
     for (int i = 0; i < node->operand_count; i++) {
         const rw_port_declaration *port = port_at(node, i);
         if (known[i].dtype && (type_attr ? port->type_attr && !strcmp(port->type_attr, type_attr)
-                                         : role_of(port->name) == DATA))
+                                         : purpose_of(port->name) == DATA))
             return &known[i];
     }
     return NULL;
@@ -81,7 +81,7 @@ static void choose_data_shape(rw_tester *tester, const rw_part *node, const rw_t
     }
 }
 
-static void choose_weights_shape(rw_tester *tester, role wanted, const rw_tensor *like,
+static void choose_weights_shape(rw_tester *tester, purpose wanted, const rw_tensor *like,
                                  rw_tensor *tensor) {
     int channel_axis = like->rank > 2 && rw_chance(tester, 15) ? 1 : like->rank - 1;
     tensor->rank = wanted == CHANNELS || like->rank < 2 ? 1 : like->rank;
@@ -130,7 +130,7 @@ static int per_axis(rw_tester *tester, const rw_tensor *like, int64_t *items) {
     return like->rank;
 }
 
-static int choose_items(rw_tester *tester, role wanted, const rw_tensor *like, int64_t *items) {
+static int choose_items(rw_tester *tester, purpose wanted, const rw_tensor *like, int64_t *items) {
     int count = like->rank;
     switch (wanted) {
     case PERMUTATION: return shuffled_axes(tester, count, items);
@@ -149,7 +149,7 @@ static int choose_items(rw_tester *tester, role wanted, const rw_tensor *like, i
     }
 }
 
-static void choose_integers(rw_tester *tester, role wanted, const rw_tensor *like, bool is_onnx,
+static void choose_integers(rw_tester *tester, purpose wanted, const rw_tensor *like, bool is_onnx,
                             rw_tensor *tensor) {
     int64_t items[2 * RW_MAX_RANK];
     int count = choose_items(tester, wanted, like, items);
@@ -165,7 +165,7 @@ static void choose_integers(rw_tester *tester, role wanted, const rw_tensor *lik
 void rw_choose_operand(rw_tester *tester, const rw_specimen *specimen, const rw_part *node,
                        const rw_tensor *known, int index, rw_input *input) {
     const rw_port_declaration *port = port_at(node, index);
-    role wanted = role_of(port->name);
+    purpose wanted = purpose_of(port->name);
     bool is_structure = wanted >= AXIS && wanted <= PADDINGS, is_onnx = specimen->flavor == RW_ONNX;
     const rw_tensor *like = find_sibling(node, known, NULL);
     const rw_tensor *twin = port->type_attr ? find_sibling(node, known, port->type_attr) : NULL;

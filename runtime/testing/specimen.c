@@ -56,7 +56,7 @@ rw_specimen rw_specimen_copy(rw_tester *tester, const rw_specimen *specimen) {
     copy.parts = with_room(tester, copy.parts, copy.part_count, sizeof *copy.parts);
     copy.results = with_room(tester, copy.results, copy.result_count, sizeof *copy.results);
     for (rw_part *part = copy.parts; part < copy.parts + copy.part_count; part++)
-        part->operands = with_room(tester, part->operands, part->operand_count, sizeof(rw_source));
+        part->operands = with_room(tester, part->operands, part->operand_count, sizeof(rw_link));
     return copy;
 }
 
@@ -69,8 +69,8 @@ void rw_part_set_attr(rw_tester *tester, rw_part *part, rw_attr attr) {
 
 // ---- From a graph
 
-static rw_source source_of(const int *places, const rw_value *value) {
-    return value ? (rw_source){places[value->node->id], value->port} : (rw_source){-1, 0};
+static rw_link link_to(const int *places, const rw_value *value) {
+    return value ? (rw_link){places[value->node->id], value->port} : (rw_link){-1, 0};
 }
 
 static rw_part part_of(rw_tester *tester, const rw_instance *instance, const int *places,
@@ -82,12 +82,12 @@ static rw_part part_of(rw_tester *tester, const rw_instance *instance, const int
         return (rw_part){
             .input = {.tensor = *node->outputs->facts.constant, .constant = true, .pinned = true}};
     rw_part part = {.op = node->op,
-                    .operands = RW_NEW(tester->arena, rw_source, node->input_count),
+                    .operands = RW_NEW(tester->arena, rw_link, node->input_count),
                     .operand_count = node->input_count,
                     .capture_count = node->capture_count,
                     .output_count = node->output_count};
     for (int i = 0; i < node->input_count; i++)
-        part.operands[i] = source_of(places, node->inputs[i].value);
+        part.operands[i] = link_to(places, node->inputs[i].value);
     for (int i = 0; i < node->attr_count; i++) {
         const rw_attr_declaration *declared = rw_op_attr(node->op, node->attrs[i].name);
         if (!declared || !declared->derived)
@@ -104,8 +104,7 @@ rw_specimen rw_specimen_of(rw_tester *tester, const rw_instance *instance) {
             rw_node_remove(node);
     }
     rw_specimen specimen = {.parts = RW_NEW(tester->arena, rw_part, graph->node_count),
-                            .results =
-                                RW_NEW(tester->arena, rw_source, graph->results->input_count),
+                            .results = RW_NEW(tester->arena, rw_link, graph->results->input_count),
                             .result_count = graph->results->input_count,
                             .flavor = graph->module->flavor,
                             .theme = {.dtype = RW_F32}};
@@ -115,7 +114,7 @@ rw_specimen rw_specimen_of(rw_tester *tester, const rw_instance *instance) {
         specimen.parts[specimen.part_count++] = part_of(tester, instance, places, node);
     }
     for (int i = 0; i < specimen.result_count; i++)
-        specimen.results[i] = source_of(places, graph->results->inputs[i].value);
+        specimen.results[i] = link_to(places, graph->results->inputs[i].value);
     return specimen;
 }
 
@@ -128,25 +127,25 @@ typedef struct assembly {
     rw_node **nodes; // By part. An input is made when it is first read.
 } assembly;
 
-static rw_value *value_at(assembly *work, rw_source source) {
-    if (source.part < 0)
+static rw_value *value_at(assembly *work, rw_link link) {
+    if (link.part < 0)
         return NULL;
-    const rw_part *part = &work->specimen->parts[source.part];
-    if (!work->nodes[source.part] && !part->op && part->input.tensor.dtype)
-        work->nodes[source.part] = rw_add_input(work->instance, &part->input)->node;
-    rw_node *node = work->nodes[source.part];
-    return node && source.port < node->output_count ? &node->outputs[source.port] : NULL;
+    const rw_part *part = &work->specimen->parts[link.part];
+    if (!work->nodes[link.part] && !part->op && part->input.tensor.dtype)
+        work->nodes[link.part] = rw_add_input(work->instance, &part->input)->node;
+    rw_node *node = work->nodes[link.part];
+    return node && link.port < node->output_count ? &node->outputs[link.port] : NULL;
 }
 
 // Unknown sizes read as 2, which is as good a guess as any.
-static rw_tensor type_at(const assembly *work, rw_source source) {
-    if (source.part < 0)
+static rw_tensor type_at(const assembly *work, rw_link link) {
+    if (link.part < 0)
         return (rw_tensor){0};
-    const rw_part *part = &work->specimen->parts[source.part];
-    const rw_node *node = work->nodes[source.part];
-    if (!part->op || !node || source.port >= node->output_count)
+    const rw_part *part = &work->specimen->parts[link.part];
+    const rw_node *node = work->nodes[link.part];
+    if (!part->op || !node || link.port >= node->output_count)
         return part->input.tensor;
-    rw_tensor type = rw_value_type(&node->outputs[source.port]);
+    rw_tensor type = rw_value_type(&node->outputs[link.port]);
     type.rank = type.rank < 0 ? 2 : type.rank;
     for (int axis = 0; axis < type.rank; axis++)
         type.sizes[axis] = type.sizes[axis] < 0 ? 2 : type.sizes[axis];

@@ -110,7 +110,7 @@ static bool try_another(search *state) {
     const rw_specimen *parent = pick_parent(state);
     rw_specimen specimen;
     if (!parent)
-        return rw_sketch(tester, &specimen) && try_specimen(state, specimen, true);
+        return rw_invent(tester, &specimen) && try_specimen(state, specimen, true);
     specimen = *parent;
     do {
         specimen = rw_specimen_copy(tester, &specimen);

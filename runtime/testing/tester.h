@@ -18,13 +18,13 @@ typedef struct rw_tester {
     rw_arena *arena; // Holds the specimens.
     uint64_t random;
     RW_ARRAY(const rw_op *) ops; // All that the pattern names.
-    int variable_count, sketch_count;
+    int variable_count, invention_count;
     rw_scope scope; // For what the pattern computes.
 } rw_tester;
 
-typedef struct rw_source {
+typedef struct rw_link {
     int part, port; // The part is -1 for an absent operand.
-} rw_source;
+} rw_link;
 
 typedef struct rw_input {
     const char *name; // NULL for a literal.
@@ -38,7 +38,7 @@ typedef struct rw_input {
 // A node, or with no op an input.
 typedef struct rw_part {
     const rw_op *op;
-    rw_source *operands;
+    rw_link *operands;
     const rw_attr *attrs; // Without the derived ones. Never changed in place.
     int operand_count, capture_count, attr_count;
     int output_count; // The least that it needs.
@@ -47,7 +47,7 @@ typedef struct rw_part {
 
 typedef struct rw_specimen {
     rw_part *parts; // Each after its operands, except that inputs can be anywhere.
-    rw_source *results;
+    rw_link *results;
     int part_count, result_count;
     rw_flavor flavor;
     const char *target;
@@ -116,13 +116,13 @@ void rw_choose_operand(rw_tester *tester, const rw_specimen *specimen, const rw_
 void rw_choose_attr(rw_tester *tester, rw_part *node, const rw_attr_declaration *declared,
                     int rank);
 
-// ---- sketch.c
+// ---- invent.c
 
 void rw_survey_pattern(rw_tester *tester);
 
 // A specimen with the pattern's structure, whose inputs are yet to be chosen. False if this try
 // leads nowhere.
-bool rw_sketch(rw_tester *tester, rw_specimen *specimen);
+bool rw_invent(rw_tester *tester, rw_specimen *specimen);
 
 // ---- vary.c
 

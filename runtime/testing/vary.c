@@ -198,7 +198,7 @@ static void swap_operands(rw_tester *tester, rw_specimen *specimen) {
         b = a ? rw_random(tester, a) : node->operand_count - 1;
     if (b < 0)
         return;
-    rw_source first = node->operands[a];
+    rw_link first = node->operands[a];
     node->operands[a] = node->operands[b];
     node->operands[b] = first;
 }
@@ -206,17 +206,17 @@ static void swap_operands(rw_tester *tester, rw_specimen *specimen) {
 // An operand becomes an input of its own, or something that is already there.
 static void vary_sharing(rw_tester *tester, rw_specimen *specimen) {
     rw_part *node = pick_node(tester, specimen);
-    rw_source *operand = &node->operands[rw_random(tester, node->operand_count)];
+    rw_link *operand = &node->operands[rw_random(tester, node->operand_count)];
     if (!node->operand_count || operand->part < 0)
         return;
     int other = rw_random(tester, specimen->part_count);
     if (rw_chance(tester, 50) && (!specimen->parts[other].op || specimen->parts + other < node)) {
-        *operand = (rw_source){other, rw_random(tester, specimen->parts[other].output_count)};
+        *operand = (rw_link){other, rw_random(tester, specimen->parts[other].output_count)};
         return;
     }
     specimen->parts[specimen->part_count] =
         (rw_part){.input = specimen->parts[operand->part].input};
-    *operand = (rw_source){specimen->part_count++, 0};
+    *operand = (rw_link){specimen->part_count++, 0};
 }
 
 static void vary_op(rw_tester *tester, rw_specimen *specimen) {
@@ -259,7 +259,7 @@ static void add_reader(rw_tester *tester, rw_specimen *specimen) {
     int part = pick_part(tester, specimen, true);
     if (specimen->result_count < 8)
         specimen->results[specimen->result_count++] =
-            (rw_source){part, rw_random(tester, specimen->parts[part].output_count)};
+            (rw_link){part, rw_random(tester, specimen->parts[part].output_count)};
 }
 
 const char *rw_random_target(rw_tester *tester, rw_flavor flavor) {

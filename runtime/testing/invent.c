@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_MARKS = 400, MAX_ITEMS = 32, MAX_DEPTH = 100, SKETCHES_BEFORE_TWINS = 60 };
+enum { MAX_MARKS = 400, MAX_ITEMS = 32, MAX_DEPTH = 100, INVENTIONS_BEFORE_TWINS = 60 };
 
 // What the pattern has said so far of one term.
 typedef struct mark {
@@ -25,14 +25,14 @@ typedef struct variable {
     bool is_shared;
 } variable;
 
-typedef struct sketch {
+typedef struct invention {
     rw_tester *tester;
     rw_specimen *specimen;
     variable *variables;
     mark *roots[MAX_ITEMS];
     int root_count, mark_count, sharing;
     bool failed;
-} sketch;
+} invention;
 
 #define EACH_PART(part, form)                                                                      \
     for (const rw_form *part = (form)->parts;                                                      \
@@ -62,7 +62,7 @@ void rw_survey_pattern(rw_tester *tester) {
     survey(tester, tester->rule->form, &(rw_map){.arena = tester->arena});
 }
 
-static const rw_op *pick_op(sketch *work, const rw_form *form) {
+static const rw_op *pick_op(invention *work, const rw_form *form) {
     const rw_op *picked = NULL;
     int count = 0;
     for (const rw_op_name *const *name = form->ops; *name; name++) {
@@ -76,7 +76,7 @@ static const rw_op *pick_op(sketch *work, const rw_form *form) {
     return picked;
 }
 
-static mark *new_mark(sketch *work) {
+static mark *new_mark(invention *work) {
     work->failed |= ++work->mark_count > MAX_MARKS;
     return RW_NEW(work->tester->arena, mark, 1);
 }
@@ -97,7 +97,7 @@ static void unite(mark *a, mark *b) {
     other->same = kept;
 }
 
-static mark *add_item(sketch *work, mark *owner) {
+static mark *add_item(invention *work, mark *owner) {
     if (!owner->items)
         owner->items = RW_NEW(work->tester->arena, mark *, MAX_ITEMS);
     work->failed |= owner->item_count == MAX_ITEMS - 1;
@@ -105,15 +105,15 @@ static mark *add_item(sketch *work, mark *owner) {
     return owner->items[owner->item_count++] = new_mark(work);
 }
 
-static void apply(sketch *work, const rw_form *form, mark *subject);
+static void apply(invention *work, const rw_form *form, mark *subject);
 
-static void apply_parts(sketch *work, const rw_form *form, mark *subject) {
+static void apply_parts(invention *work, const rw_form *form, mark *subject) {
     EACH_PART(part, form)
     apply(work, part, subject);
 }
 
 // Afterwards only its `same` variables stay bound.
-static void apply_repeated(sketch *work, const rw_form *form, mark *subject) {
+static void apply_repeated(invention *work, const rw_form *form, mark *subject) {
     int count = work->tester->variable_count;
     const variable *before =
         rw_duplicate(work->tester->arena, work->variables, count, sizeof *before);
@@ -124,7 +124,7 @@ static void apply_repeated(sketch *work, const rw_form *form, mark *subject) {
 }
 
 // Spreads share `spare` items among them, or choose freely if that is negative.
-static void apply_items(sketch *work, const rw_form *form, mark *owner, int spare) {
+static void apply_items(invention *work, const rw_form *form, mark *owner, int spare) {
     int spreads = 0;
     EACH_PART(part, form) {
         spreads += part->is_spread;
@@ -158,7 +158,7 @@ static int usual_operands(const rw_op *op) {
     return count;
 }
 
-static void apply_tree(sketch *work, const rw_form *form, mark *subject) {
+static void apply_tree(invention *work, const rw_form *form, mark *subject) {
     mark leaves = {0};
     apply_items(work, form, &leaves, -1);
     work->failed |= leaves.item_count < 2;
@@ -178,14 +178,14 @@ static void apply_tree(sketch *work, const rw_form *form, mark *subject) {
 }
 
 // Gives the node one of the form's ops, and operands of which nothing is said.
-static void apply_ops(sketch *work, const rw_form *form, mark *subject) {
+static void apply_ops(invention *work, const rw_form *form, mark *subject) {
     subject->op = pick_op(work, form);
     int count = usual_operands(subject->op);
     for (count = count < 0 ? rw_random_between(work->tester, 2, 3) : count; count > 0; count--)
         add_item(work, subject);
 }
 
-static void apply_chain(sketch *work, const rw_form *form, mark *subject) {
+static void apply_chain(invention *work, const rw_form *form, mark *subject) {
     for (int links = form->minimum + rw_random(work->tester, 3); links > 0; links--) {
         apply_ops(work, form, subject);
         subject = subject->item_count ? subject->items[0] : add_item(work, subject);
@@ -193,12 +193,12 @@ static void apply_chain(sketch *work, const rw_form *form, mark *subject) {
     apply_parts(work, form, subject);
 }
 
-static mark *new_root(sketch *work) {
+static mark *new_root(invention *work) {
     work->failed |= work->root_count == MAX_ITEMS;
     return work->failed ? work->roots[0] : (work->roots[work->root_count++] = new_mark(work));
 }
 
-static void apply_structure(sketch *work, const rw_form *form, mark *subject) {
+static void apply_structure(invention *work, const rw_form *form, mark *subject) {
     if (form->kind == RW_FORM_TREE) {
         apply_tree(work, form, subject);
     } else if (form->kind == RW_FORM_CHAIN) {
@@ -212,7 +212,7 @@ static void apply_structure(sketch *work, const rw_form *form, mark *subject) {
     }
 }
 
-static void apply_variable(sketch *work, const rw_form *form, mark *subject) {
+static void apply_variable(invention *work, const rw_form *form, mark *subject) {
     variable *bound = &work->variables[form->slot];
     if (bound->term) {
         unite(subject, bound->term);
@@ -222,7 +222,7 @@ static void apply_variable(sketch *work, const rw_form *form, mark *subject) {
     apply_parts(work, form, subject);
 }
 
-static void apply_literal(sketch *work, rw_term literal, mark *subject) {
+static void apply_literal(invention *work, rw_term literal, mark *subject) {
     subject->is_list = literal.kind == RW_TERM_LIST;
     subject->is_literal = !subject->is_list && literal.kind != RW_TERM_UNDECIDED;
     subject->literal = literal;
@@ -230,11 +230,11 @@ static void apply_literal(sketch *work, rw_term literal, mark *subject) {
         apply_literal(work, literal.items[i], add_item(work, subject));
 }
 
-static rw_term literal_of(sketch *work, const rw_form *form) {
+static rw_term literal_of(invention *work, const rw_form *form) {
     return form->compute ? form->compute(&work->tester->scope) : form->literal;
 }
 
-static void apply(sketch *work, const rw_form *form, mark *subject) {
+static void apply(invention *work, const rw_form *form, mark *subject) {
     subject = resolved(subject);
     if (work->failed)
         return;
@@ -279,7 +279,7 @@ static void apply(sketch *work, const rw_form *form, mark *subject) {
 // ---- From marks to parts
 
 // An item that the pattern leaves open gets a small integer, and keeps it.
-static double number_of(sketch *work, mark *term) {
+static double number_of(invention *work, mark *term) {
     term = resolved(term);
     if (!term->is_literal)
         apply_literal(work, rw_int_term(rw_random(work->tester, 3)), term);
@@ -287,7 +287,7 @@ static double number_of(sketch *work, mark *term) {
 }
 
 // NULL if the pattern says nothing of its elements.
-static rw_tensor *fill_of(sketch *work, mark *term) {
+static rw_tensor *fill_of(invention *work, mark *term) {
     if (!term->is_literal && !term->is_list)
         return NULL;
     mark *first = term->item_count ? resolved(term->items[0]) : term;
@@ -304,7 +304,7 @@ static rw_tensor *fill_of(sketch *work, mark *term) {
     return fill;
 }
 
-static void place_attr(sketch *work, rw_part *part, const char *name, mark *value) {
+static void place_attr(invention *work, rw_part *part, const char *name, mark *value) {
     const rw_attr_declaration *declared = name ? rw_op_attr(part->op, name) : NULL;
     const rw_tensor *fill = fill_of(work, value);
     if (!declared || !fill)
@@ -332,20 +332,20 @@ static void place_attr(sketch *work, rw_part *part, const char *name, mark *valu
     rw_part_set_attr(work->tester, part, attr);
 }
 
-static rw_source place(sketch *work, mark *term, int depth) {
+static rw_link place(invention *work, mark *term, int depth) {
     term = resolved(term);
     rw_specimen *specimen = work->specimen;
     work->failed |= depth > MAX_DEPTH;
     if (work->failed || (term->is_literal && term->literal.kind == RW_TERM_NONE))
-        return (rw_source){-1, 0};
+        return (rw_link){-1, 0};
     int port = term->port ? (int)number_of(work, term->port) : 0;
     if (term->part)
-        return (rw_source){term->part - 1, port};
+        return (rw_link){term->part - 1, port};
 
     rw_part part = {.op = term->op, .output_count = port + 1};
     if (term->op) {
         part.operand_count = term->item_count;
-        part.operands = RW_NEW(work->tester->arena, rw_source, term->item_count);
+        part.operands = RW_NEW(work->tester->arena, rw_link, term->item_count);
         for (int i = 0; i < term->item_count; i++)
             part.operands[i] = place(work, term->items[i], depth + 1);
         for (mark *attr = term->attrs; attr; attr = attr->next_attr)
@@ -357,12 +357,12 @@ static rw_source place(sketch *work, mark *term, int depth) {
     if (!work->failed)
         specimen->parts[specimen->part_count++] = part;
     term->part = specimen->part_count;
-    return (rw_source){term->part - 1, port};
+    return (rw_link){term->part - 1, port};
 }
 
 // Twins wait, so that a counterexample is in the rule's own ops if it can be.
 static bool prefers_onnx(rw_tester *tester) {
-    bool is_early = tester->sketch_count++ < SKETCHES_BEFORE_TWINS;
+    bool is_early = tester->invention_count++ < INVENTIONS_BEFORE_TWINS;
     const rw_op *op = tester->ops.items[rw_random(tester, (int)tester->ops.count)];
     if (is_early && rw_random_target(tester, RW_TENSORFLOW))
         for (size_t i = 0; i < tester->ops.count; i++)
@@ -371,19 +371,19 @@ static bool prefers_onnx(rw_tester *tester) {
     return strcmp(op->dialect, RW_TF_DIALECT) != 0;
 }
 
-bool rw_sketch(rw_tester *tester, rw_specimen *specimen) {
+bool rw_invent(rw_tester *tester, rw_specimen *specimen) {
     const rw_form *whole = tester->rule->form;
     if (!tester->ops.count)
         return false;
     *specimen = (rw_specimen){.flavor = prefers_onnx(tester) ? RW_ONNX : RW_TENSORFLOW};
     specimen->theme = rw_random_type(tester);
     specimen->target = rw_random_target(tester, specimen->flavor);
-    sketch work = {tester, specimen, RW_NEW(tester->arena, variable, tester->variable_count),
-                   .root_count = 1};
+    invention work = {tester, specimen, RW_NEW(tester->arena, variable, tester->variable_count),
+                      .root_count = 1};
     apply(&work, whole, work.roots[0] = new_mark(&work));
 
     specimen->parts = RW_NEW(tester->arena, rw_part, work.mark_count);
-    specimen->results = RW_NEW(tester->arena, rw_source, work.root_count);
+    specimen->results = RW_NEW(tester->arena, rw_link, work.root_count);
     for (int i = 0; i < work.root_count; i++) {
         specimen->results[specimen->result_count++] = place(&work, work.roots[i], 0);
         work.failed |= !resolved(work.roots[i])->op || specimen->results[i].part < 0;

@@ -1,4 +1,4 @@
-// Layouts, lanes and the union-find of channels.
+// Tracks, lanes and the union-find of channels.
 #include "channels/analysis.h"
 
 #include <math.h>
@@ -7,9 +7,9 @@
 // Past this a tensor is not followed, which bounds memory by the graph's size.
 enum { WIDEST = 1 << 20 };
 
-rw_layout *rw_operand_layout(const rw_analysis *analysis, const rw_node *node, int input) {
+rw_track *rw_operand_track(const rw_analysis *analysis, const rw_node *node, int input) {
     const rw_value *value = rw_node_input(node, input);
-    return value && value->port == 0 ? analysis->layout_by_node[value->node->id] : NULL;
+    return value && value->port == 0 ? analysis->track_by_node[value->node->id] : NULL;
 }
 
 const rw_shape *rw_operand_shape(const rw_node *node, int input) {
@@ -29,14 +29,14 @@ int rw_channel_axis(const rw_node *node, int rank) {
     return first && rank > 1 ? 1 : rank - 1;
 }
 
-rw_layout *rw_layout_new(rw_analysis *analysis, rw_node *node, int axis) {
+rw_track *rw_track_new(rw_analysis *analysis, rw_node *node, int axis) {
     const rw_shape *shape = node->outputs->facts.shape;
     if (axis < 0 || axis >= shape->rank || shape->dims[axis] <= 0 || shape->dims[axis] > WIDEST)
         return NULL;
-    rw_layout *layout = RW_NEW(analysis->arena, rw_layout, 1);
-    *layout = (rw_layout){.node = node, .axis = axis, .width = (int)shape->dims[axis]};
-    layout->lanes = RW_NEW(analysis->arena, rw_lane, (size_t)layout->width);
-    return analysis->layout_by_node[node->id] = layout;
+    rw_track *track = RW_NEW(analysis->arena, rw_track, 1);
+    *track = (rw_track){.node = node, .axis = axis, .width = (int)shape->dims[axis]};
+    track->lanes = RW_NEW(analysis->arena, rw_lane, (size_t)track->width);
+    return analysis->track_by_node[node->id] = track;
 }
 
 rw_lane rw_lane_new(rw_analysis *analysis) {
@@ -66,16 +66,16 @@ void rw_strengthen(rw_analysis *analysis, int channel, double strength) {
     root->strength = fmax(root->strength, strength);
 }
 
-void rw_pin(rw_analysis *analysis, const rw_layout *layout, const rw_node *reason) {
-    for (int i = 0; layout && i < layout->width; i++) {
-        rw_channel *root = rw_channel_of(analysis, layout->lanes[i].channel);
+void rw_pin(rw_analysis *analysis, const rw_track *track, const rw_node *reason) {
+    for (int i = 0; track && i < track->width; i++) {
+        rw_channel *root = rw_channel_of(analysis, track->lanes[i].channel);
         root->pinned_by = root->pinned_by ? root->pinned_by : reason;
-        root->strength = fmax(root->strength, layout->lanes[i].norm);
+        root->strength = fmax(root->strength, track->lanes[i].norm);
     }
 }
 
-void rw_add_cut(rw_analysis *analysis, rw_cut cut) {
-    RW_PUSH(analysis->arena, analysis->cuts, cut);
+void rw_add_trim(rw_analysis *analysis, rw_trim trim) {
+    RW_PUSH(analysis->arena, analysis->trims, trim);
 }
 
 rw_lane rw_lane_mixed(rw_lane lane) {
