@@ -30,7 +30,7 @@ pkginclude_HEADERS =
 lib_LTLIBRARIES = librwc.la
 librwc_la_SOURCES =
 nodist_librwc_la_SOURCES =
-librwc_la_LIBADD = $(kernel_libraries) $(PROTOBUF_C_LIBS) -lpthreadpool -lm
+librwc_la_LIBADD = $(kernel_libraries) $(PROTOBUF_C_LIBS) -lpthread -lm
 librwc_la_LDFLAGS = -version-info 0:0:0 -no-undefined
 
 include dsl/local.mk

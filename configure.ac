@@ -22,8 +22,6 @@ PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([make check needs libcheck])])
-AC_CHECK_LIB([pthreadpool], [pthreadpool_create], [:],
-  [AC_MSG_ERROR([libpthreadpool is missing; ./quickstart installs it])])
 PKG_INSTALLDIR
 
 # The rules' tables are full of pointers. Packed, their relocations take 10 kB instead of 450.

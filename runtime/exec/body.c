@@ -180,8 +180,9 @@ static bool plan_map(const binding *names) {
     return true;
 }
 
+// A power that is fit for the kernel, which may miss a whole result, is in a map by now.
 bool rw_plan_elementwise(rw_planner *planner) {
-    return plan_map(&(binding){.planner = planner});
+    return !rw_op_is(planner->node->op, "Pow") && plan_map(&(binding){.planner = planner});
 }
 
 bool rw_plan_map(rw_planner *planner) {

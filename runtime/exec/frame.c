@@ -35,12 +35,12 @@ static bool bind_frame(rw_session *session, rw_run_frame *at) {
     memcpy(outputs, plan->outputs, (size_t)plan->output_count * sizeof *outputs);
     memset(reserve(arena, &at->seconds, plan->steps.count, sizeof(double)), 0,
            plan->steps.count * sizeof(double));
-    rw_crew *crew = &session->crew;
-    if (plan->scratch_size > crew->scratch_size) {
-        crew->scratch_size = 0;
-        crew->scratch = reserve(arena, &session->crew_scratch, rw_threads_count(crew->threads),
-                                plan->scratch_size);
-        crew->scratch_size = plan->scratch_size;
+    rw_workers *workers = &session->workers;
+    if (plan->scratch_size > workers->scratch_size) {
+        workers->scratch_size = 0;
+        workers->scratch = reserve(arena, &session->workers_scratch,
+                                   rw_threads_count(workers->threads), plan->scratch_size);
+        workers->scratch_size = plan->scratch_size;
     }
     return true;
 }
@@ -87,7 +87,7 @@ double rw_seconds_now(void) {
 
 static bool run_steps(rw_session *session, const rw_run_frame *at, rw_error *error) {
     const rw_run run = {session->model->kernels, at->buffers.data, session->scratch, error,
-                        &session->crew};
+                        &session->workers};
     double *seconds = at->seconds.data, start = session->profiling ? rw_seconds_now() : 0;
     for (size_t i = 0; i < at->plan->steps.count; i++) {
         const rw_step *step = &at->plan->steps.items[i].step;
@@ -104,21 +104,14 @@ static bool run_steps(rw_session *session, const rw_run_frame *at, rw_error *err
     return true;
 }
 
-typedef struct errand {
-    rw_session *session;
-    const rw_run_frame *at;
-    rw_error *error;
-} errand;
-
-static bool run_errand(void *context) {
-    const errand *work = context;
-    return RW_TRY(work->session->arena, work->error,
-                  run_steps(work->session, work->at, work->error));
-}
-
 bool rw_run_plan(rw_session *session, rw_run_frame *at, const rw_tensor *inputs,
                  const rw_tensor *wanted, rw_error *error) {
     bind_tensors(at, inputs, wanted);
-    return rw_crew_lead(&session->crew, at->plan->cycles > WORTH_WAKING, run_errand,
-                        &(errand){session, at, error});
+    bool is_outermost = !session->workers.pool;
+    if (at->plan->cycles > WORTH_WAKING)
+        rw_workers_acquire(&session->workers);
+    bool done = RW_TRY(session->arena, error, run_steps(session, at, error));
+    if (is_outermost)
+        rw_workers_release(&session->workers);
+    return done;
 }

@@ -34,8 +34,10 @@ librwc_la_SOURCES += \
 	runtime/exec/stage.c \
 	runtime/exec/step.h \
 	runtime/exec/steps.c \
-	runtime/exec/threads.c \
-	runtime/exec/threads.h \
+	runtime/exec/threads/pool.c \
+	runtime/exec/threads/pool.h \
+	runtime/exec/threads/processors.c \
+	runtime/exec/threads/processors.h \
 	runtime/exec/view.c \
 	runtime/exec/view.h \
 	runtime/exec/widen.c \

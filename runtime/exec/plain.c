@@ -88,16 +88,14 @@ static bool evaluate(evaluator *work) {
     return true;
 }
 
-static bool try_to_evaluate(void *context) {
-    evaluator *work = context;
-    return RW_TRY(work->session->arena, work->error, evaluate(work));
-}
-
 bool rw_evaluate_stage(rw_session *session, const rw_stage *stage, const rw_tensor *inputs,
                        rw_error *error) {
     double start = session->profiling ? rw_seconds_now() : 0;
-    bool done = rw_crew_lead(&session->crew, stage->is_costly, try_to_evaluate,
-                             &(evaluator){session, stage, inputs, NULL, error});
+    if (stage->is_costly)
+        rw_workers_acquire(&session->workers);
+    bool done =
+        RW_TRY(session->arena, error, evaluate(&(evaluator){session, stage, inputs, NULL, error}));
+    rw_workers_release(&session->workers);
     rw_release_frames(session, stage->depth);
     if (session->profiling)
         session->evaluation_seconds += rw_seconds_now() - start;

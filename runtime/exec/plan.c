@@ -1,6 +1,6 @@
 // Walks a graph's nodes, giving each value a view and each node its steps.
 #include "exec/planning.h"
-#include "exec/threads.h"
+#include "exec/threads/pool.h"
 
 static rw_placement *placement_of(const rw_planning *planning, const rw_value *value) {
     return &planning->placements[value->node->id][value->port];

@@ -9,7 +9,7 @@ static rw_session *build(rw_arena *arena, rw_model *model) {
     session->arena = arena;
     session->scratch = rw_arena_child(arena);
     session->evaluation = rw_arena_child(arena);
-    session->crew.threads = model->threads;
+    session->workers.threads = model->threads;
     session->outputs = RW_NEW(arena, rw_tensor, (size_t)model->output_count);
     return session;
 }

@@ -3,7 +3,7 @@
 
 #include "exec/extent.h"
 #include "exec/plan.h"
-#include "exec/threads.h"
+#include "exec/threads/pool.h"
 
 // Memory that grows to the most that any plan has needed.
 typedef struct rw_store {
@@ -23,8 +23,8 @@ struct rw_session {
     rw_arena *scratch;    // For single nodes.
     rw_arena *evaluation; // For a plain stage, whose results stay here until the next run.
     rw_extent evaluated;  // Where those results lie.
-    rw_crew crew;
-    rw_store crew_scratch;
+    rw_workers workers;
+    rw_store workers_scratch;
     rw_run_frame frames[RW_MAX_STAGES + 1];
     int depth; // How many frames have a plan.
     rw_tensor *outputs;

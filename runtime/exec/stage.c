@@ -1,6 +1,6 @@
 // A stage's cache of plans, and the making of a new one.
 #include "exec/lone.h"
-#include "exec/threads.h"
+#include "exec/threads/pool.h"
 #include "graph/pages.h"
 
 enum { HEAVY_WEIGHTS = 2 << 20 };
@@ -132,13 +132,18 @@ static rw_plan *fill_plan(rw_model *model, rw_plan start, const rw_tensor *input
     rw_plan *plan = rw_duplicate(start.arena, &start, 1, sizeof start);
     note_inputs(plan, inputs);
     const rw_graph *graph = specialize(model, plan, error);
-    rw_crew crew = {.threads = model->threads};
-    draft work = {model, plan, .run = {.kernels = model->kernels, .error = error, .crew = &crew}};
+    rw_workers workers = {.threads = model->threads};
+    draft work = {model, plan,
+                  .run = {.kernels = model->kernels, .error = error, .workers = &workers}};
     // The first plan packs the weights.
     bool is_heavy = !plan->stage->plans && !plan->stage->node &&
                     model->first.graph->module->stored_bytes > HEAVY_WEIGHTS;
-    bool done = graph && rw_cut_graph(plan, graph, &work.cut, error) &&
-                rw_crew_lead(&crew, is_heavy, add_steps, &work);
+    if (!graph || !rw_cut_graph(plan, graph, &work.cut, error))
+        return NULL;
+    if (is_heavy)
+        rw_workers_acquire(&workers);
+    bool done = add_steps(&work);
+    rw_workers_release(&workers);
     if (done)
         charge_for(model, plan, graph);
     return done ? plan : NULL;

@@ -17,7 +17,7 @@ typedef struct rw_run {
     char **buffers;
     rw_arena *arena; // For plain evaluation.
     rw_error *error;
-    struct rw_crew *crew; // See threads.h.
+    struct rw_workers *workers; // See threads/pool.h.
 } rw_run;
 
 static inline void *rw_view_data(const rw_run *run, const rw_view *view) {

@@ -56,6 +56,7 @@ typedef struct rw_winograd {
     rw_windows windows;
     rw_packed weights;        // As for the direct convolution, but not in panels of one column.
     const float *transformed; // From winograd_weights, or NULL to transform them as it goes.
+    const float *margins;     // From winograd_margins.
     rw_sink sink;             // Of the whole batch.
     rw_memory next;           // As in rw_gemm.
 } rw_winograd;
@@ -71,5 +72,5 @@ static inline size_t rw_winograd_block(const rw_winograd *job) {
 static inline size_t rw_winograd_scratch(const rw_winograd *job, size_t patches) {
     size_t block = rw_winograd_block(job), panel = rw_round_up(job->weights.panel, 16);
     size_t patch = rw_round_up(job->windows.channels, block) + panel;
-    return ((patches + 1) * patch * RW_PATCH_POINTS + 8 * block * panel) * sizeof(float);
+    return ((patches + 1) * (patch * RW_PATCH_POINTS + 16) + 8 * block * panel) * sizeof(float);
 }

@@ -105,9 +105,10 @@ INLINE void pool_vectors(rw_fold fold, const rw_pool_line *job, abreast vectors,
         for (size_t line = 0; line < job->lines; line++)
             fold_into(fold, results, vectors, from + line * job->line_stride, job->pixel_stride,
                       taps);
-    float factor = fold == RW_FOLD_SUM ? 1 / (float)(int64_t)(job->planes * job->lines * taps) : 1;
+    // A reciprocal would leave the mean of equal whole numbers just short of them.
+    float divisor = fold == RW_FOLD_SUM ? (float)(int64_t)(job->planes * job->lines * taps) : 1;
     UNROLL for (size_t k = 0; k < vectors.count; k++)
-        vec_store_lanes(to + k * to_apart, results[k] * factor, vectors.lanes);
+        vec_store_lanes(to + k * to_apart, results[k] / divisor, vectors.lanes);
 }
 
 INLINE void pool_pixel(rw_fold fold, const rw_pool_line *job, const float *from, size_t taps,

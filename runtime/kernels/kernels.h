@@ -53,6 +53,10 @@
     X(void, depthwise, (const rw_depthwise *job, rw_span output_lines)) \
     /* Fills 4 * weights->size floats. */ \
     X(void, winograd_weights, (const rw_packed *weights, float *transformed)) \
+    /* For each column of a [9][channels][columns] filter, how large an output's terms must be, \
+       as a multiple of its patch's largest input, for the transforms to round it no worse. */ \
+    X(void, winograd_margins, (const float *filter, size_t channels, size_t columns, \
+                               float *margins)) \
     X(void, winograd, (const rw_winograd *job, rw_span patches, rw_span columns, void *scratch)) \
     /* Runs `rounds` rounds of independent multiply-adds and returns the FLOPs done. */ \
     X(double, peak_flops, (size_t rounds))

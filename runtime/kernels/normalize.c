@@ -105,32 +105,43 @@ void KERNEL(log_softmax)(const rw_rows *job) {
     softmax_rows(job, 1, true);
 }
 
-// The mean of (x - center), or of its square.
-INLINE float moment(const float *row, size_t count, float center, bool squares) {
-    vec total = {0};
+typedef struct moments {
+    float mean, mean_square;
+} moments;
+
+// Of (x - center).
+INLINE moments moments_of(const float *row, size_t count, float center) {
+    vec total = {0}, total_square = {0};
     size_t j = 0;
     while (j + 4 * (size_t)LANES <= count) {
-        vec sums[4] = {0};
+        vec sums[4] = {0}, squares[4] = {0};
         size_t end = rw_lesser(j + 4 * (size_t)SUMMED_TOGETHER, count);
         for (; j + 4 * (size_t)LANES <= end; j += 4 * (size_t)LANES)
             UNROLL for (size_t k = 0; k < 4; k++) {
                 vec x = vec_load(row + j + k * LANES) - center;
-                sums[k] = squares ? vec_fma(x, x, sums[k]) : sums[k] + x;
+                sums[k] += x;
+                squares[k] = vec_fma(x, x, squares[k]);
             }
         total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        total_square += (squares[0] + squares[1]) + (squares[2] + squares[3]);
     }
     for (; j < count; j += LANES) {
-        size_t lanes = rw_lesser(count - j, LANES);
-        vec x = vec_select(vec_lane_numbers() < (int32_t)lanes,
-                           vec_load_partial(row + j, lanes) - center, (vec){0});
-        total = squares ? vec_fma(x, x, total) : total + x;
+        vec x = vec_load_partial(row + j, rw_lesser(count - j, LANES)) - center;
+        x = vec_select(vec_lane_numbers() < (int32_t)rw_lesser(count - j, LANES), x, (vec){0});
+        total += x;
+        total_square = vec_fma(x, x, total_square);
     }
-    return vec_sum(total) / (float)count;
+    return (moments){vec_sum(total) / (float)count, vec_sum(total_square) / (float)count};
 }
 
+// The mean is center + residue, which is more digits than one float has.
+typedef struct row_statistics {
+    float center, residue, factor;
+} row_statistics;
+
 INLINE void finish_norm(float *to, const float *from, rw_norm norm, size_t j, size_t lanes,
-                        float mean, float factor) {
-    vec y = (vec_load_lanes(from + j, lanes) - mean) * factor;
+                        row_statistics row) {
+    vec y = (vec_load_lanes(from + j, lanes) - row.center - row.residue) * row.factor;
     if (norm.scale)
         y *= vec_load_lanes(norm.scale + j, lanes);
     if (norm.shift)
@@ -138,23 +149,27 @@ INLINE void finish_norm(float *to, const float *from, rw_norm norm, size_t j, si
     vec_store_lanes(to + j, y, lanes);
 }
 
-// The variance takes a pass of its own, since the mean of squares would cancel badly.
+// The variance takes a pass of its own, since the mean of squares would cancel badly. That pass
+// also finds the first one's rounding error, which a small variance would magnify.
 void KERNEL(normalize)(const rw_rows *job, rw_norm norm) {
     size_t together = rows_together(job), count = job->columns;
     for (size_t first = 0; first < job->rows; first += together) {
         size_t rows = rw_lesser(together, job->rows - first);
         const float *input = job->input + first * job->input_stride;
-        float means[MOST_ROWS_TOGETHER] = {0}, factors[MOST_ROWS_TOGETHER];
-        for (size_t i = 0; norm.centers && i < rows; i++)
-            means[i] = moment(input + i * job->input_stride, count, 0, false);
+        row_statistics found[MOST_ROWS_TOGETHER];
         for (size_t i = 0; i < rows; i++)
-            factors[i] = 1 / sqrtf(moment(input + i * job->input_stride, count, means[i], true) +
-                                   norm.epsilon);
+            found[i].center =
+                norm.centers ? moments_of(input + i * job->input_stride, count, 0).mean : 0;
+        for (size_t i = 0; i < rows; i++) {
+            moments rest = moments_of(input + i * job->input_stride, count, found[i].center);
+            found[i].residue = norm.centers ? rest.mean : 0;
+            float variance = rest.mean_square - found[i].residue * found[i].residue;
+            found[i].factor = 1 / sqrtf((variance < 0 ? 0 : variance) + norm.epsilon);
+        }
         for (size_t i = 0; i < rows; i++) {
             float *to = job->output + (first + i) * job->output_stride;
-            float mean = means[i], factor = factors[i];
-            ALONG_ROW(count,
-                      finish_norm(to, input + i * job->input_stride, norm, j, lanes, mean, factor));
+            row_statistics row = found[i];
+            ALONG_ROW(count, finish_norm(to, input + i * job->input_stride, norm, j, lanes, row));
         }
     }
 }

@@ -115,7 +115,7 @@ INLINE vec vec_floor(vec x) {
 
 // Its error is small beside 1. Large angles need more digits of pi than fit here, and go to libm.
 static inline vec vec_sinusoid(vec x, bool cosine) {
-    if (vec_sum(vec_select(vec_abs(x) > 8192, vec_splat(1), vec_splat(0))) > 0) {
+    if (vec_any(vec_abs(x) > 8192)) {
         for (int i = 0; i < LANES; i++)
             x[i] = cosine ? cosf(x[i]) : sinf(x[i]);
         return x;
@@ -127,6 +127,8 @@ static inline vec vec_sinusoid(vec x, bool cosine) {
     vec r = x - turns * 0x1.92p1f - turns * 0x1.fb4p-11f - turns * 0x1.4442d2p-23f;
     vec sine =
         r * POLYNOMIAL(r * r, 2.60402385e-06f, -0.00019808847f, 0.00833305623f, -0.166666597f, 1);
+    // At its peaks it must be 1, and never more: Acos or a square root may follow.
+    sine = vec_clamp(vec_select(vec_abs(r) > 1.5706f, r, sine), -1, 1);
     return (vec)((uvec)sine ^ (uvec)rounded << 31);
 }
 

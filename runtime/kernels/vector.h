@@ -180,6 +180,17 @@ INLINE vec vec_select(ivec mask, vec if_set, vec if_clear) {
     return (vec)((mask & (ivec)if_set) | (~mask & (ivec)if_clear));
 }
 
+// Whether any lane of a comparison is set.
+INLINE bool vec_any(ivec mask) {
+#if defined(RW_FOR_AVX512)
+    return _mm512_movepi32_mask((__m512i)mask);
+#elif defined(X86)
+    return X86(movemask_ps)((vec)mask);
+#else
+    return (mask[0] | mask[1]) | (mask[2] | mask[3]);
+#endif
+}
+
 // A NaN in `b` is kept and one in `a` may be lost, so vec_max(bound, x) keeps the NaNs of x.
 INLINE vec vec_max(vec a, vec b) {
 #if defined(X86)

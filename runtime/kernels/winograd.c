@@ -2,6 +2,10 @@
 //
 // Transformed weights take four times the memory, and on small images fetching that takes as long
 // as computing it. So they can also be transformed block by block as they are used.
+//
+// The transforms spread each input's rounding error over the whole patch, also to outputs that do
+// not read it. So a patch is computed directly unless two tests show that this error is small
+// beside the terms of every output: see measure_patch and is_trusted.
 #include "kernels/tile.h"
 
 // The polynomials are evaluated at 0, +-NEAR, +-FAR and infinity. With NEAR * FAR = 1 the
@@ -15,6 +19,17 @@
 #define FAR_SCALE (1 / (2 * FAR_SQUARED * (FAR_SQUARED - NEAR_SQUARED)))
 
 enum { SIDE = 6, TAPS = 3 };
+
+// The most by which a patch's largest input may exceed that of one of its windows, and a filter's
+// strongest tap its weakest; and the fewest weights of its largest size that a filter must sum to.
+#define WIDEST_RANGE 16.0f
+
+// The error is up to 2e-6 of the patch's largest input times the filter's norm. An output's terms
+// must reach this share of that product. With an even filter and an even patch they are far larger,
+// so a low bar, which is cheap to check, suffices to catch the exceptions.
+#define EVEN_MARGIN (1.0f / 2048)
+#define UNEVEN_MARGIN (1.0f / 8)
+
 #define EACH(i, count) UNROLL for (size_t i = 0; (i) < (count); (i)++)
 
 INLINE void transform_inputs(const vec d[SIDE], vec out[SIDE]) {
@@ -56,6 +71,7 @@ typedef struct task {
     // points lie an odd number of cache lines apart, so that they fall in different sets.
     float *inputs, *products, *weights;
     size_t block, input_step, product_step;
+    float *peaks; // From measure_patch.
 } task;
 
 typedef struct patch {
@@ -68,24 +84,62 @@ static patch locate(const rw_windows *windows, size_t number) {
     return (patch){row / down, row % down * RW_PATCH, number % across * RW_PATCH};
 }
 
-// The input pixels under a patch; NULL for padding.
+// The input pixel at (i, j) under a patch; NULL for padding.
+INLINE const float *pixel_at(const rw_windows *windows, patch at, size_t i, size_t j) {
+    size_t y = at.y + i - (size_t)windows->y.padding, x = at.x + j - (size_t)windows->x.padding;
+    size_t line = (at.image * windows->y.input + y) * windows->x.input;
+    return y < windows->y.input && x < windows->x.input
+               ? windows->data + (line + x) * windows->pixel_stride
+               : NULL;
+}
+
 static void find_pixels(const rw_windows *windows, patch at, const float *pixels[SIDE][SIDE]) {
-    EACH (i, SIDE) {
-        size_t y = at.y + i - (size_t)windows->y.padding;
-        size_t line = (at.image * windows->y.input + y) * windows->x.input;
-        EACH (j, SIDE) {
-            size_t x = at.x + j - (size_t)windows->x.padding;
-            pixels[i][j] = y < windows->y.input && x < windows->x.input
-                               ? windows->data + (line + x) * windows->pixel_stride
-                               : NULL;
+    EACH (i, SIDE)
+        EACH (j, SIDE)
+            pixels[i][j] = pixel_at(windows, at, i, j);
+}
+
+INLINE float peak_of_pixel(const float *pixel, size_t channels) {
+    vec even = {0}, odd = {0};
+    size_t c = 0;
+    for (; c + 2 * (size_t)LANES <= channels; c += 2 * (size_t)LANES) {
+        even = vec_max(even, vec_abs(vec_load(pixel + c)));
+        odd = vec_max(odd, vec_abs(vec_load(pixel + c + LANES)));
+    }
+    for (; c < channels; c += LANES)
+        even = vec_max(even, vec_abs(vec_load_partial(pixel + c, rw_lesser(LANES, channels - c))));
+    return vec_greatest(vec_max(even, odd));
+}
+
+INLINE float larger(float a, float b) {
+    return a > b ? a : b;
+}
+
+// The size of the patch's largest input, or infinity if that dwarfs all that some output reads.
+static float measure_patch(const rw_windows *windows, patch at, const float *pixels[SIDE][SIDE]) {
+    float peaks[SIDE][SIDE], peak = 0, least = INFINITY;
+    for (size_t i = 0; i < SIDE; i++)
+        for (size_t j = 0; j < SIDE; j++)
+            peaks[i][j] = pixels[i][j] ? peak_of_pixel(pixels[i][j], windows->channels) : 0;
+    EACH (i, RW_PATCH) {
+        float tall[SIDE];
+        EACH (j, SIDE)
+            tall[j] = larger(peaks[i][j], larger(peaks[i + 1][j], peaks[i + 2][j]));
+        EACH (j, RW_PATCH) {
+            float window = larger(tall[j], larger(tall[j + 1], tall[j + 2]));
+            peak = larger(peak, window);
+            if (at.y + i < windows->y.output && at.x + j < windows->x.output)
+                least = window < least ? window : least;
         }
     }
+    return peak > WIDEST_RANGE * least ? INFINITY : peak;
 }
 
 static void spread_patch(const task *work, size_t index) {
     const rw_windows *windows = &work->job->windows;
     const float *pixels[SIDE][SIDE];
-    find_pixels(windows, locate(windows, work->patches.first + index), pixels);
+    patch at = locate(windows, work->patches.first + index);
+    find_pixels(windows, at, pixels);
     size_t step = work->input_step;
     for (size_t c = 0; c < windows->channels; c += LANES) {
         size_t lanes = rw_lesser(LANES, windows->channels - c);
@@ -105,6 +159,7 @@ static void spread_patch(const task *work, size_t index) {
                 vec_store(to + (i * SIDE + j) * step, out[i]);
         }
     }
+    work->peaks[index] = measure_patch(windows, at, pixels);
 }
 
 // One row of points, for `count` floats of each tap.
@@ -140,6 +195,33 @@ void KERNEL(winograd_weights)(const rw_packed *weights, float *transformed) {
                 spread_weights(weights->data + j * weights->depth + c * width, channels * width,
                                count, to, row);
         }
+    }
+}
+
+void KERNEL(winograd_margins)(const float *filter, size_t channels, size_t columns,
+                              float *margins) {
+    for (size_t j = 0; j < columns; j += LANES) {
+        size_t lanes = rw_lesser(LANES, columns - j);
+        vec total = {0}, peak = {0}, strongest = {0}, weakest = vec_splat(INFINITY);
+        ivec zeros = {0};
+        for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
+            vec sum = {0};
+            for (size_t c = 0; c < channels; c++) {
+                vec size =
+                    vec_abs(vec_load_partial(filter + (tap * channels + c) * columns + j, lanes));
+                sum += size;
+                peak = vec_max(peak, size);
+                zeros -= size == 0;
+            }
+            total += sum;
+            strongest = vec_max(strongest, sum);
+            weakest = vec_min(weakest, sum);
+        }
+        ivec is_even = (strongest <= WIDEST_RANGE * weakest) & (total >= WIDEST_RANGE * peak) &
+                       (zeros <= (int32_t)(channels * TAPS * TAPS / 4));
+        vec norm = vec_sqrt(total) * vec_sqrt(peak); // A bound on it, which cannot underflow.
+        vec share = vec_select(is_even, vec_splat(EVEN_MARGIN), vec_splat(UNEVEN_MARGIN));
+        vec_store_partial(margins + j, norm * share, lanes);
     }
 }
 
@@ -195,29 +277,35 @@ static void multiply_points(const task *work, size_t column, size_t width, rw_me
     }
 }
 
-// The weights of one step along the depth for the columns from `column` on, in a panel.
-static vec weights_at(const rw_packed *packed, const float *panel, size_t width, size_t step,
-                      size_t column) {
-    if (!packed->interleaved)
-        return vec_load(panel + step * width + column);
-    const float *from = panel + (step - step % 2) * width + 2 * column;
+// A vector of one patch's columns, from `column` on in a panel of the direct convolution's weights.
+typedef struct patch_vector {
+    const rw_winograd *job;
+    patch at;
+    size_t height, length; // Of the part that lies in the image.
+    const float *panel;
+    size_t width, column;
+} patch_vector;
+
+INLINE vec weights_at(const patch_vector *part, size_t step) {
+    size_t width = part->width, column = part->column;
+    if (!HAS_INTERLEAVED_TILES || !part->job->weights.interleaved)
+        return vec_load(part->panel + step * width + column);
+    const float *from = part->panel + (step - step % 2) * width + 2 * column;
     vec a = vec_load(from), b = width - column > LANES / 2 ? vec_load(from + LANES) : a;
     return step % 2 ? __builtin_shufflevector(a, b, EVERY_OTHER(1))
                     : __builtin_shufflevector(a, b, EVERY_OTHER(0));
 }
 
-// The transforms would smear an infinity or a NaN over the patch, so such a patch is redone.
-static void convolve_directly(const rw_winograd *job, patch at, const float *panel, size_t width,
-                              size_t column, vec out[RW_PATCH][RW_PATCH]) {
+static void convolve_directly(const patch_vector *part, vec out[RW_PATCH][RW_PATCH]) {
     const float *pixels[SIDE][SIDE];
-    find_pixels(&job->windows, at, pixels);
-    size_t channels = job->windows.channels;
+    find_pixels(&part->job->windows, part->at, pixels);
+    size_t channels = part->job->windows.channels;
     for (size_t i = 0; i < RW_PATCH; i++) {
         vec sums[RW_PATCH] = {0};
         for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
             const float **line = &pixels[i + tap / TAPS][tap % TAPS];
             for (size_t c = 0; c < channels; c++) {
-                vec weights = weights_at(&job->weights, panel, width, tap * channels + c, column);
+                vec weights = weights_at(part, tap * channels + c);
                 EACH (j, RW_PATCH)
                     if (line[j])
                         sums[j] += line[j][c] * weights;
@@ -225,6 +313,38 @@ static void convolve_directly(const rw_winograd *job, patch at, const float *pan
         }
         memcpy(out[i], sums, sizeof sums);
     }
+}
+
+// Whether the sizes of the terms of output (i, j) add up to `needed`. The first few usually do.
+static bool terms_reach(const patch_vector *part, size_t i, size_t j, vec needed) {
+    enum { STRETCH = 8, CENTER = 4 };
+    const rw_windows *windows = &part->job->windows;
+    for (size_t turn = 0; turn < (size_t)TAPS * TAPS; turn++) {
+        size_t tap = (CENTER + turn) % ((size_t)TAPS * TAPS);
+        const float *pixel = pixel_at(windows, part->at, i + tap / TAPS, j + tap % TAPS);
+        for (size_t c = 0; pixel && c < windows->channels;) {
+            for (size_t end = rw_lesser(c + STRETCH, windows->channels); c < end; c++)
+                needed -= vec_abs(pixel[c] * weights_at(part, tap * windows->channels + c));
+            if (!vec_any(needed > 0))
+                return true;
+        }
+    }
+    return false;
+}
+
+// Whether the terms of every output reach `bar`. An output that does so itself proves it.
+static bool is_trusted(const patch_vector *part, vec out[RW_PATCH][RW_PATCH], vec bar) {
+    unsigned doubted = 0;
+    EACH (i, RW_PATCH)
+        EACH (j, RW_PATCH)
+            doubted |= (unsigned)vec_any(vec_abs(out[i][j]) < bar) << (i * RW_PATCH + j);
+    for (; doubted; doubted &= doubted - 1) {
+        size_t place = (size_t)__builtin_ctz(doubted), i = place / RW_PATCH, j = place % RW_PATCH;
+        if (i < part->height && j < part->length &&
+            !terms_reach(part, i, j, vec_select(vec_abs(out[i][j]) < bar, bar, (vec){0})))
+            return false;
+    }
+    return true;
 }
 
 // Returns whether all the outputs are finite.
@@ -252,12 +372,17 @@ static void gather_patch(const task *work, size_t index, const float *panel, siz
     size_t height = rw_lesser(RW_PATCH, down - at.y), length = rw_lesser(RW_PATCH, across - at.x);
     rw_sink sink =
         rw_sink_at(work->job->sink, (at.image * down + at.y) * across + at.x, columns.first);
+    float peak = work->peaks[index];
     for (size_t c = 0; c < columns.count; c += LANES) {
         vec out[RW_PATCH][RW_PATCH];
-        if (!gather_vector(work->products + index * rw_round_up(width, LANES) + c,
-                           work->product_step, out))
-            convolve_directly(work->job, at, panel, width, c, out);
         size_t lanes = rw_lesser(LANES, columns.count - c);
+        const patch_vector part = {work->job, at, height, length, panel, width, c};
+        vec bar = peak * vec_load_partial(work->job->margins + columns.first + c, lanes);
+        if (isinf(peak) ||
+            !gather_vector(work->products + index * rw_round_up(width, LANES) + c,
+                           work->product_step, out) ||
+            !is_trusted(&part, out, bar))
+            convolve_directly(&part, out);
         vec bias = sink.bias ? vec_load_partial(sink.bias + c, lanes) : (vec){0};
         for (size_t i = 0; i < height; i++) {
             EACH (j, RW_PATCH)
@@ -269,7 +394,8 @@ static void gather_patch(const task *work, size_t index, const float *panel, siz
 
 void KERNEL(winograd)(const rw_winograd *job, rw_span patches, rw_span columns, void *scratch) {
     const rw_packed *packed = &job->weights;
-    task work = {.job = job, .patches = patches, .weights = scratch};
+    task work = {.job = job, .patches = patches, .peaks = scratch};
+    work.weights = work.peaks + rw_round_up(patches.count, LINE_FLOATS);
     work.block = rw_winograd_block(job);
     work.input_step = patches.count * work.block + LINE_FLOATS;
     work.product_step = patches.count * rw_round_up(packed->panel, LANES) + LINE_FLOATS;

@@ -162,6 +162,7 @@ Suite *test_suite(void) {
     add_conversion_tests(cases);
     add_plan_tests(cases);
     add_session_tests(cases);
+    add_thread_tests(cases);
     add_random_graph_tests(cases);
     suite_add_tcase(suite, cases);
     return suite;

@@ -63,3 +63,4 @@ void add_contraction_tests(TCase *cases);
 void add_conversion_tests(TCase *cases);
 void add_plan_tests(TCase *cases);
 void add_session_tests(TCase *cases);
+void add_thread_tests(TCase *cases);

@@ -199,7 +199,7 @@ START_TEST(a_large_3x3_convolution_is_winograds_unless_exact) {
     rw_value *x = fed(SIZES(1, 32, 32, 32)), *filter = weights(SIZES(3, 3, 32, 64));
     expect_steps(OP("Elu", slide("Conv2D", OPERANDS(x, filter), 4, 1, 1)), "Winograd");
     rw_model_options exact = {.rewrite = &(rw_rewrite_options){.numerics = RW_EXACT}};
-    ck_assert_str_eq(steps_of(expect_agreement(inputs, exact)), "Conv2D _Map");
+    ck_assert_str_eq(steps_of(expect_agreement(inputs, exact)), "_Convolution");
 }
 END_TEST
 

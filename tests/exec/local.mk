@@ -6,9 +6,11 @@ tests_exec_executor_test_SOURCES = \
 	tests/exec/conversions.c \
 	tests/exec/plans.c \
 	tests/exec/random_graphs.c \
-	tests/exec/sessions.c
+	tests/exec/sessions.c \
+	tests/exec/threads.c
 tests_exec_executor_test_LDADD = librwc.la $(test_libraries)
-tests_exec_executor_test_LDFLAGS = $(test_link_flags) -Wl,--wrap=posix_memalign,--wrap=calloc
+tests_exec_executor_test_LDFLAGS = $(test_link_flags) \
+	-Wl,--wrap=posix_memalign,--wrap=calloc,--wrap=pthread_create
 
 TESTS += tests/exec/commands.sh
 EXTRA_DIST += tests/exec/commands.sh tests/exec/commands.pbtxt

@@ -2,14 +2,10 @@
 #include "tests/exec/builder.h"
 
 #include "exec/plan.h"
-#include "exec/threads.h"
 #include "graph/pages.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { WIDTH = 128 };
 
@@ -232,46 +228,6 @@ START_TEST(sessions_run_from_several_threads_at_once) {
 }
 END_TEST
 
-static atomic_int stale_scratches;
-
-static void check_scratch(const rw_run *run, const void *current, size_t index, void *scratch) {
-    (void)index;
-    if ((uintptr_t)scratch - (uintptr_t)current >= rw_threads_count(run->crew->threads))
-        stale_scratches++;
-}
-
-static bool alternate_scratch(void *data) {
-    rw_run run = {.crew = data};
-    char places[2][4];
-    for (int job = 0; job < 100000; job++) {
-        run.crew->scratch = places[job % 2];
-        rw_parallel(&run, 4, check_scratch, places[job % 2]);
-    }
-    return true;
-}
-
-// As it does when a node in a loop needs more than those before it.
-START_TEST(scratch_can_be_replaced_while_the_threads_are_awake) {
-    rw_crew crew = {.threads = rw_threads_create(4, &error), .scratch_size = 1};
-    ck_assert(rw_crew_lead(&crew, true, alternate_scratch, &crew));
-    rw_threads_free(crew.threads);
-    ck_assert_int_eq(stale_scratches, 0);
-}
-END_TEST
-
-START_TEST(a_forked_child_gets_threads_of_its_own) {
-    client only = make_client(make_network((rw_model_options){0}));
-    serve(&only);
-    pid_t child = fork();
-    if (!child) {
-        serve(&only);
-        _exit(only.agreed ? 0 : 1);
-    }
-    int status = -1;
-    ck_assert(waitpid(child, &status, 0) == child && status == 0);
-}
-END_TEST
-
 static void mark_element(void *data, size_t index) {
     const rw_kernel_call *call = data;
     ((float *)call->outputs->data)[index] = *(float *)call->data + (float)index;
@@ -326,8 +282,6 @@ void add_session_tests(TCase *cases) {
     tcase_add_test(cases, large_plans_are_bounded_by_their_memory);
     tcase_add_test(cases, plans_are_bounded_and_share_their_weights);
     tcase_add_loop_test(cases, sessions_run_from_several_threads_at_once, 0, 2);
-    tcase_add_test(cases, scratch_can_be_replaced_while_the_threads_are_awake);
-    tcase_add_test(cases, a_forked_child_gets_threads_of_its_own);
     tcase_add_test(cases, an_applications_kernel_runs_unless_it_declines);
     tcase_add_loop_test(cases, every_missing_op_is_named, 0, 2);
 }

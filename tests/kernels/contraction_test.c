@@ -203,6 +203,12 @@ static void check_convolution(void) {
     expect_convolution(&result, &windows, filter, false);
 }
 
+static const float *margins_of(const float *filter, size_t channels, size_t columns) {
+    float *margins = random_floats(columns);
+    kernels->winograd_margins(filter, channels, columns, margins);
+    return margins;
+}
+
 static void check_winograd(void) {
     rw_winograd job = {.windows = {.channels = between(0, 5) ? between(1, 40) : 140}};
     job.windows.z = RW_NO_SLIDE;
@@ -214,6 +220,7 @@ static void check_winograd(void) {
         batch * rw_parts(job.windows.y.output, RW_PATCH) * rw_parts(job.windows.x.output, RW_PATCH);
     const float *filter = random_floats(depth * columns);
     job.weights = pack(filter, depth, columns, 9);
+    job.margins = margins_of(filter, job.windows.channels, columns);
     if (between(0, 1)) {
         float *transformed = random_floats(4 * job.weights.size);
         kernels->winograd_weights(&job.weights, transformed);
@@ -229,6 +236,64 @@ static void check_winograd(void) {
                               scratch);
     }
     expect_convolution(&result, &job.windows, filter, false);
+}
+
+enum { SIDE = 12, CHANNELS = 32, COLUMNS = 20, DEPTH = 9 * CHANNELS };
+
+static void make_image_uneven(float *image) {
+    static const float spikes[] = {10, 100, 1e4f, 1e8f, 1e-30f, INFINITY, NAN};
+    size_t kind = between(0, 3), hot = between(0, SIDE * SIDE - 1);
+    float spike = spikes[between(0, 6)];
+    for (size_t pixel = 0; pixel < (size_t)SIDE * SIDE; pixel++) {
+        bool is_blank = between(0, 15);
+        for (size_t c = 0; c < CHANNELS; c++, image++) {
+            if (pixel == hot && (kind == 0 || (kind == 1 && c == 5)))
+                *image *= spike;
+            if (is_blank && (kind == 2 || (kind == 3 && c < CHANNELS / 2)))
+                *image = 0;
+        }
+    }
+}
+
+// Columns may have a single tap, faint taps, a single channel, or half of the channels.
+static void make_filter_uneven(float *filter) {
+    for (size_t column = between(0, COLUMNS); column < COLUMNS; column++)
+        for (size_t kind = between(0, 4), k = 0; k < DEPTH; k++) {
+            size_t tap = k / CHANNELS, c = k % CHANNELS;
+            const float factors[] = {tap == 0, tap == 8 ? 1 : 1e-4f, c == 5, c < CHANNELS / 2, 1};
+            filter[k * COLUMNS + column] *= factors[kind];
+        }
+}
+
+static void check_uneven_winograd(void) {
+    const rw_slide slide = {SIDE, SIDE, 3, 1, 1, 1};
+    float *image = random_rows((size_t)SIDE * SIDE, CHANNELS, CHANNELS);
+    float *filter = random_rows(DEPTH, COLUMNS, COLUMNS);
+    make_image_uneven(image);
+    make_filter_uneven(filter);
+    rw_winograd job = {{image, CHANNELS, CHANNELS, RW_NO_SLIDE, slide, slide},
+                       pack(filter, DEPTH, COLUMNS, 9),
+                       .margins = margins_of(filter, CHANNELS, COLUMNS),
+                       .sink = {random_rows((size_t)SIDE * SIDE, COLUMNS, COLUMNS), COLUMNS}};
+    rw_span patches = {0, SIDE * SIDE / 16};
+    kernels->winograd(&job, patches, (rw_span){0, COLUMNS},
+                      random_floats(rw_winograd_scratch(&job, patches.count) / sizeof(float)));
+    for (size_t at = 0; at < (size_t)SIDE * SIDE * COLUMNS; at++) {
+        double sum = 0, terms = 0, got = job.sink.data[at];
+        for (size_t k = 0; k < DEPTH; k++) {
+            size_t y = rw_slide_position(&slide, at / COLUMNS / SIDE, k / CHANNELS / 3);
+            size_t x = rw_slide_position(&slide, at / COLUMNS % SIDE, k / CHANNELS % 3);
+            if (y >= SIDE || x >= SIDE)
+                continue;
+            double term = (double)image[(y * SIDE + x) * CHANNELS + k % CHANNELS] *
+                          filter[k * COLUMNS + at % COLUMNS];
+            sum += term;
+            terms += fabs(term);
+        }
+        if (isfinite(sum) ? !(fabs(got - sum) <= 1e-5 * terms) : isfinite(got))
+            ck_abort_msg("%s: output %zu is %g, not %g; its terms make %g", kernels->name, at, got,
+                         sum, terms);
+    }
 }
 
 static void check_depthwise(void) {
@@ -268,6 +333,11 @@ START_TEST(winograd_matches_naive_loops) {
 }
 END_TEST
 
+START_TEST(winograd_errs_little_beside_the_terms_of_each_output) {
+    on_every_level(_i, check_uneven_winograd);
+}
+END_TEST
+
 START_TEST(depthwise_matches_naive_loops) {
     on_every_level(_i, check_depthwise);
 }
@@ -294,6 +364,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(cases, bfloat16_products_round_only_their_factors, 0, 40);
     tcase_add_loop_test(cases, convolutions_match_naive_loops, 0, 100);
     tcase_add_loop_test(cases, winograd_matches_naive_loops, 0, 50);
+    tcase_add_loop_test(cases, winograd_errs_little_beside_the_terms_of_each_output, 0, 100);
     tcase_add_loop_test(cases, depthwise_matches_naive_loops, 0, 200);
     tcase_add_test(cases, the_environment_caps_the_level);
     suite_add_tcase(suite, cases);

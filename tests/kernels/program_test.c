@@ -171,11 +171,32 @@ START_TEST(tiles_of_any_shape_read_every_kind_of_operand) {
 }
 END_TEST
 
+static void check_peaks(void) {
+    enum { COUNT = 4000 };
+    float *x = random_floats(COUNT), *y = random_floats(COUNT);
+    for (int cosine = 0; cosine < 2; cosine++) {
+        for (int i = 0; i < COUNT; i++)
+            x[i] = (cosine ? 0 : (float)M_PI_2) + (float)i * 1e-6f;
+        const rw_instruction only = {.opcode = cosine ? RW_DO_COS : RW_DO_SIN};
+        kernels->program(&(rw_program){&only, 1}, NULL, &(rw_tile){x, y, .rows = 1, COUNT});
+        float greatest = 0;
+        for (int i = 0; i < COUNT; i++)
+            greatest = fmaxf(greatest, y[i]);
+        ck_assert(y[0] == 1 && greatest == 1);
+    }
+}
+
+START_TEST(sines_reach_one_and_never_pass_it) {
+    on_every_level(0, check_peaks);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("elementwise programs");
     TCase *cases = tcase_create("all");
     tcase_add_loop_test(cases, functions_match_libm, RW_DO_CLAMP, RW_DO_GELU_TANH + 1);
     tcase_add_loop_test(cases, tiles_of_any_shape_read_every_kind_of_operand, 0, 30);
+    tcase_add_test(cases, sines_reach_one_and_never_pass_it);
     suite_add_tcase(suite, cases);
     return suite;
 }

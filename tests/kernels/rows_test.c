@@ -74,8 +74,7 @@ static void check_norm(void) {
         for (size_t j = 0; j < job.columns; j++) {
             double exact = (row[j] - mean) / sqrt(variance + norm.epsilon);
             exact = exact * (norm.scale ? norm.scale[j] : 1) + (norm.shift ? norm.shift[j] : 0);
-            expect("a norm", job.output[i * job.output_stride + j], exact,
-                   1e-5 + 3e-6 * fabs(mean));
+            expect("a norm", job.output[i * job.output_stride + j], exact, 1e-5);
         }
     }
 }
@@ -183,10 +182,34 @@ START_TEST(long_sums_do_not_drift) {
 }
 END_TEST
 
+static void check_constant_rows(void) {
+    size_t count = between(1, 1000);
+    float *row = random_floats(count), *result = random_floats(count);
+    float value = (float)between(1, 255), fraction = value / 77;
+    for (size_t i = 0; i < count; i++)
+        row[i] = fraction;
+    kernels->normalize(&(rw_rows){row, result, 0, 0, 1, count},
+                       (rw_norm){.epsilon = 1e-12f, .centers = true});
+    for (size_t i = 0; i < count; i++) {
+        expect("a constant row's norm", result[i], 0, 0);
+        row[i] = value;
+    }
+    kernels->pool(&(rw_pool_line){row, result, 1, 1, .pixel_stride = 1, .input_width = count,
+                                  .output_width = 1, .channels = 1, .taps = count, .step = 1,
+                                  .averages = true});
+    expect("a constant window's mean", *result, value, 0);
+}
+
+START_TEST(constant_rows_come_out_exactly) {
+    on_every_level(_i, check_constant_rows);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("row kernels");
     TCase *cases = tcase_create("all");
     tcase_add_loop_test(cases, kernels_match_naive_loops, 0, (int)(sizeof checks / sizeof *checks));
+    tcase_add_loop_test(cases, constant_rows_come_out_exactly, 0, 40);
     tcase_add_test(cases, long_sums_do_not_drift);
     suite_add_tcase(suite, cases);
     return suite;

@@ -1,6 +1,5 @@
 // Decides where Winograd's algorithm pays, and deals out its patches.
 #include "exec/contract/contraction.h"
-#include "exec/model.h"
 #include "exec/planning.h"
 
 typedef struct winograd {
@@ -8,7 +7,7 @@ typedef struct winograd {
     rw_tiling tiling; // Its rows are patches.
     size_t chunk;     // Patches that share one transform of the weights.
     bool keeps_weights;
-    const float *transformed;
+    const float *transformed, *margins;
     rw_foresight foresight;
 } winograd;
 
@@ -36,7 +35,7 @@ static void convolve_part(const rw_run *run, const void *state, size_t task, voi
     rw_bind_epilogue(run, &of->epilogue, &epilogue);
     rw_tile whole = rw_output_tile(run, of->output, (rw_span){0}, (rw_span){0});
     rw_winograd job = {rw_bind_windows(run, of->windows, of->input, 0),
-                       rw_right_matrix(run, &of->right, 0), step->transformed,
+                       rw_right_matrix(run, &of->right, 0), step->transformed, step->margins,
                        .sink = rw_tile_sink(&epilogue, &whole)};
     rw_span part = rw_task_rows(&step->tiling, task),
             columns = rw_task_columns(&step->tiling, task);
@@ -71,6 +70,13 @@ static void transform_weights(void *packed, const void *context) {
     job->kernels->winograd_weights(&job->weights, packed);
 }
 
+static void measure_weights(void *packed, const void *context) {
+    const rw_planner *planner = context;
+    const rw_tensor *filter = rw_plan_constant(planner, 1);
+    const int64_t *sizes = filter->sizes + filter->rank - 2;
+    planner->kernels->winograd_margins(filter->data, (size_t)sizes[0], (size_t)sizes[1], packed);
+}
+
 static bool is_plain_3(const rw_slide *slide) {
     return slide->taps == 3 && slide->stride == 1 && slide->dilation == 1;
 }
@@ -81,7 +87,7 @@ bool rw_plan_winograd(rw_planner *planner, const rw_contraction *of) {
     if (!of->has_windows || of->groups != 1 || layout->panel == 1 || layout->in_pairs ||
         !is_plain_3(&windows->y) || !is_plain_3(&windows->x) || !rw_slide_is_identity(&windows->z))
         return false;
-    if (rw_planning_of(planner)->model->rewrite.numerics == RW_EXACT)
+    if (!rw_node_int(planner->node, "winograd") || !of->right.input.constant)
         return false;
     size_t images = of->rows / windows->y.output / windows->x.output;
     rw_winograd job = {.windows = *windows, .weights = *layout};
@@ -93,13 +99,15 @@ bool rw_plan_winograd(rw_planner *planner, const rw_contraction *of) {
                                 .column_unit = layout->panel},
                      .chunk = rw_lesser(rw_greater(rw_cache_size() * 3 / 5 / patch_bytes, 32), 64)};
     // Fetching transformed weights beats computing them only if enough patches hide the wait.
-    step.keeps_weights = of->right.input.constant && step.tiling.rows >= 32 &&
-                         4 * layout->size * sizeof(float) <= 4 * rw_cache_size();
+    step.keeps_weights =
+        step.tiling.rows >= 32 && 4 * layout->size * sizeof(float) <= 4 * rw_cache_size();
     rw_choose_parts(planner, &step.tiling, part_cycles, &step);
     // Small convolutions gain nothing that would make up for rounding more.
     double directly = rw_product_cycles(planner, of->rows, layout->depth, layout->columns);
     if (directly < 1e5 || step.tiling.cycles * (double)rw_tiling_tasks(&step.tiling) > directly)
         return false;
+    step.margins = rw_plan_packed(planner, 1, "Winograd's margins", layout->columns * sizeof(float),
+                                  measure_weights, planner);
     if (step.keeps_weights)
         step.transformed = rw_plan_packed(
             planner, 1, rw_format(planner->arena, "Winograd for %s", planner->kernels->name),

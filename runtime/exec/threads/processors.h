@@ -1,0 +1,10 @@
+// How many processors the process may use.
+#pragma once
+
+#include <stddef.h>
+
+size_t rw_usable_processors(void);
+
+// The tightest quota of the process's control groups and of those above them, or SIZE_MAX.
+// `membership` is as /proc/self/cgroup, and `mounts` as /sys/fs/cgroup.
+size_t rw_processors_in_quota(const char *membership, const char *mounts);
