@@ -2,6 +2,7 @@
 #include "channels/analysis.h"
 
 #include "graph/compact.h"
+#include "graph/op_ids.h"
 #include "ops/evaluate.h"
 #include "ops/infer.h"
 
@@ -89,7 +90,7 @@ static bool skips_element(rw_analysis *analysis, const rw_use *use, int element)
 
 static bool reads_only_other_sizes(rw_analysis *analysis, const rw_node *node) {
     const rw_track *track = rw_operand_track(analysis, node, 0);
-    if (!track || !rw_op_is(node->op, "Shape") || node->invalid)
+    if (!track || node->op->key != RW_OP_Shape || node->invalid)
         return false;
     RW_EACH_USE (use, node->outputs)
         if (!skips_element(analysis, use, track->axis))

@@ -2,10 +2,10 @@
 // holds afterwards comes from the op's own evaluation, so a user's op needs no more than its trait.
 #include "channels/analysis.h"
 
+#include "graph/op_ids.h"
 #include "ops/evaluate.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { NO_CHANNEL = -1 };
 
@@ -56,36 +56,77 @@ const rw_lane *rw_align_operand(rw_analysis *analysis, const rw_track *output, i
     return lanes;
 }
 
-static bool is_one_of(const rw_node *node, const char *const *names) {
-    for (; *names && !node->op->is_user_op; names++)
-        if (!strcmp(node->op->name, *names))
+static bool is_one_of(const rw_node *node, const uint64_t *keys) {
+    for (; *keys; keys++)
+        if (node->op->key == *keys)
             return true;
     return false;
 }
 
 static bool is_batch_norm(const rw_node *node) {
     return node->input_count == 5 &&
-           is_one_of(node, (const char *[]){"FusedBatchNorm", "FusedBatchNormV2",
-                                            "FusedBatchNormV3", "BatchNormalization", NULL});
+           is_one_of(node, (uint64_t[]){RW_OP_FusedBatchNorm, RW_OP_FusedBatchNormV2,
+                                        RW_OP_FusedBatchNormV3, RW_OP_onnx_BatchNormalization, 0});
 }
 
 static bool is_product(const rw_node *node) {
-    return node->input_count == 2 && is_one_of(node, (const char *[]){"Mul", NULL});
+    return node->input_count == 2 && is_one_of(node, (uint64_t[]){RW_OP_Mul, RW_OP_onnx_Mul, 0});
 }
 
 // The ops that have no domain errors.
 static bool keeps_finite(const rw_node *node) {
-    static const char *const names[] = {
-        "Abs",         "Add",         "AddN",     "AddV2",     "BiasAdd", "Cast",
-        "Clip",        "ClipByValue", "Elu",      "Erf",       "Erfc",    "Gelu",
-        "HardSigmoid", "HardSwish",   "Identity", "LeakyRelu", "Maximum", "Minimum",
-        "Mul",         "Neg",         "Relu",     "Relu6",     "Selu",    "Sigmoid",
-        "Softplus",    "Softsign",    "Square",   "Sub",       "Tanh",    NULL};
-    return is_one_of(node, names) || is_batch_norm(node);
+    static const uint64_t keys[] = {RW_OP_Abs,
+                                    RW_OP_Add,
+                                    RW_OP_AddN,
+                                    RW_OP_AddV2,
+                                    RW_OP_BiasAdd,
+                                    RW_OP_Cast,
+                                    RW_OP_ClipByValue,
+                                    RW_OP_Elu,
+                                    RW_OP_Erf,
+                                    RW_OP_Erfc,
+                                    RW_OP_Identity,
+                                    RW_OP_LeakyRelu,
+                                    RW_OP_Maximum,
+                                    RW_OP_Minimum,
+                                    RW_OP_Mul,
+                                    RW_OP_Neg,
+                                    RW_OP_Relu,
+                                    RW_OP_Relu6,
+                                    RW_OP_Selu,
+                                    RW_OP_Sigmoid,
+                                    RW_OP_Softplus,
+                                    RW_OP_Softsign,
+                                    RW_OP_Square,
+                                    RW_OP_Sub,
+                                    RW_OP_Tanh,
+                                    RW_OP_onnx_Abs,
+                                    RW_OP_onnx_Add,
+                                    RW_OP_onnx_Cast,
+                                    RW_OP_onnx_Clip,
+                                    RW_OP_onnx_Elu,
+                                    RW_OP_onnx_Erf,
+                                    RW_OP_onnx_Gelu,
+                                    RW_OP_onnx_HardSigmoid,
+                                    RW_OP_onnx_HardSwish,
+                                    RW_OP_onnx_Identity,
+                                    RW_OP_onnx_LeakyRelu,
+                                    RW_OP_onnx_Mul,
+                                    RW_OP_onnx_Neg,
+                                    RW_OP_onnx_Relu,
+                                    RW_OP_onnx_Selu,
+                                    RW_OP_onnx_Sigmoid,
+                                    RW_OP_onnx_Softplus,
+                                    RW_OP_onnx_Softsign,
+                                    RW_OP_onnx_Sub,
+                                    RW_OP_onnx_Tanh,
+                                    0};
+    return is_one_of(node, keys) || is_batch_norm(node);
 }
 
 static bool is_quotient(const rw_node *node) {
-    return node->input_count == 2 && is_one_of(node, (const char *[]){"RealDiv", "Div", NULL});
+    return node->input_count == 2 &&
+           is_one_of(node, (uint64_t[]){RW_OP_RealDiv, RW_OP_Div, RW_OP_onnx_Div, 0});
 }
 
 // The op's result for one element of each channel, with 0 for whatever is not constant.
@@ -150,7 +191,7 @@ static const rw_tensor *scale_within(const rw_value *factor, int width) {
     const rw_node *node = factor->node;
     for (int side = 0; side < 2 && is_product(node); side++) {
         const rw_tensor *other = rw_operand_constant(node, 1 - side);
-        if (rw_op_is(rw_node_input(node, side)->node->op, "Rsqrt") && other &&
+        if (rw_node_input(node, side)->node->op->key == RW_OP_Rsqrt && other &&
             rw_tensor_count(other) == width)
             return other;
     }

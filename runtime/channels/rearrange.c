@@ -1,6 +1,7 @@
 // Ops that move, pick or pool elements. Each is followed only where the channel axis provably
 // survives; a result whose lanes repeat or interleave is fine.
 #include "channels/analysis.h"
+#include "graph/op_ids.h"
 
 #include <string.h>
 
@@ -112,7 +113,7 @@ bool rw_trim_shape(rw_analysis *analysis, const rw_track *output, int input) {
     rw_dim element = rw_facts_element(analysis->graph->shapes, &shape->facts, output->axis);
     if (element == -1)
         return true;
-    if (element != output->width || !(shape->facts.constant || rw_op_is(shape->node->op, "Pack")))
+    if (element != output->width || !(shape->facts.constant || shape->node->op->key == RW_OP_Pack))
         return false;
     rw_add_trim(analysis, (rw_trim){output->node, input, output->axis, output, true});
     return true;
@@ -232,27 +233,23 @@ static bool follow_depth_to_space(rw_analysis *analysis, rw_node *node, const rw
 }
 
 bool rw_follow_rearrangement(rw_analysis *analysis, rw_node *node) {
-    static const struct {
-        const char *op;
-        bool (*follow)(rw_analysis *analysis, rw_node *node, const rw_track *input);
-    } followers[] = {
-        {"Reshape", follow_reshape},
-        {"Squeeze", follow_squeeze},
-        {"Transpose", follow_transpose},
-        {"StridedSlice", follow_strided_slice},
-        {"Slice", follow_slice},
-        {"Pad", follow_pad},
-        {"PadV2", follow_pad},
-        {"MirrorPad", follow_pad},
-        {"SpaceToBatchND", follow_space_and_batch},
-        {"BatchToSpaceND", follow_space_and_batch},
-        {"SpaceToDepth", follow_space_to_depth},
-        {"DepthToSpace", follow_depth_to_space},
-    };
     const rw_track *input = first_track(analysis, node);
-    for (size_t i = 0; input && i < RW_COUNT(followers); i++)
-        if (rw_op_is(node->op, followers[i].op))
-            return followers[i].follow(analysis, node, input);
+    if (!input)
+        return false;
+    switch (node->op->key) {
+    case RW_OP_Reshape: return follow_reshape(analysis, node, input);
+    case RW_OP_Squeeze: return follow_squeeze(analysis, node, input);
+    case RW_OP_Transpose: return follow_transpose(analysis, node, input);
+    case RW_OP_StridedSlice: return follow_strided_slice(analysis, node, input);
+    case RW_OP_Slice: return follow_slice(analysis, node, input);
+    case RW_OP_Pad:
+    case RW_OP_PadV2:
+    case RW_OP_MirrorPad: return follow_pad(analysis, node, input);
+    case RW_OP_SpaceToBatchND:
+    case RW_OP_BatchToSpaceND: return follow_space_and_batch(analysis, node, input);
+    case RW_OP_SpaceToDepth: return follow_space_to_depth(analysis, node, input);
+    case RW_OP_DepthToSpace: return follow_depth_to_space(analysis, node, input);
     // The rest, like ExpandDims, keep their elements in order.
-    return input && follow_view(analysis, node, input);
+    default: return follow_view(analysis, node, input);
+    }
 }

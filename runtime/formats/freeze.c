@@ -2,6 +2,7 @@
 // values that may hold the same handle form a class, which is frozen whole or not at all: each of
 // its values then carries the tensor itself.
 #include "formats/saved_model.h"
+#include "graph/op_ids.h"
 
 typedef struct handle {
     rw_value *value;
@@ -19,12 +20,13 @@ typedef struct freezer {
 
 // The ops that take a variable's handle only to read it, and their twins that take a tensor.
 static const struct reading {
-    const char *op, *twin, *type_attr;
+    uint64_t op;
+    const char *twin, *type_attr;
 } readings[] = {
-    {"ReadVariableOp", "Identity", "T"},
-    {"ResourceGather", "Gather", "Tparams"},
-    {"ResourceGatherNd", "GatherNd", "Tparams"},
-    {"VariableShape", "Shape", "T"},
+    {RW_OP_ReadVariableOp, "Identity", "T"},
+    {RW_OP_ResourceGather, "Gather", "Tparams"},
+    {RW_OP_ResourceGatherNd, "GatherNd", "Tparams"},
+    {RW_OP_VariableShape, "Shape", "T"},
 };
 
 static bool starts_with(const rw_node *node, const char *prefix) {
@@ -33,7 +35,7 @@ static bool starts_with(const rw_node *node, const char *prefix) {
 
 static const struct reading *reading_of(const rw_node *node) {
     for (size_t i = 0; i < RW_COUNT(readings); i++)
-        if (rw_op_is(node->op, readings[i].op) && node->output_count == 1)
+        if (node->op->key == readings[i].op && node->output_count == 1)
             return &readings[i];
     return NULL;
 }
@@ -158,8 +160,8 @@ static bool needs_reference(const rw_use *use) {
         return true;
     return use == node->inputs &&
            (starts_with(node, "Assign") || strstr(node->op->name, "StridedSliceAssign") ||
-            (starts_with(node, "Scatter") && !rw_op_is(node->op, "ScatterNd")) ||
-            rw_op_is(node->op, "CountUpTo") || rw_op_is(node->op, "IsVariableInitialized"));
+            (starts_with(node, "Scatter") && node->op->key != RW_OP_ScatterNd) ||
+            node->op->key == RW_OP_CountUpTo || node->op->key == RW_OP_IsVariableInitialized);
 }
 
 static bool only_reads(const freezer *freezer, const rw_use *use, bool is_reference) {
@@ -182,7 +184,7 @@ static void judge(freezer *freezer, rw_value *value, const rw_tensor *const *val
     } else if (!(node->graph->name && value->fed)) {
         class->is_stuck |= !rw_pointer_set_has(&freezer->passing_nodes, node);
     }
-    bool is_reference = tensor ? !rw_op_is(node->op, "VarHandleOp") : is_reference_passer(node);
+    bool is_reference = tensor ? node->op->key != RW_OP_VarHandleOp : is_reference_passer(node);
     RW_EACH_USE (use, value)
         class->is_stuck |= !only_reads(freezer, use, is_reference);
 }

@@ -1,6 +1,7 @@
 // Finds the checkpoint's key for each variable by following what the model's own restore op would
 // do, which works alike for TensorFlow 1, where that op is in the graph, and 2, where it is a call.
 #include "formats/saved_model.h"
+#include "graph/op_ids.h"
 
 typedef struct tracer {
     rw_source *source;
@@ -32,7 +33,7 @@ void rw_mark_ancestors(rw_arena *arena, rw_node *node, bool *marks) {
 
 static const rw_value *skip_identities(const rw_value *value) {
     enum { MOST = 16 };
-    for (int i = 0; i < MOST && value && rw_op_is(value->node->op, "Identity"); i++)
+    for (int i = 0; i < MOST && value && value->node->op->key == RW_OP_Identity; i++)
         value = rw_node_input(value->node, 0);
     return value;
 }
@@ -70,7 +71,7 @@ static const rw_node *main_node(const rw_value *value, const rw_node *const *bou
 static void trace_assignment(tracer *tracer, const rw_node *node, const rw_node *const *bound) {
     const rw_node *variable = main_node(rw_node_input(node, 0), bound);
     const rw_value *value = skip_identities(rw_node_input(node, 1));
-    if (!variable || !value || !rw_op_is(value->node->op, "RestoreV2"))
+    if (!variable || !value || value->node->op->key != RW_OP_RestoreV2)
         return;
     rw_restored *restored = &tracer->restored[variable->id];
     size_t index = (size_t)value->port;
@@ -80,7 +81,7 @@ static void trace_assignment(tracer *tracer, const rw_node *node, const rw_node 
 
 static void trace_node(tracer *tracer, const rw_node *node, const rw_node *const *bound) {
     rw_source *source = tracer->source;
-    if (rw_op_is(node->op, "Assign") || rw_op_is(node->op, "AssignVariableOp"))
+    if (node->op->key == RW_OP_Assign || node->op->key == RW_OP_AssignVariableOp)
         trace_assignment(tracer, node, bound);
     const rw_attr *callee = rw_node_attr(node, "f");
     if (!callee || callee->kind != RW_ATTR_FUNC || callee->is_list)

@@ -2,6 +2,7 @@
 // frozen variables needs it, such as a lookup table or a variable that the signature changes.
 #include "formats/formats.h"
 #include "formats/saved_model.h"
+#include "graph/op_ids.h"
 
 typedef struct model_reader {
     rw_source *source;
@@ -168,7 +169,7 @@ static void add_interface(model_reader *reader) {
                 rw_graph_add_result(graph, value);
         } else if (value->node->op == graph->module->context->placeholder) {
             rw_graph_add_parameter(graph, value);
-        } else if (!rw_op_is(value->node->op, "PlaceholderWithDefault")) {
+        } else if (value->node->op->key != RW_OP_PlaceholderWithDefault) {
             aliases[i].tensor = cut_at(reader, value, entry->value)->node->name->text;
         }
     }
@@ -179,8 +180,8 @@ static void add_interface(model_reader *reader) {
 // ---- What the signature needs
 
 static bool is_variable(const rw_node *node) {
-    return rw_op_is(node->op, "VarHandleOp") || rw_op_is(node->op, "VariableV2") ||
-           rw_op_is(node->op, "Variable");
+    return node->op->key == RW_OP_VarHandleOp || node->op->key == RW_OP_VariableV2 ||
+           node->op->key == RW_OP_Variable;
 }
 
 static bool holds_state(const rw_node *node) {
@@ -283,7 +284,7 @@ static rw_node *add_named_node(rw_graph *graph, const char *op, int input_count,
 // A variable that the signature changes stays one, and the initializer gives it its first value.
 static void assign_on_loading(rw_node *variable, const rw_tensor *tensor, rw_node *restore) {
     rw_graph *graph = variable->graph;
-    bool is_handle = rw_op_is(variable->op, "VarHandleOp");
+    bool is_handle = variable->op->key == RW_OP_VarHandleOp;
     rw_value *value = rw_constant_new(graph, tensor);
     rw_node *assign =
         add_named_node(graph, is_handle ? "AssignVariableOp" : "Assign", 2, !is_handle);

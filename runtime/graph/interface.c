@@ -1,5 +1,6 @@
 // What a graph's caller feeds and fetches, by the names that users give.
 #include "graph/graph.h"
+#include "graph/op_ids.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -146,7 +147,7 @@ bool rw_graph_pin_shape(rw_graph *graph, const char *name, int rank, const int64
     if (!value)
         return false;
     const rw_op *op = value->node->op;
-    if (op != graph->module->context->placeholder && !rw_op_is(op, "PlaceholderWithDefault"))
+    if (op != graph->module->context->placeholder && op->key != RW_OP_PlaceholderWithDefault)
         return rw_fail(error, RW_INVALID, "`%s` is a %s, not an input, so it declares no shape",
                        name, op->name);
     if (rank < 0 || rank > RW_MAX_RANK)

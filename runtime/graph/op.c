@@ -1,6 +1,7 @@
 #include "graph/op.h"
 
 #include "graph/graph.h"
+#include "graph/op_ids.h"
 
 #include <string.h>
 
@@ -52,16 +53,17 @@ rw_op *rw_context_declare(rw_context *context, const rw_op_declaration *declarat
     *op = (rw_op){.dialect = declaration->dialect,
                   .name = declaration->name,
                   .declaration = declaration,
+                  .key = declaration->key,
                   .traits = declaration->traits,
                   .last_version = declaration->last_version,
                   .id = (uint32_t)context->ops.count};
     RW_PUSH(context->arena, context->ops, op);
     rw_table_add(&context->ops_by_name, context->arena, rw_hash_text(op->name), op);
-    if (rw_op_is(op, "Const"))
+    if (op->key == RW_OP_Const)
         context->constant = op;
-    else if (rw_op_is(op, "Placeholder"))
+    else if (op->key == RW_OP_Placeholder)
         context->placeholder = op;
-    else if (rw_op_is(op, "Identity"))
+    else if (op->key == RW_OP_Identity)
         context->identity = op;
     return op;
 }

@@ -21,8 +21,9 @@ static inline bool rw_versions_have(rw_versions versions, int version) {
 typedef struct rw_op {
     const char *dialect, *name;
     const rw_op_declaration *declaration; // NULL for an op that nobody declared.
-    uint32_t traits;                      // An undeclared op counts as stateful.
-    uint32_t id;                          // Its index in context->ops; 0 for every undeclared op.
+    uint64_t key;     // One of graph/op_ids.h for an op of the prelude; 0 for an undeclared one.
+    uint32_t traits;  // An undeclared op counts as stateful.
+    uint32_t id;      // Its index in context->ops; 0 for every undeclared op.
     int last_version; // The declaration's, or the newest that its author knew; 0 for no bound.
     bool is_user_op;
     const struct rw_semantics *semantics; // See ops/semantics.h; may be NULL.

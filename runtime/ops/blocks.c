@@ -1,4 +1,5 @@
 // Ops that trade blocks of spatial positions for batch entries or for channels.
+#include "graph/op_ids.h"
 #include "ops/arrange.h"
 #include "ops/families.h"
 
@@ -137,7 +138,7 @@ static bool infer_depth_blocks(rw_inference *call) {
     for (int axis = 1; axis < 4; axis++) {
         bool is_channel = axis == (channels_first ? 1 : 3);
         rw_dim factor = is_channel ? block * block : block;
-        if (is_channel == rw_op_is(call->node->op, "SpaceToDepth"))
+        if (is_channel == (call->node->op->key == RW_OP_SpaceToDepth))
             output.dims[axis] = rw_dim_multiply(call->shapes, output.dims[axis], factor);
         else if (!rw_divide_evenly(call, &output.dims[axis], factor))
             return false;
@@ -154,7 +155,7 @@ static bool evaluate_depth_blocks(rw_evaluation *call) {
         {{BATCH, CHANNEL, ROW, BLOCK_ROW, COLUMN, BLOCK_COLUMN},
          {BATCH, BLOCK_ROW, BLOCK_COLUMN, CHANNEL, ROW, COLUMN}},
     };
-    bool to_depth = rw_op_is(call->node->op, "SpaceToDepth");
+    bool to_depth = call->node->op->key == RW_OP_SpaceToDepth;
     bool channels_first = has_channels_first(call->node);
     const int64_t *deep = (to_depth ? call->outputs : call->inputs[0])->sizes;
     int64_t block = rw_node_int(call->node, "block_size"), sizes[PARTS];

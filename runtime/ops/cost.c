@@ -1,4 +1,5 @@
 // Counts the arithmetic of a node, as the textbook form of its op would do it.
+#include "graph/op_ids.h"
 #include "ops/composite.h"
 #include "ops/semantics.h"
 
@@ -153,7 +154,7 @@ static double count_flops(const rw_node *node) {
     for (size_t i = 0; i < RW_COUNT(counters) && !strcmp(op->dialect, RW_TF_DIALECT); i++)
         if (is_listed(counters[i].ops, op->name))
             return counters[i].count(node) + fused * outputs(node);
-    if (rw_op_is(op, "AddN"))
+    if (op->key == RW_OP_AddN)
         return outputs(node) * (node->input_count - 1);
     if (op->semantics && op->semantics->moved_inputs)
         return 0;

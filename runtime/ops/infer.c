@@ -1,5 +1,6 @@
 #include "ops/infer.h"
 
+#include "graph/op_ids.h"
 #include "ops/elements.h"
 #include "ops/operands.h"
 #include "ops/signature.h"
@@ -67,7 +68,7 @@ static void forget_contents(rw_shapes *shapes, const rw_node *node, rw_facts *fa
         return;
     rw_dim dims[RW_MAX_RANK];
     for (int axis = 0; axis < shape->rank; axis++) {
-        bool is_batch = axis == 0 && !rw_op_is(node->op, "PlaceholderWithDefault");
+        bool is_batch = axis == 0 && node->op->key != RW_OP_PlaceholderWithDefault;
         dims[axis] = shape->dims[axis] >= 0 && !is_batch ? shape->dims[axis]
                                                          : rw_facts_own_size(shapes, facts, axis);
     }

@@ -1,6 +1,7 @@
 // Evaluating a graph node by node, freeing each tensor after its last reader.
 #include "ops/evaluate.h"
 
+#include "graph/op_ids.h"
 #include "graph/symbols.h"
 #include "ops/infer.h"
 #include "ops/operands.h"
@@ -153,7 +154,7 @@ static bool produce(interpreter *run, rw_evaluation *call, const rw_semantics *s
     const rw_tensor *tensor = is_constant ? rw_node_tensor(node, "value") : NULL;
     if (tensor && (tensor->data || !rw_tensor_bytes(tensor))) {
         publish(run, node->outputs, tensor, NULL);
-    } else if (rw_op_is(node->op, "Switch")) {
+    } else if (node->op->key == RW_OP_Switch) {
         bool port = rw_tensor_integer(call->inputs[1], 0);
         share(run, &node->outputs[port], call->outputs[port], input_slot(run, node, 0));
     } else if (semantics->evaluate == rw_evaluate_copy || (node->op->traits & RW_CONTROL_FLOW)) {
@@ -231,7 +232,7 @@ static bool has_dead_edge(interpreter *run, const rw_node *node) {
 
 static bool step(interpreter *run, const rw_node *node) {
     mark_dead(run, node);
-    if (rw_op_is(node->op, "Merge") && node->output_count == 2) {
+    if (node->op->key == RW_OP_Merge && node->output_count == 2) {
         run->states[node->id].dead = !merge(run, node);
     } else if (!has_dead_edge(run, node)) {
         run->states[node->id].dead = false;

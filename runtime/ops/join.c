@@ -1,4 +1,5 @@
 // Ops that join tensors along an axis, or cut one into pieces.
+#include "graph/op_ids.h"
 #include "ops/arrange.h"
 #include "ops/families.h"
 
@@ -30,7 +31,7 @@ static bool infer_joined(rw_inference *call, int first, int end, int rank, int a
 
 // Concat takes its axis first, and ConcatV2 last.
 static int first_piece(const rw_node *node) {
-    return rw_op_is(node->op, "Concat");
+    return node->op->key == RW_OP_Concat;
 }
 
 static bool infer_concat(rw_inference *call) {

@@ -1,4 +1,5 @@
 // Comparing, combining truth values, and choosing by them.
+#include "graph/op_ids.h"
 #include "ops/elementwise.h"
 #include "ops/families.h"
 #include "ops/operands.h"
@@ -79,7 +80,7 @@ static bool infer_equality(rw_inference *call) {
 static bool evaluate_equality(rw_evaluation *call) {
     if (call->outputs->rank || !(call->inputs[0]->rank || call->inputs[1]->rank))
         return rw_evaluate_elementwise(call);
-    rw_tensor_set_integer(call->outputs, 0, rw_op_is(call->node->op, "NotEqual"));
+    rw_tensor_set_integer(call->outputs, 0, call->node->op->key == RW_OP_NotEqual);
     return true;
 }
 

@@ -1,4 +1,5 @@
 // Pad, PadV2 and MirrorPad.
+#include "graph/op_ids.h"
 #include "ops/arrange.h"
 #include "ops/families.h"
 
@@ -8,7 +9,7 @@ static int mirror_gap(const rw_node *node) {
 }
 
 static bool check_padding(rw_inference *call, rw_dim padding, rw_dim size) {
-    if (!rw_op_is(call->node->op, "MirrorPad") || size < 0 || padding <= 0 ||
+    if (call->node->op->key != RW_OP_MirrorPad || size < 0 || padding <= 0 ||
         padding <= size - mirror_gap(call->node))
         return rw_require_at_least(call, padding, 0, "a padding");
     return RW_REJECT(call, "size %" PRId64 " is too small to mirror %" PRId64 " elements", size,

@@ -1,5 +1,6 @@
 // MatMul, BatchMatMul and Einsum. Each labels the axes of its operands and its output, and the rest
 // follows from the labels.
+#include "graph/op_ids.h"
 #include "ops/arrange.h"
 #include "ops/families.h"
 #include "ops/multiply.h"
@@ -108,7 +109,7 @@ static bool infer_product(rw_inference *call) {
     equation parsed;
     if (!rw_require_arithmetic(call) || !read_equation(call->node, &parsed, call->error))
         return false;
-    if (parsed.operand_count != call->input_count && rw_op_is(call->node->op, "Einsum"))
+    if (parsed.operand_count != call->input_count && call->node->op->key == RW_OP_Einsum)
         return RW_REJECT(call, "the equation needs %d operands", parsed.operand_count);
     label_sizes sizes = {0};
     for (int i = 0; i < parsed.operand_count; i++) {

@@ -1,4 +1,5 @@
 // Ops that pick or place elements by their order. Of equal elements, the earlier comes first.
+#include "graph/op_ids.h"
 #include "ops/families.h"
 #include "ops/operands.h"
 #include "ops/walk.h"
@@ -60,7 +61,7 @@ static bool evaluate_arg_extreme(rw_evaluation *call) {
     if (!rw_resolve_axis(rw_tensor_integer(call->inputs[1], 0), input->rank, &axis, call->error))
         return false;
     rw_slab slab = rw_slab_around(input, axis);
-    const uint64_t *keys = order_keys(call->scratch, input, rw_op_is(call->node->op, "ArgMin"), 0);
+    const uint64_t *keys = order_keys(call->scratch, input, call->node->op->key == RW_OP_ArgMin, 0);
     for (int64_t outer = 0; outer < slab.outer; outer++)
         for (int64_t inner = 0; inner < slab.inner; inner++) {
             const uint64_t *line = keys + outer * slab.length * slab.inner + inner;
@@ -187,7 +188,7 @@ static bool is_less(const rw_tensor *a, int64_t i, const rw_tensor *b, int64_t j
 
 static bool evaluate_search(rw_evaluation *call) {
     const rw_tensor *sorted = call->inputs[0], *values = call->inputs[1];
-    bool after_equals = rw_op_is(call->node->op, "UpperBound");
+    bool after_equals = call->node->op->key == RW_OP_UpperBound;
     for (int64_t i = 0, count = rw_tensor_count(values); i < count; i++) {
         int64_t row = i / values->sizes[1] * sorted->sizes[1], low = 0, high = sorted->sizes[1];
         while (low < high) {

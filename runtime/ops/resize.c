@@ -1,5 +1,6 @@
 // Resizing NHWC images. Positions are worked out in float32, as TensorFlow does, since another
 // rounding would pick other pixels.
+#include "graph/op_ids.h"
 #include "ops/arrange.h"
 #include "ops/families.h"
 #include "ops/positions.h"
@@ -44,7 +45,7 @@ rw_blend rw_resize_blend(const rw_node *node, int64_t input_size, int64_t output
                          int64_t position) {
     float shift = center_shift(node);
     float exact = ((float)position + shift) * spacing(node, input_size, output_size);
-    if (rw_op_is(node->op, "ResizeNearestNeighbor")) {
+    if (node->op->key == RW_OP_ResizeNearestNeighbor) {
         int64_t nearest = clamped(
             aligns_corners(node, input_size, output_size) ? roundf(exact) : exact, input_size);
         return (rw_blend){nearest, nearest, 0};

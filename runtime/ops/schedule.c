@@ -2,6 +2,7 @@
 // after all that enters it.
 #include "ops/schedule.h"
 
+#include "graph/op_ids.h"
 #include "ops/evaluate.h"
 
 #include <string.h>
@@ -27,7 +28,7 @@ typedef struct walker {
 } walker;
 
 static bool is_exit(const rw_node *node) {
-    return (node->op->traits & RW_CONTROL_FLOW) && rw_op_is(node->op, "Exit");
+    return node->op->key == RW_OP_Exit;
 }
 
 const rw_frame *rw_home_frame(const rw_schedule *schedule, const rw_node *node) {
@@ -88,7 +89,7 @@ static bool find_frame(walker *walk, const rw_node *node) {
     } else if (is_exit(node)) {
         RW_PUSH(walk->arena, frame->exits, node);
         walk->seen_from[node->id] = frame->parent;
-    } else if (rw_op_is(node->op, "Enter")) {
+    } else if (node->op->key == RW_OP_Enter) {
         walk->seen_from[node->id] = loop_entered(walk, node, frame);
     }
     return frame->depth < RW_DEEPEST_NESTING ||

@@ -1,4 +1,5 @@
 // Reducing the rows of a tensor in groups that another tensor names.
+#include "graph/op_ids.h"
 #include "ops/families.h"
 #include "ops/operands.h"
 #include "ops/totals.h"
@@ -120,7 +121,7 @@ static bool evaluate_segments(rw_evaluation *call) {
 // DenseBincount counts each row of a matrix apart.
 static bool infer_bincount(rw_inference *call) {
     const rw_shape *values = call->inputs[0]->shape;
-    int rank = rw_op_is(call->node->op, "DenseBincount") ? values->rank : 1;
+    int rank = call->node->op->key == RW_OP_DenseBincount ? values->rank : 1;
     rw_dim size;
     if (!read_count(call, 1, &size))
         return false;

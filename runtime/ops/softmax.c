@@ -1,4 +1,5 @@
 // Softmax over the last axis, and the losses built on it.
+#include "graph/op_ids.h"
 #include "ops/families.h"
 #include "ops/operands.h"
 #include "ops/walk.h"
@@ -30,7 +31,7 @@ static bool evaluate_softmax(rw_evaluation *call) {
     const rw_tensor *input = call->inputs[0];
     if (!rw_require_float(call, input->dtype))
         return false;
-    bool as_logarithm = rw_op_is(call->node->op, "LogSoftmax");
+    bool as_logarithm = call->node->op->key == RW_OP_LogSoftmax;
     rw_slab slab = rw_slab_around(input, input->rank - 1);
     double *row = RW_NEW(call->scratch, double, slab.length);
     for (int64_t at = 0; at < slab.outer * slab.length; at += slab.length) {

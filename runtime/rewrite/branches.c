@@ -1,5 +1,6 @@
 // Branches on constants. What can never run goes, and what must run stops being conditional. This
 // needs a sorted graph with facts, and leaves one that needs a new round.
+#include "graph/op_ids.h"
 #include "rewrite/inline.h"
 #include "rewrite/rewriter.h"
 
@@ -16,7 +17,7 @@ static int truth_of(const rw_value *condition) {
 // ---- Switch and Merge
 
 static int taken_port(rw_rewriter *rewriter, const rw_node *node) {
-    if (rw_role_of(rewriter, node) != RW_ROLE_SWITCH || !rw_op_is(node->op, "Switch") ||
+    if (rw_role_of(rewriter, node) != RW_ROLE_SWITCH || node->op->key != RW_OP_Switch ||
         node->invalid || rw_is_interface(rewriter, node) || rw_is_awaited(node) ||
         rw_role_of(rewriter, node->inputs[1].value->node) == RW_ROLE_LOOP)
         return -1;
@@ -47,7 +48,7 @@ static bool reads_dead(rw_rewriter *rewriter, const rw_node *node, uint32_t dead
 
 // Whether a Merge that runs can do without its dead inputs.
 static bool can_narrow(rw_rewriter *rewriter, const rw_node *merge, uint32_t dead) {
-    if (!rw_op_is(merge->op, "Merge") || merge->invalid || rw_node_is_fed(merge) ||
+    if (merge->op->key != RW_OP_Merge || merge->invalid || rw_node_is_fed(merge) ||
         merge->control_count || merge->outputs[1].result_count)
         return false;
     for (int i = 0; i < merge->input_count; i++)
@@ -159,15 +160,14 @@ static void resolve_if(rw_rewriter *rewriter, rw_node *node, bool truth) {
         attrs[2].name = "Tout";
         node->op =
             rw_module_op(rewriter->job->module, RW_TF_DIALECT,
-                         rw_op_is(node->op, "If") ? "StatefulPartitionedCall" : "PartitionedCall");
+                         node->op->key == RW_OP_If ? "StatefulPartitionedCall" : "PartitionedCall");
         node->attrs = rw_duplicate(node->graph->arena, attrs, RW_COUNT(attrs), sizeof *attrs);
         node->attr_count = RW_COUNT(attrs);
     }
 }
 
 static bool is_if(const rw_op *op) {
-    return rw_op_is(op, "If") || rw_op_is(op, "StatelessIf") ||
-           (!strcmp(op->name, "If") && !strcmp(op->dialect, RW_ONNX_DIALECT));
+    return op->key == RW_OP_If || op->key == RW_OP_StatelessIf || op->key == RW_OP_onnx_If;
 }
 
 void rw_resolve_branches(rw_rewriter *rewriter) {

@@ -1,6 +1,7 @@
 // Scoped allocation: parallel unary ops of one kind become one op, which works in place on a buffer
 // that their producers write into. Nodes are parallel if as many nodes of their op lie on the
 // longest path to each, so no merge can close a cycle.
+#include "graph/op_ids.h"
 #include "rewrite/selection.h"
 
 #include <stdlib.h>
@@ -169,7 +170,7 @@ static size_t find_candidates(rw_rewriter *rewriter, const rw_op *op, candidate 
         rw_state_of(rewriter, node)->place = level + (node->op == op);
         if (node->op == op && node->output_count == 1 && is_candidate(rewriter, node))
             found[count++] = (candidate){node, level};
-        if (!rw_op_is(node->op, "_ScopedAllocator"))
+        if (node->op->key != RW_OP__ScopedAllocator)
             continue;
         int64_t end = (int32_t)rw_node_int(node, "id") + 1L +
                       rw_node_list(node, "shapes", RW_ATTR_SHAPE)->count;
@@ -224,7 +225,7 @@ void rw_allocate_in_scopes(rw_rewriter *rewriter) {
 
 static void separate(rw_rewriter *rewriter, rw_node *split, const rw_node *merged) {
     const rw_node *concat = merged->inputs->value->node;
-    if (!rw_op_is(concat->op, "_ScopedAllocatorConcat") ||
+    if (concat->op->key != RW_OP__ScopedAllocatorConcat ||
         concat->input_count != split->input_count)
         return;
     rw_count_pass(rewriter->job, RW_PASS_LOWER, split);
@@ -232,7 +233,7 @@ static void separate(rw_rewriter *rewriter, rw_node *split, const rw_node *merge
         rw_value *field = concat->inputs[port + 1].value;
         rw_node *producer = field->node, *copy = rw_node_clone_into(rewriter->graph, merged);
         rw_node_remove_attr(producer, "_scoped_allocator");
-        if (rw_op_is(producer->op, "DeepCopy"))
+        if (producer->op->key == RW_OP_DeepCopy)
             producer->op = rewriter->job->module->context->identity;
         for (int i = producer->control_count - 1; i >= 0; i--)
             if (producer->controls[i].value->node == concat->inputs->value->node)
@@ -248,7 +249,7 @@ static void separate(rw_rewriter *rewriter, rw_node *split, const rw_node *merge
 
 void rw_undo_scopes(rw_rewriter *rewriter) {
     RW_EACH_NODE (split, rewriter->graph) {
-        if (!rw_op_is(split->op, "_ScopedAllocatorSplit") || split->invalid ||
+        if (split->op->key != RW_OP__ScopedAllocatorSplit || split->invalid ||
             rw_is_interface(rewriter, split) || rw_is_awaited(split))
             continue;
         const rw_node *merged = split->inputs->value->node;

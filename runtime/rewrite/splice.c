@@ -1,6 +1,7 @@
 // Putting a function's body in the place of a call. In TensorFlow a call starts when all its inputs
 // are there and ends when its effects are done, so the body goes between two NoOps that say so. The
 // clean-up later removes as much of that as orders nothing.
+#include "graph/op_ids.h"
 #include "rewrite/inline.h"
 #include "rewrite/rewriter.h"
 
@@ -131,7 +132,7 @@ static rw_node *order_end(const splice *state, rw_node *start) {
     rw_node_add_control(end, start);
     for (int i = 0; i < results->control_count; i++)
         rw_node_add_control(end, state->copies[results->controls[i].value->node->id]);
-    if (!rw_op_is(state->call->op, "PartitionedCall") && !has_control_flow(state->body))
+    if (state->call->op->key != RW_OP_PartitionedCall && !has_control_flow(state->body))
         RW_EACH_NODE (node, state->body)
             if (rw_op_role(node->op) == RW_ROLE_EFFECT)
                 rw_node_add_control(end, state->copies[node->id]);

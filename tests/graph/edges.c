@@ -1,5 +1,6 @@
 // Nodes, edges, order, copies and storage, on a context with only the ops that a graph needs.
 #include "graph/graph.h"
+#include "graph/op_ids.h"
 #include "tests/graph/suite.h"
 
 #include <glib.h>
@@ -9,8 +10,8 @@ static rw_graph *graph;
 
 static void set_up(void) {
     static const rw_op_declaration ops[] = {
-        {.dialect = RW_TF_DIALECT, .name = "Const"},
-        {.dialect = RW_TF_DIALECT, .name = "Placeholder"},
+        {.dialect = RW_TF_DIALECT, .name = "Const", .key = RW_OP_Const},
+        {.dialect = RW_TF_DIALECT, .name = "Placeholder", .key = RW_OP_Placeholder},
         {.dialect = RW_TF_DIALECT, .name = "NextIteration", .traits = RW_LOOP_BACK},
     };
     context = rw_context_new(rw_arena_create(NULL));
