@@ -1,6 +1,8 @@
 #include "cli/cache.h"
 
 #include <glib/gstdio.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,8 +22,28 @@ char *find_cache(void) {
     return g_path_is_absolute(folder) && is_private(folder) ? g_steal_pointer(&folder) : NULL;
 }
 
+static char *checksum_of(const char *data, size_t size) {
+    return g_compute_checksum_for_data(G_CHECKSUM_MD5, (const guchar *)data, size);
+}
+
+bool seal_for_cache(const char *path) {
+    g_autofree char *data = NULL;
+    size_t size;
+    FILE *file = g_file_get_contents(path, &data, &size, NULL) ? fopen(path, "abe") : NULL;
+    if (!file)
+        return false;
+    g_autofree char *checksum = checksum_of(data, size);
+    bool written = fputs(checksum, file) >= 0;
+    return !fclose(file) && written;
+}
+
 bool use_cached(const char *path) {
-    return !g_utime(path, NULL);
+    g_autofree char *data = NULL;
+    size_t size, seal_size = 2 * (size_t)g_checksum_type_get_length(G_CHECKSUM_MD5);
+    if (!g_file_get_contents(path, &data, &size, NULL) || size < seal_size)
+        return false;
+    g_autofree char *checksum = checksum_of(data, size - seal_size);
+    return !strcmp(data + size - seal_size, checksum) && !g_utime(path, NULL);
 }
 
 void remove_folder(const char *folder) {

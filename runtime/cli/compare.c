@@ -1,6 +1,7 @@
 #include "cli/compare.h"
 
 #include "cli/command.h"
+#include "cli/free_sizes.h"
 
 #include <float.h>
 #include <math.h>
@@ -9,10 +10,12 @@
 typedef struct side {
     rw_model *model;
     rw_session *session;
+    GPtrArray *inputs; // Of the last run, since an output may lie in one.
 } side;
 
-// What an unknown size may be, for the first axis and for the rest, in the order of trying.
-static const int64_t trial_sizes[][2] = {{2, 32}, {4, 4}, {1, 224}, {1, 1}};
+static void free_tensor(void *tensor) {
+    rw_tensor_free(tensor);
+}
 
 static side open_side(const rw_graph *graph, bool plain) {
     rw_error error;
@@ -22,7 +25,7 @@ static side open_side(const rw_graph *graph, bool plain) {
     rw_session *session = model ? rw_session_create(model, &error) : NULL;
     if (!session)
         fail(&error);
-    return (side){model, session};
+    return (side){model, session, g_ptr_array_new_with_free_func(free_tensor)};
 }
 
 static double epsilon_of(rw_dtype dtype) {
@@ -35,24 +38,19 @@ static double epsilon_of(rw_dtype dtype) {
     }
 }
 
-// The name is the seed, so both graphs get the same data. Integers are 0 or 1, which suit indices
-// and masks alike.
-rw_tensor *random_input(const rw_port *port, const int64_t *trial) {
-    rw_tensor type = port->type;
-    if (type.rank < 0)
-        fail_input("the shape of `%s` is unknown: give it with --shape", port->name);
-    for (int axis = 0; axis < type.rank; axis++)
-        if (type.sizes[axis] < 0)
-            type.sizes[axis] = trial[axis > 0];
+// Integers are 0 or 1, which suit indices and masks alike.
+rw_tensor *random_input(const char *name, const rw_tensor *type) {
+    if (type->rank < 0)
+        fail_input("the shape of `%s` is unknown: give it with --shape", name);
     rw_error error;
-    rw_tensor *tensor = rw_tensor_create(type.dtype, type.rank, type.sizes, &error);
+    rw_tensor *tensor = rw_tensor_create(type->dtype, type->rank, type->sizes, &error);
     if (!tensor)
         fail(&error);
-    g_autoptr(GRand) random = g_rand_new_with_seed(g_str_hash(port->name));
+    g_autoptr(GRand) random = g_rand_new_with_seed(g_str_hash(name));
     for (int64_t i = 0, count = rw_tensor_count(tensor); i < count; i++)
         rw_tensor_set_real(tensor, i,
-                           epsilon_of(type.dtype) ? g_rand_double_range(random, -1, 1)
-                                                  : g_rand_boolean(random));
+                           epsilon_of(type->dtype) ? g_rand_double_range(random, -1, 1)
+                                                   : g_rand_boolean(random));
     return tensor;
 }
 
@@ -62,22 +60,25 @@ static const rw_port *first_port(const rw_model *first, const rw_port *port) {
     return found ? found : port;
 }
 
-// The inputs go to `kept`, since an output may lie in one.
-static bool run_side(side target, const rw_model *first, const int64_t *trial, GPtrArray *kept,
+static bool run_side(side *target, const rw_model *first, const free_sizes *sizes,
                      rw_error *error) {
-    int count = rw_model_input_count(target.model);
-    rw_tensor *inputs = g_new0(rw_tensor, count + 1);
+    int count = rw_model_input_count(target->model);
+    g_autofree rw_tensor *inputs = g_new0(rw_tensor, count + 1);
+    g_ptr_array_set_size(target->inputs, 0);
     for (int i = 0; i < count; i++) {
-        const rw_port *port = rw_model_input(target.model, i);
+        const rw_port *port = rw_model_input(target->model, i);
         if (port->optional)
             continue;
-        rw_tensor *input = random_input(first_port(first, port), trial);
-        g_ptr_array_add(kept, input);
+        rw_tensor type = chosen_type(sizes, first_port(first, port));
+        rw_tensor *input = random_input(port->name, &type);
+        g_ptr_array_add(target->inputs, input);
         inputs[i] = *input;
     }
-    bool done = rw_session_run(target.session, inputs, NULL, error);
-    g_free(inputs);
-    return done;
+    return rw_session_run(target->session, inputs, NULL, error);
+}
+
+static bool runs_on(const free_sizes *sizes, void *first, rw_error *error) {
+    return run_side(first, ((side *)first)->model, sizes, error);
 }
 
 static double error_share(const rw_tensor *want, const rw_tensor *got) {
@@ -100,20 +101,14 @@ static double error_share(const rw_tensor *want, const rw_tensor *got) {
     return worst / fmax(largest, 1e-2);
 }
 
-static void free_tensor(void *tensor) {
-    rw_tensor_free(tensor);
-}
-
 difference compare_graphs(const rw_graph *before, const rw_graph *after, bool plain) {
     side sides[] = {open_side(before, plain), open_side(after, plain)};
-    g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(free_tensor);
+    free_sizes *sizes = find_free_sizes(before, sides[0].model);
     rw_error error;
-    size_t trial = 0;
-    while (!run_side(sides[0], sides[0].model, trial_sizes[trial], inputs, &error))
-        if (error.status != RW_INVALID || ++trial == G_N_ELEMENTS(trial_sizes))
-            fail(&error);
-    if (!run_side(sides[1], sides[0].model, trial_sizes[trial], inputs, &error))
+    if (!choose_free_sizes(sizes, runs_on, &sides[0], &error) ||
+        !run_side(&sides[1], sides[0].model, sizes, &error))
         fail(&error);
+    drop_free_sizes(sizes);
     difference worst = {0};
     for (int i = 0; i < rw_model_output_count(sides[0].model); i++) {
         const rw_tensor *want = rw_session_output(sides[0].session, i);
@@ -127,6 +122,7 @@ difference compare_graphs(const rw_graph *before, const rw_graph *after, bool pl
     for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
         rw_session_free(sides[i].session);
         rw_model_free(sides[i].model);
+        g_ptr_array_unref(sides[i].inputs);
     }
     return worst;
 }

@@ -16,5 +16,5 @@ typedef struct difference {
 // evaluator. Exits if either cannot run.
 difference compare_graphs(const rw_graph *before, const rw_graph *after, bool plain);
 
-// `trial` has what an unknown size becomes: on the first axis, and on the others.
-rw_tensor *random_input(const rw_port *port, const int64_t *trial);
+// The name is the seed.
+rw_tensor *random_input(const char *name, const rw_tensor *type);

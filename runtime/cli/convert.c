@@ -2,11 +2,10 @@
 
 static int convert(char **arguments) {
     graph_source source = {.maps_weights = true};
-    char *output = NULL;
-    const GOptionEntry options[] = {OUTPUT_OPTION(&output), SIGNATURE_OPTION(source), {0}};
+    const GOptionEntry options[] = {OUTPUT_OPTION(&source.output), SIGNATURE_OPTION(source), {0}};
     const char *path = only_operand(parse_command_line(&convert_command, arguments, options, NULL));
-    require_output(output);
-    save_graph(open_graph(open_context(&source), path, &source), output);
+    require_output(source.output);
+    save_graph(open_graph(open_context(&source), path, &source), source.output);
     return EXIT_SUCCESS;
 }
 

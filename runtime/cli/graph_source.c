@@ -14,9 +14,12 @@ rw_context *open_context(const graph_source *source) {
     return context;
 }
 
-static void pin_shape(rw_graph *graph, const char *assignment) {
+// Pins the shape if the tensor is among the feeds, or else if it is not.
+static void pin_shape(rw_graph *graph, const char *assignment, char **feeds, bool of_feed) {
     g_autofree char *name = g_strdup(assignment);
     g_auto(GStrv) words = g_strsplit(split_assignment(name, "--shape", "NAME=SIZES"), ",", -1);
+    if (of_feed != (feeds && g_strv_contains((const char *const *)feeds, name)))
+        return;
     int64_t sizes[RW_MAX_RANK];
     int rank = 0;
     for (; words[rank]; rank++) {
@@ -34,14 +37,30 @@ static void pin_shape(rw_graph *graph, const char *assignment) {
         fail(&error);
 }
 
-rw_graph *open_graph(const rw_context *context, const char *path, const graph_source *source) {
+// A GraphDef has no place for signatures.
+static bool saves_whole(const graph_source *source) {
+    if (!source->output || source->signature || source->feeds || source->fetches)
+        return false;
+    g_autofree char *output = g_ascii_strdown(source->output, -1);
+    return g_file_test(source->output, G_FILE_TEST_IS_DIR) ||
+           !(g_str_has_suffix(output, ".pb") || g_str_has_suffix(output, ".pbtxt"));
+}
+
+rw_graph *load_graph(const rw_context *context, const char *path, const graph_source *source) {
     rw_error error;
-    rw_load_options options = {source->signature, source->maps_weights};
+    rw_load_options options = {source->signature, source->maps_weights, saves_whole(source)};
     rw_graph *graph = rw_graph_load(context, path, &options, &error);
     if (!graph)
         fail(&error);
+    return graph;
+}
+
+// A fed value has its shape pinned last, when it has become an input.
+rw_graph *open_graph(const rw_context *context, const char *path, const graph_source *source) {
+    rw_error error;
+    rw_graph *graph = load_graph(context, path, source);
     for (char **shape = source->shapes; shape && *shape; shape++)
-        pin_shape(graph, *shape);
+        pin_shape(graph, *shape, source->feeds, false);
     for (char **name = source->feeds; name && *name; name++)
         if (!rw_graph_feed(graph, *name, &error))
             fail(&error);
@@ -50,6 +69,10 @@ rw_graph *open_graph(const rw_context *context, const char *path, const graph_so
     for (char **name = source->fetches; name && *name; name++)
         if (!rw_graph_fetch(graph, *name, &error))
             fail(&error);
+    if (!rw_graph_cut_at_feeds(graph, &error))
+        fail(&error);
+    for (char **shape = source->shapes; shape && *shape; shape++)
+        pin_shape(graph, *shape, source->feeds, true);
     return graph;
 }
 

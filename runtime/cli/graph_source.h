@@ -8,8 +8,9 @@
 typedef struct graph_source {
     char *signature;
     bool maps_weights; // As in rw_load_options.
+    char *output;      // Where the graph will be saved, or NULL.
     char **rules, **shapes;
-    char **feeds, **fetches; // Plain names. Any fetch replaces the outputs that the file names.
+    char **feeds, **fetches; // Any fetch replaces the outputs that the file names.
 } graph_source;
 
 #define SIGNATURE_OPTION(source)                                                                   \
@@ -34,6 +35,9 @@ typedef struct graph_source {
 
 // A context with the source's rules.
 rw_context *open_context(const graph_source *source);
+
+// As the file has it.
+rw_graph *load_graph(const rw_context *context, const char *path, const graph_source *source);
 
 // Loads the graph, and applies the source's shapes, feeds and fetches.
 rw_graph *open_graph(const rw_context *context, const char *path, const graph_source *source);

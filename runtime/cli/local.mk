@@ -6,6 +6,7 @@ rwgraph_SOURCES = \
 	runtime/cli/dot.h runtime/cli/dot.c \
 	runtime/cli/choices.h runtime/cli/choices.c \
 	runtime/cli/compare.h runtime/cli/compare.c \
+	runtime/cli/free_sizes.h runtime/cli/free_sizes.c \
 	runtime/cli/cache.h runtime/cli/cache.c \
 	runtime/cli/rules.h runtime/cli/rules.c \
 	runtime/cli/runner.h runtime/cli/runner.c \

@@ -65,10 +65,10 @@ static void draw(rw_graph *graph, const char *path) {
 static int opt(char **arguments) {
     graph_source source = {.maps_weights = true};
     rewrite_choices choices = {0};
-    char *output = NULL, *before = NULL, *after = NULL;
+    char *before = NULL, *after = NULL;
     gboolean verifies = false, traces = false;
     const GOptionEntry entries[] = {
-        OUTPUT_OPTION(&output),
+        OUTPUT_OPTION(&source.output),
         SOURCE_OPTIONS(source),
         CHOICE_OPTIONS(choices),
         FLAG_OPTION("verify", &verifies, "Run both graphs on random inputs, and compare"),
@@ -77,7 +77,7 @@ static int opt(char **arguments) {
         TEXT_OPTION("dot-after", 0, &after, "FILE", "Draw the result"),
         {0}};
     const char *path = only_operand(parse_command_line(&opt_command, arguments, entries, NULL));
-    require_output(output);
+    require_output(source.output);
     rw_rewrite_options options = rewrite_options(&choices);
     options.trace = traces ? print_rewrite : NULL;
     const rw_context *context = open_context(&source);
@@ -93,7 +93,7 @@ static int opt(char **arguments) {
     if (verifies)
         verify(open_graph(context, path, &source), graph, summary);
     draw(graph, after);
-    save_graph(graph, output);
+    save_graph(graph, source.output);
     fputs(summary->str, stdout);
     return EXIT_SUCCESS;
 }

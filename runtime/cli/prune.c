@@ -21,10 +21,9 @@ static void print_drift(const rw_graph *before, const rw_graph *after) {
 
 static int prune(char **arguments) {
     graph_source source = {0};
-    char *output = NULL;
     rw_prune_options wanted = {.keep_flops = NAN, .multiple_of = 1};
     const GOptionEntry options[] = {
-        OUTPUT_OPTION(&output),
+        OUTPUT_OPTION(&source.output),
         SOURCE_OPTIONS(source),
         REAL_OPTION("threshold", &wanted.threshold, "X",
                     "Lossy: also remove channels whose scale or norm is at most X"),
@@ -34,7 +33,7 @@ static int prune(char **arguments) {
         {0},
     };
     const char *path = only_operand(parse_command_line(&prune_command, arguments, options, NULL));
-    require_output(output);
+    require_output(source.output);
     if (!(wanted.threshold >= 0))
         fail_usage("--threshold must not be negative");
     if (wanted.keep_flops <= 0 || wanted.keep_flops > 1)
@@ -57,7 +56,7 @@ static int prune(char **arguments) {
         puts("the share of FLOPs asked for is out of reach: the rest is pinned, or a last channel");
     if (original)
         print_drift(original, graph);
-    save_graph(graph, output);
+    save_graph(graph, source.output);
     return EXIT_SUCCESS;
 }
 

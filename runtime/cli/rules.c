@@ -122,7 +122,7 @@ static void compile(const build *job, const char *library) {
     add_paths(words, job->paths, true);
     g_strv_builder_add(words, "-lm");
     run_tool(job, words, NULL);
-    if (!g_rename(draft, library))
+    if (seal_for_cache(draft) && !g_rename(draft, library))
         return;
     const char *reason = g_strerror(errno);
     remove_folder(job->folder);

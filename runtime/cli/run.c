@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 enum { SHOWN_ELEMENTS = 8 };
 
@@ -38,14 +37,10 @@ static int run(char **arguments) {
     };
     const char *path = parse_run_options(&run_command, arguments, &options, own);
     char **names = options.source.fetches;
-    g_autofree const char **files = g_new0(const char *, names ? g_strv_length(names) : 0);
-    for (size_t i = 0; names && names[i]; i++)
-        if (strchr(names[i], '='))
-            files[i] = split_assignment(names[i], "--fetch", "NAME=OUT.npy");
     runner ready = open_runner(path, &options);
     run_once(&ready);
     for (size_t i = 0; names && names[i]; i++)
-        report_fetch(&ready, names[i], files[i]);
+        report_fetch(&ready, names[i], ready.files[i]);
     for (int i = 0; !names && i < rw_model_output_count(ready.model); i++)
         print_tensor(rw_model_output(ready.model, i)->name, rw_session_output(ready.session, i));
     return EXIT_SUCCESS;

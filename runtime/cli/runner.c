@@ -39,20 +39,54 @@ static rw_model_options model_options(const run_options *options) {
     return chosen;
 }
 
-// Cuts each NAME=FILE down to NAME.
-static rw_tensor **load_feeds(char **feeds) {
+typedef bool tensor_choice(rw_graph *graph, const char *name, rw_error *error);
+
+// Both sides of NAME=FILE may hold a `=`, so it splits after the longest name that the graph has.
+// Chooses that tensor, cuts the text down to its name, and returns the file.
+static char *choose_tensor(rw_graph *graph, char *text, tensor_choice *choose, bool needs_file) {
+    rw_error error;
+    if (needs_file && (!*text || !strchr(text + 1, '=')))
+        fail_usage("--feed takes NAME=IN.npy, not `%s`", text);
+    bool has_failed = false;
+    for (char *sign = text + strlen(text); sign > text; sign--) {
+        if (*sign != '=')
+            continue;
+        *sign = '\0';
+        if (choose(graph, text, &error))
+            return sign + 1;
+        *sign = '=';
+        has_failed = true;
+    }
+    if (needs_file || !choose(graph, text, has_failed ? NULL : &error))
+        fail(&error);
+    return NULL;
+}
+
+static rw_tensor **load_feeds(rw_graph *graph, char **feeds) {
     rw_tensor **tensors = g_new0(rw_tensor *, feeds ? g_strv_length(feeds) : 0);
     for (size_t i = 0; feeds && feeds[i]; i++) {
         rw_error error;
-        tensors[i] = rw_tensor_load(split_assignment(feeds[i], "--feed", "NAME=IN.npy"), &error);
+        tensors[i] = rw_tensor_load(choose_tensor(graph, feeds[i], rw_graph_feed, true), &error);
         if (!tensors[i])
             fail_input("feed `%s`: %s", feeds[i], error.message);
     }
     return tensors;
 }
 
+static char **choose_fetches(rw_graph *graph, char **fetches) {
+    char **files = g_new0(char *, fetches ? g_strv_length(fetches) : 0);
+    if (fetches)
+        rw_graph_clear_fetches(graph);
+    for (size_t i = 0; fetches && fetches[i]; i++)
+        files[i] = choose_tensor(graph, fetches[i], rw_graph_fetch, false);
+    return files;
+}
+
 static rw_tensor invent_input(const rw_port *port) {
-    rw_tensor input = *random_input(port, (const int64_t[]){1, 1});
+    rw_tensor type = port->type;
+    for (int axis = 0; axis < type.rank; axis++)
+        type.sizes[axis] = type.sizes[axis] < 0 ? 1 : type.sizes[axis];
+    rw_tensor input = *random_input(port->name, &type);
     fprintf(stderr, "feeding `%s` a random %s\n", port->name, rw_tensor_type_text(&input).text);
     return input;
 }
@@ -74,14 +108,15 @@ runner open_runner(const char *path, run_options *options) {
     rw_rewrite_options rewrite = rewrite_options(&options->choices);
     chosen.rewrite = &rewrite;
     char **names = options->source.feeds;
-    rw_tensor **feeds = load_feeds(names);
-    rw_graph *graph = open_graph(open_context(&options->source), path, &options->source);
+    rw_graph *graph = load_graph(open_context(&options->source), path, &options->source);
+    rw_tensor **feeds = load_feeds(graph, names);
+    char **files = choose_fetches(graph, options->source.fetches);
     // There will be no other shapes, so one rewrite can do. The session reports any misfit.
     bool pins = !feeds_inner_tensor(graph, names);
     for (size_t i = 0; pins && names && names[i]; i++)
         rw_graph_pin_shape(graph, names[i], feeds[i]->rank, feeds[i]->sizes, NULL);
     rw_error error;
-    runner ready = {.model = rw_model_create(graph, &chosen, &error)};
+    runner ready = {.model = rw_model_create(graph, &chosen, &error), .files = files};
     ready.session = ready.model ? rw_session_create(ready.model, &error) : NULL;
     if (!ready.session)
         fail(&error);

@@ -7,7 +7,7 @@
 #include <rwc/session.h>
 
 typedef struct run_options {
-    graph_source source; // Its feeds are NAME=FILE until open_runner splits them.
+    graph_source source; // Its feeds and fetches are NAME=FILE until open_runner splits them.
     rewrite_choices choices;
     char *precision;
     int threads;
@@ -23,6 +23,7 @@ typedef struct runner {
     rw_model *model;
     rw_session *session;
     rw_tensor *inputs;
+    char **files; // For each fetch, or NULL.
 } runner;
 
 runner open_runner(const char *path, run_options *options);

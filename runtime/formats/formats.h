@@ -9,7 +9,7 @@ typedef void rw_format_writer(rw_sink *sink, rw_graph *graph, const char *path);
 rw_format_reader rw_read_graphdef, rw_read_text_graphdef, rw_read_saved_model, rw_read_onnx;
 rw_format_writer rw_write_graphdef, rw_write_text_graphdef, rw_write_saved_model, rw_write_onnx;
 
-// If the model would take more than `largest` bytes, its weights go to `path` plus ".data".
+// If the model would take more than `largest` bytes, its weights go to a file beside it.
 void rw_write_onnx_within(rw_sink *sink, rw_graph *graph, const char *path, size_t largest);
 
 bool rw_looks_like_text(rw_bytes bytes);

@@ -9,12 +9,15 @@ librwc_la_SOURCES += \
 	runtime/formats/npy.c \
 	runtime/formats/onnx.h \
 	runtime/formats/onnx_attr.c \
+	runtime/formats/onnx_cut.c \
 	runtime/formats/onnx_external.c \
 	runtime/formats/onnx_function.c \
 	runtime/formats/onnx_model.c \
 	runtime/formats/onnx_names.c \
+	runtime/formats/onnx_opsets.c \
 	runtime/formats/onnx_read.c \
 	runtime/formats/onnx_tensor.c \
+	runtime/formats/onnx_training.c \
 	runtime/formats/onnx_write.c \
 	runtime/formats/output.c runtime/formats/output.h \
 	runtime/formats/restore.c \

@@ -20,7 +20,7 @@ typedef struct rw_onnx_info {
     rw_sizes shape;
 } rw_onnx_info;
 
-// A node's `origin`.
+// A node's `origin`, and if it has metadata, the note of its provenance.
 typedef struct rw_onnx_node_origin {
     const rw_op *op, *loaded_op; // In the file and in the graph; NULL for inputs and initializers.
     rw_bytes fields;       // Those that the graph has no place for; a sparse initializer's all.
@@ -40,9 +40,14 @@ typedef struct rw_onnx_graph_origin {
 
 // The module's `origin`.
 typedef struct rw_onnx_origin {
-    rw_bytes fields; // All but the graph.
+    rw_bytes before_graph, after_graph; // The other fields.
     int64_t ir_version;
     size_t opset_count;
+    const char *own_domain; // Of the ops that are in no dialect of ONNX's, such as fused ones.
+    // For training: the initializers that it changes, and the results that it reads, which follow
+    // the model's outputs.
+    RW_ARRAY(const char *) trained, read_by_training;
+    bool holds_training;
 } rw_onnx_origin;
 
 // The op that stands for a sparse initializer.
@@ -63,17 +68,34 @@ typedef struct rw_onnx_reader {
 typedef struct rw_onnx_writer {
     rw_sink *sink;
     int64_t ir_version;
-    bool is_rewritten;
+    bool is_rewritten, can_train;
     rw_sink *data; // If set, large tensors go there, to the file `data_location`.
     const char *data_location;
 } rw_onnx_writer;
 
-// ---- onnx_model.c
+// ---- onnx_opsets.c
 
-const char *rw_onnx_dialect(const char *domain);
+const char *rw_onnx_find_own_domain(rw_source *source, rw_bytes model);
+const char *rw_onnx_dialect(rw_source *source, const char *domain);
+const char *rw_onnx_domain(const rw_module *module, const char *dialect);
 
-// Adds an opset to the module, unless that has a version of it already.
-void rw_onnx_import(rw_source *source, rw_bytes message);
+// Adds an opset to the module. If that has a version of it already, it `overrides` that or yields.
+void rw_onnx_import(rw_source *source, rw_bytes message, bool overrides);
+
+// Adds the opsets that new nodes need.
+void rw_onnx_import_used(rw_arena *arena, rw_module *module);
+
+// ---- onnx_training.c
+
+// Keeps rewriting from folding, renaming or removing what the model's training refers to.
+void rw_onnx_hold_for_training(rw_source *source, rw_bytes model, rw_onnx_origin *origin);
+
+// Whether the main graph still has all that was held.
+bool rw_onnx_can_train(const rw_graph *graph);
+
+// ---- onnx_cut.c
+
+void rw_onnx_cut_at_feeds(rw_graph *graph);
 
 // ---- onnx_function.c
 
@@ -102,11 +124,18 @@ rw_onnx_info rw_onnx_read_info(rw_source *source, rw_bytes message);
 // Writes the dtype and the shape anew if `fields` is empty.
 void rw_onnx_put_info(rw_sink *sink, uint32_t number, const rw_onnx_info *info);
 
+// `fields` of a description, with the shape changed and all else as it was.
+rw_bytes rw_onnx_reshaped_info(rw_arena *arena, rw_bytes fields, const rw_sizes *shape);
+
 // ---- onnx_external.c
 
 // The bytes of a tensor whose data is in another file. They are part of `reader->data_file`.
-rw_bytes rw_onnx_external_data(rw_onnx_reader *reader, rw_bytes tensor);
+// `size` is how many its type calls for, or SIZE_MAX if that is unknown.
+rw_bytes rw_onnx_external_data(rw_onnx_reader *reader, rw_bytes tensor, size_t size);
 void rw_onnx_put_external_data(rw_onnx_writer *writer, rw_bytes data);
+
+// A path beside the model's for `data`. `*is_there` says whether a file there holds it already.
+const char *rw_onnx_data_path(const rw_sink *data, const char *model_path, bool *is_there);
 
 // ---- onnx_attr.c
 
@@ -121,6 +150,9 @@ rw_attr rw_onnx_read_attr(rw_onnx_reader *reader, rw_bytes message, const rw_op 
 void rw_onnx_put_attr(rw_onnx_writer *writer, const rw_node *node, const rw_attr *attr);
 
 // ---- onnx_read.c and onnx_write.c
+
+// Puts a PlaceholderWithDefault between an initializer and its readers.
+rw_node *rw_onnx_make_overridable(rw_value *constant, const rw_sizes *shape);
 
 // `captures` is NULL for the main graph.
 void rw_onnx_read_graph(rw_onnx_reader *model, rw_bytes message, rw_graph *graph,

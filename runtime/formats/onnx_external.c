@@ -3,6 +3,7 @@
 #include "formats/onnx.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 static const char *entry_value(rw_source *source, rw_bytes tensor, const char *key) {
     const char *value = NULL;
@@ -40,7 +41,7 @@ static void open_data(rw_onnx_reader *reader, const char *location) {
         rw_source_allow(source, reader->data_file.bytes.size);
 }
 
-rw_bytes rw_onnx_external_data(rw_onnx_reader *reader, rw_bytes tensor) {
+rw_bytes rw_onnx_external_data(rw_onnx_reader *reader, rw_bytes tensor, size_t size) {
     rw_source *source = reader->source;
     const char *location = entry_value(source, tensor, "location");
     if (!location)
@@ -49,8 +50,9 @@ rw_bytes rw_onnx_external_data(rw_onnx_reader *reader, rw_bytes tensor) {
         open_data(reader, location);
     rw_bytes file = reader->data_file.bytes;
     size_t offset = entry_number(source, tensor, "offset", 0);
-    size_t length =
-        entry_number(source, tensor, "length", offset < file.size ? file.size - offset : 0);
+    size_t length = entry_number(source, tensor, "length", 0);
+    if (!length)
+        length = size != SIZE_MAX ? size : offset < file.size ? file.size - offset : 0;
     if (offset > file.size || length > file.size - offset)
         RW_REJECT_FILE(source, "%s is truncated: it has %zu bytes, and the data is %zu from %zu on",
                        location, file.size, length, offset);
@@ -75,5 +77,23 @@ void rw_onnx_put_external_data(rw_onnx_writer *writer, rw_bytes data) {
     put_entry(writer->sink, "offset", rw_format(arena, "%zu", rw_sink_size(writer->data)));
     put_entry(writer->sink, "length", rw_format(arena, "%zu", data.size));
     rw_put_lent(writer->data, data);
-    rw_sink_drain(writer->data);
+}
+
+// Any other model may read a data file, so none is ever replaced.
+const char *rw_onnx_data_path(const rw_sink *data, const char *model_path, bool *is_there) {
+    for (int number = 0;; number++) {
+        const char *path = number ? rw_format(data->arena, "%s.%d.data", model_path, number)
+                                  : rw_format(data->arena, "%s.data", model_path);
+        struct stat status;
+        *is_there = !lstat(path, &status);
+        if (!*is_there)
+            return path;
+        if (!S_ISREG(status.st_mode) || (size_t)status.st_size != rw_sink_size(data))
+            continue;
+        rw_arena *arena = rw_arena_child(data->arena);
+        bool is_same = rw_sink_holds(data, rw_file_open(arena, path).bytes);
+        rw_arena_free(arena);
+        if (is_same)
+            return path;
+    }
 }

@@ -84,6 +84,9 @@ static void name_values(const scope *scope, const bool *is_capture, bool rewritt
             rw_value *value = &node->outputs[port];
             if (!value->name && (rewritten || value->use_count) && needs_name(value))
                 name_afresh(scope, value, node->name ? node->name->text : node->op->name);
+            else if (rewritten && node->op == node->graph->module->context->constant &&
+                     !needs_name(value))
+                rw_value_set_name(value, NULL);
             else if (value->name && rewritten && is_visible(scope->outer, value->name->text))
                 name_afresh(scope, value, value->name->text);
         }
@@ -126,7 +129,6 @@ static void separate_results(const scope *scope, const bool *is_capture) {
 
 static void prepare(rw_arena *arena, const scope *scope, bool rewritten) {
     rw_graph *graph = scope->graph;
-    rw_module *module = graph->module;
     rw_error error;
     if (rewritten && !rw_graph_sort(graph, &error))
         rw_unwind(arena, error.status, "%s", error.message);
@@ -141,9 +143,6 @@ static void prepare(rw_arena *arena, const scope *scope, bool rewritten) {
     if (scope->holder && rewritten && strcmp(scope->holder->op->dialect, RW_TF_DIALECT) != 0)
         separate_results(scope, is_capture);
     RW_EACH_NODE (node, graph) {
-        const char *dialect = rw_onnx_written_dialect(node);
-        if (rewritten && rw_onnx_is_operation(node) && !rw_module_opset(module, dialect))
-            RW_PUSH(module->arena, module->opsets, (rw_opset){dialect, 1});
         for (int i = 0; i < node->attr_count; i++) {
             rw_graph *const *bodies;
             for (int j = 0, count = rw_attr_graphs(&node->attrs[i], &bodies); j < count; j++)
@@ -155,5 +154,7 @@ static void prepare(rw_arena *arena, const scope *scope, bool rewritten) {
 bool rw_onnx_prepare(rw_arena *arena, rw_graph *graph) {
     bool rewritten = is_rewritten(graph);
     prepare(arena, &(scope){.graph = graph}, rewritten);
+    if (rewritten)
+        rw_onnx_import_used(arena, graph->module);
     return rewritten;
 }

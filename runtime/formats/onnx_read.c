@@ -72,12 +72,12 @@ static void read_sparse_initializer(graph_reader *reader, const rw_field *field)
     define(reader, node->outputs, rw_find_field(source, values, ONNX_TENSOR_NAME).payload);
 }
 
-static rw_node *make_overridable(graph_reader *reader, rw_value *constant,
-                                 const rw_onnx_info *info) {
-    rw_graph *graph = reader->graph;
+rw_node *rw_onnx_make_overridable(rw_value *constant, const rw_sizes *shape) {
+    rw_graph *graph = constant->node->graph;
     const rw_op *op = rw_module_op(graph->module, RW_TF_DIALECT, "PlaceholderWithDefault");
     rw_node *node = new_source(graph, op, 1, rw_node_dtype(constant->node, "dtype"),
-                               rw_shape_attr("shape", &info->shape));
+                               rw_shape_attr("shape", shape));
+    rw_value_replace_uses(constant, node->outputs);
     rw_use_set(node->inputs, constant);
     rw_value_set_name(node->outputs, constant->name);
     // It is part of the model's interface even if nothing reads it.
@@ -95,7 +95,7 @@ static void add_input(graph_reader *reader, size_t index) {
         define(reader, node->outputs, rw_bytes_of(info->name));
     } else if (node->op == graph->module->context->constant &&
                reader->model->ir_version >= RW_ONNX_IR_WITH_CONSTANTS) {
-        node = make_overridable(reader, name->value, info);
+        node = rw_onnx_make_overridable(name->value, &info->shape);
     }
     (node->origin ? (rw_onnx_node_origin *)node->origin : give_origin(node))->input_position =
         (int)index + 1;
@@ -109,7 +109,7 @@ static const rw_op *find_op(rw_source *source, rw_bytes message) {
         RW_REJECT_FILE(source, "a node has no op");
     const char *domain =
         rw_keep_text(source, rw_find_field(source, message, ONNX_NODE_DOMAIN).payload);
-    const char *dialect = rw_onnx_dialect(domain);
+    const char *dialect = rw_onnx_dialect(source, domain);
     const rw_op *op = rw_module_op(source->module, dialect, rw_keep_text(source, name));
     if (!rw_onnx_is_operation(&(rw_node){.op = op}) || op == source->module->context->identity)
         RW_REJECT_FILE(source, "`%.*s` is not an op of the domain `%s`", RW_SHOW(name), domain);
@@ -188,6 +188,8 @@ static void name_node(graph_reader *reader, rw_node *node, rw_bytes message,
         modelled |= RW_FIELD(ONNX_NODE_NAME);
     }
     origin->fields = rw_keep_fields(source, message, modelled);
+    if (rw_find_field(source, origin->fields, ONNX_NODE_METADATA_PROPS).number)
+        node->provenance = rw_provenance_new(reader->graph->arena, origin);
 }
 
 static void read_node(graph_reader *reader, rw_bytes message) {

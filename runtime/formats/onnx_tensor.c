@@ -33,6 +33,19 @@ static rw_tensor read_header(rw_source *source, rw_bytes message) {
     return header;
 }
 
+// SIZE_MAX for a dtype that we do not know.
+static size_t raw_size(const rw_tensor *header) {
+    // By ONNX's codes: the floats of 8 bits, the numbers of 4, and the integers of 2.
+    static const uint8_t foreign_bits[] = {[17] = 8, [18] = 8, [19] = 8, [20] = 8, [24] = 8,
+                                           [21] = 4, [22] = 4, [23] = 4, [25] = 2, [26] = 2};
+    size_t code = (size_t)rw_onnx_dtype_code(header->dtype);
+    size_t bits = 8 * rw_dtype_size(header->dtype);
+    if (!bits && code < RW_COUNT(foreign_bits))
+        bits = foreign_bits[code];
+    int64_t count = rw_count_sizes(header->rank, header->sizes);
+    return bits && count >= 0 ? ((size_t)count * bits + 7) / 8 : SIZE_MAX;
+}
+
 // Data that was external is written inside the model, where it fits.
 static rw_bytes keep_as_internal(rw_source *source, rw_bytes message, uint64_t omitted) {
     rw_sink kept = {.arena = source->module->arena};
@@ -51,7 +64,8 @@ rw_attr rw_onnx_read_tensor(rw_onnx_reader *reader, rw_bytes message) {
     rw_elements elements = {message, rw_find_field(source, message, ONNX_TENSOR_RAW_DATA),
                             header.dtype <= RW_STRING ? codes[header.dtype].list_field : 0, false};
     bool is_external = rw_find_field(source, message, ONNX_TENSOR_DATA_LOCATION).value == EXTERNAL;
-    rw_bytes raw = is_external ? rw_onnx_external_data(reader, message) : elements.raw.payload;
+    rw_bytes raw = is_external ? rw_onnx_external_data(reader, message, raw_size(&header))
+                               : elements.raw.payload;
     const rw_file *file = is_external ? &reader->data_file : &source->file;
     if (is_external && rw_dtype_size(header.dtype))
         encoding->tensor = rw_read_raw_elements(source, &header, file, raw);
@@ -161,21 +175,54 @@ rw_onnx_info rw_onnx_read_info(rw_source *source, rw_bytes message) {
     return info;
 }
 
-static void put_shape(rw_sink *sink, const rw_sizes *shape) {
+// Each axis keeps what else `stated`, an earlier shape, said of it.
+static void put_shape(rw_sink *sink, const rw_sizes *shape, rw_bytes stated) {
+    rw_source source = {.arena = sink->arena};
+    rw_field dim = {0};
     for (int axis = 0; axis < shape->rank; axis++)
         RW_IN_FIELD (sink, ONNX_SHAPE_DIM) {
             if (shape->sizes[axis] >= 0)
                 rw_put_integer(sink, ONNX_DIM_DIM_VALUE, shape->sizes[axis]);
             else if (shape->labels && shape->labels[axis])
                 rw_put_text(sink, ONNX_DIM_DIM_PARAM, shape->labels[axis]);
+            if (rw_next_field(&source, &stated, &dim))
+                RW_EACH_FIELD (field, &source, dim.payload)
+                    if (field.number > ONNX_DIM_DIM_PARAM)
+                        rw_put_raw(sink, field.whole);
         }
+}
+
+// `path` has the numbers of the fields that lead from the message to the shape, and then 0.
+static void put_reshaped(rw_sink *sink, rw_bytes message, const uint32_t *path,
+                         const rw_sizes *shape) {
+    rw_source source = {.arena = sink->arena};
+    if (!*path) {
+        put_shape(sink, shape, message);
+        return;
+    }
+    RW_EACH_FIELD (field, &source, message)
+        if (field.number < *path)
+            rw_put_raw(sink, field.whole);
+    RW_IN_FIELD (sink, *path)
+        put_reshaped(sink, rw_find_field(&source, message, *path).payload, path + 1, shape);
+    RW_EACH_FIELD (field, &source, message)
+        if (field.number > *path)
+            rw_put_raw(sink, field.whole);
+}
+
+rw_bytes rw_onnx_reshaped_info(rw_arena *arena, rw_bytes fields, const rw_sizes *shape) {
+    static const uint32_t path[] = {ONNX_INFO_TYPE, ONNX_TYPE_TENSOR_TYPE, ONNX_TENSOR_TYPE_SHAPE,
+                                    0};
+    rw_sink sink = {.arena = arena};
+    put_reshaped(&sink, fields, path, shape);
+    return rw_sink_take(&sink);
 }
 
 static void put_tensor_type(rw_sink *sink, const rw_onnx_info *info) {
     rw_put_integer(sink, ONNX_TENSOR_TYPE_ELEM_TYPE, rw_onnx_dtype_code(info->dtype));
     if (info->shape.rank >= 0)
         RW_IN_FIELD (sink, ONNX_TENSOR_TYPE_SHAPE)
-            put_shape(sink, &info->shape);
+            put_shape(sink, &info->shape, (rw_bytes){0});
 }
 
 void rw_onnx_put_info(rw_sink *sink, uint32_t number, const rw_onnx_info *info) {

@@ -47,6 +47,47 @@ static void put_attrs(rw_onnx_writer *writer, const rw_node *node) {
             rw_onnx_put_attr(writer, node, &attrs[i]);
 }
 
+// Of the nodes that one stands for, the nearest have a say.
+enum { MOST_CONTRIBUTORS = 32, MOST_INHERITED_KEYS = 256 };
+
+typedef struct metadata {
+    rw_bytes keys[MOST_INHERITED_KEYS];
+    int key_count, contributors;
+} metadata;
+
+// Writes the entries of a node whose keys are new, unless they are written already.
+static void put_new_keys(rw_sink *sink, const rw_onnx_node_origin *origin, metadata *seen,
+                         bool is_written) {
+    rw_source source = {.arena = sink->arena};
+    RW_EACH_FIELD (field, &source, origin->fields) {
+        if (field.number != ONNX_NODE_METADATA_PROPS)
+            continue;
+        rw_bytes key = rw_find_field(&source, field.payload, ONNX_ENTRY_KEY).payload;
+        bool is_new = seen->key_count < MOST_INHERITED_KEYS;
+        for (int i = 0; is_new && i < seen->key_count; i++)
+            is_new = !rw_bytes_equal(seen->keys[i], key);
+        if (is_new)
+            seen->keys[seen->key_count++] = key;
+        if (is_new && !is_written)
+            rw_put_raw(sink, field.whole);
+    }
+}
+
+static void put_inherited(rw_sink *sink, const rw_provenance *from, metadata *seen) {
+    if (!from || seen->contributors++ >= MOST_CONTRIBUTORS)
+        return;
+    put_new_keys(sink, from->note, seen, false);
+    put_inherited(sink, from->nearer, seen);
+    put_inherited(sink, from->further, seen);
+}
+
+static void put_metadata(rw_sink *sink, const rw_node *node, bool has_own_fields) {
+    metadata seen = {0};
+    if (has_own_fields)
+        put_new_keys(sink, origin_of(node), &seen, true);
+    put_inherited(sink, node->provenance, &seen);
+}
+
 static void put_node(rw_onnx_writer *writer, const rw_node *node) {
     rw_sink *sink = writer->sink;
     const rw_onnx_node_origin *origin = origin_of(node);
@@ -72,7 +113,9 @@ static void put_node(rw_onnx_writer *writer, const rw_node *node) {
     if (is_original)
         rw_put_raw(sink, origin->fields);
     else if (strcmp(dialect, RW_ONNX_DIALECT) != 0)
-        rw_put_text(sink, ONNX_NODE_DOMAIN, dialect);
+        rw_put_text(sink, ONNX_NODE_DOMAIN, rw_onnx_domain(node->graph->module, dialect));
+    if (node->provenance)
+        put_metadata(sink, node, is_original);
     sink->place.node = (rw_bytes){0};
 }
 
@@ -145,6 +188,8 @@ static void put_input(rw_onnx_writer *writer, const rw_node *node) {
     // Pinning a shape replaces the attribute.
     if (stated && (!rw_node_sizes(node, "shape") || info.shape.sizes == stated->shape.sizes))
         info.fields = stated->fields;
+    else if (stated && stated->dtype && stated->dtype == info.dtype && info.shape.rank >= 0)
+        info.fields = rw_onnx_reshaped_info(writer->sink->arena, stated->fields, &info.shape);
     rw_onnx_put_info(writer->sink, ONNX_GRAPH_INPUT, &info);
 }
 
@@ -186,6 +231,13 @@ static void put_initializers(rw_onnx_writer *writer, const rw_graph *graph, inpu
     for (size_t i = 0; writer->is_rewritten && i < inputs.count; i++)
         if (rw_onnx_is_overridable(inputs.items[i].node))
             put_initializer(writer, inputs.items[i].node);
+    const rw_onnx_origin *model = graph->module->origin;
+    bool has_trained = writer->is_rewritten && graph == graph->module->main;
+    for (size_t i = 0; has_trained && i < model->trained.count; i++) {
+        const rw_value *value = rw_onnx_value(graph, model->trained.items[i]);
+        if (value && rw_onnx_is_overridable(value->node))
+            put_initializer(writer, value->node);
+    }
 }
 
 static bool info_is_named(const void *item, const void *key) {
@@ -204,7 +256,11 @@ static void put_outputs(rw_onnx_writer *writer, const rw_graph *graph, const rw_
     rw_table stated_outputs = {0}, stated_values = {0};
     index_infos(arena, &stated_outputs, origin->outputs.items, origin->outputs.count);
     index_infos(arena, &stated_values, origin->values.items, origin->values.count);
+    const rw_onnx_origin *model = graph->module->origin;
+    size_t held_count = !holder && writer->can_train ? model->read_by_training.count : 0;
     for (int i = 0; i < graph->results->input_count; i++) {
+        if ((size_t)i >= origin->outputs.count && (size_t)i - origin->outputs.count < held_count)
+            continue;
         rw_onnx_info info = describe(arena, graph->results->inputs[i].value);
         const rw_onnx_info *stated =
             (size_t)i < origin->outputs.count ? &origin->outputs.items[i] : NULL;

@@ -25,7 +25,6 @@ struct rw_output {
     const char *path;
     const char *temporary; // NULL if we write in place, as to a pipe or a device.
     bool is_linked;        // The temporary name exists.
-    bool replaces;
     int descriptor;
 };
 
@@ -106,18 +105,18 @@ rw_output *rw_output_open(rw_outputs *outputs, const char *path) {
     RW_PUSH(arena, outputs->files, output);
     struct stat status;
     bool exists = !stat(path, &status);
-    output->replaces = exists && S_ISREG(status.st_mode);
-    if (exists && !output->replaces) {
+    bool replaces = exists && S_ISREG(status.st_mode);
+    if (exists && !replaces) {
         output->descriptor = open(path, O_WRONLY | O_CLOEXEC);
     } else {
         // A symbolic link stays one.
-        output->path = exists ? rw_path_real(arena, path) : path;
+        output->path = rw_path_followed(arena, path);
         output->temporary = rw_outputs_temporary(outputs, output->path);
         open_temporary(output);
     }
     if (output->descriptor < 0)
         rw_unwind_errno(arena, "create it");
-    if (output->replaces)
+    if (replaces)
         fchmod(output->descriptor, status.st_mode & ACCESSPERMS);
     return output;
 }
@@ -144,8 +143,8 @@ void rw_output_close(rw_output *output) {
     rw_arena *arena = output->outputs->arena;
     if (output->descriptor < 0)
         return;
-    // Or a crash could leave neither the earlier contents nor ours. A new file has nothing to lose.
-    if (output->replaces && fdatasync(output->descriptor) && errno != EINVAL)
+    // Or a crash could leave the name on a file that is cut short.
+    if (output->temporary && fdatasync(output->descriptor) && errno != EINVAL)
         rw_unwind_errno(arena, "write it");
     if (output->temporary && !output->is_linked) {
         const char *handle = rw_format(arena, "/proc/self/fd/%d", output->descriptor);
@@ -159,6 +158,14 @@ void rw_output_close(rw_output *output) {
         rw_unwind_errno(arena, "write it");
 }
 
+void rw_sync_folder(const char *path) {
+    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    fsync(descriptor);
+    close(descriptor);
+}
+
 void rw_outputs_commit(rw_outputs *outputs) {
     for (size_t i = 0; i < outputs->files.count; i++)
         rw_output_close(outputs->files.items[i]);
@@ -168,6 +175,8 @@ void rw_outputs_commit(rw_outputs *outputs) {
         if (output->temporary && rename(output->temporary, output->path))
             rw_unwind_errno(outputs->arena, "write it");
         output->is_linked = false;
+        if (output->temporary)
+            rw_sync_folder(rw_path_folder(outputs->arena, output->path));
     }
 }
 

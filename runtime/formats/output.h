@@ -19,5 +19,8 @@ void rw_output_reserve(rw_output *output, size_t offset, size_t size); // Only a
 void rw_output_write(rw_output *output, const void *data, size_t size);
 void rw_output_close(rw_output *output); // Committing does this too.
 
+// Sends its list of names to the disk, where the file system can.
+void rw_sync_folder(const char *path);
+
 // Puts the files in their places, in the order of their opening.
 void rw_outputs_commit(rw_outputs *outputs);

@@ -182,18 +182,8 @@ static void write_files(model_writer *writer, const folder *folder) {
     rw_outputs_commit(folder->outputs);
 }
 
-// After a crash the earlier graph must not come back without its variables.
-static void sync_folder(const folder *folder) {
-    int descriptor = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0)
-        return;
-    fsync(descriptor);
-    close(descriptor);
-}
-
 // What described the model that was here before. Other files are the user's.
 static void remove_stale_files(const folder *folder) {
-    sync_folder(folder);
     remove(path_in(folder, "fingerprint.pb"));
     DIR *variables = opendir(path_in(folder, "variables"));
     if (!variables)

@@ -122,6 +122,25 @@ size_t rw_sink_size(const rw_sink *sink) {
     return sink->flushed_bytes + sink->buffer.count + sink->lent_bytes;
 }
 
+static bool take_equal(rw_bytes *rest, const char *data, size_t size) {
+    *rest = (rw_bytes){rest->data + size, rest->size - size};
+    return !size || !memcmp(rest->data - size, data, size);
+}
+
+bool rw_sink_holds(const rw_sink *sink, rw_bytes bytes) {
+    if (bytes.size != rw_sink_size(sink) || !bytes.size)
+        return bytes.size == rw_sink_size(sink);
+    size_t done = 0;
+    for (size_t i = 0; i < sink->loans.count; i++) {
+        const rw_loan *loan = &sink->loans.items[i];
+        if (!take_equal(&bytes, sink->buffer.items + done, loan->offset - done) ||
+            !take_equal(&bytes, loan->bytes.data, loan->bytes.size))
+            return false;
+        done = loan->offset;
+    }
+    return take_equal(&bytes, sink->buffer.items + done, sink->buffer.count - done);
+}
+
 static void empty(rw_sink *sink) {
     sink->buffer.count = sink->loans.count = sink->lent_bytes = 0;
 }

@@ -56,6 +56,9 @@ void rw_close_field(rw_sink *sink, rw_opening opening);
 
 size_t rw_sink_size(const rw_sink *sink);
 
+// Whether a sink that has never been flushed holds just these bytes.
+bool rw_sink_holds(const rw_sink *sink, rw_bytes bytes);
+
 // Both empty the sink. What is taken lasts until the next put.
 void rw_sink_flush(rw_sink *sink);
 rw_bytes rw_sink_take(rw_sink *sink);

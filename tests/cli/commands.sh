@@ -28,6 +28,45 @@ mkdir full && echo earlier >full/out.pb
 expect 1 'File too large' bash -c "ulimit -f 8; rwgraph convert '$spirals' -o full/out.pb"
 expect 0 '' test "$(ls -A full) $(cat full/out.pb)" = 'out.pb earlier'
 
+# A link stays one, also if nothing is at its end yet.
+mkdir links && ln -s far.pb links/near.pb && ln -s ../target.pb links/far.pb && ln -s loop.pb loop.pb
+expect 0 '' rwgraph convert "$spirals" -o links/near.pb
+expect 0 '' test -L links/near.pb -a -L links/far.pb -a -s target.pb
+expect 1 'Too many levels' rwgraph convert "$spirals" -o loop.pb
+
+# input NAME SIZE...
+input() {
+    echo "node { name: '$1' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } }
+          attr { key: 'shape' value { shape { $(printf 'dim { size: %s } ' "${@:2}") } } } }"
+}
+floats="attr { key: 'T' value { type: DT_FLOAT } }"
+
+# Names and files may both hold a `=`.
+mkdir lr=0.1
+echo 'node { name: "c" op: "Const" attr { key: "value" value { tensor { dtype: DT_FLOAT
+      tensor_shape { dim { size: 1 } } float_val: 2 } } } }' >two.pbtxt
+{ input a=b 1 && echo "node { name: 'y=1' op: 'Neg' input: 'a=b' $floats }"; } >signs.pbtxt
+expect 0 '' rwgraph run two.pbtxt --fetch=c=lr=0.1/two.npy
+expect 0 'y=1: f32[1] -2' rwgraph run signs.pbtxt --feed=a=b=lr=0.1/two.npy --fetch=y=1
+expect 1 'no tensor named' rwgraph run signs.pbtxt --feed=z=lr=0.1/two.npy
+
+# --verify finds sizes that depend on each other: the last is the sum of the others.
+{
+    input old 1 -1 && input new 1 -1 && input mask 1 -1
+    echo "node { name: 'axis' op: 'Const' attr { key: 'value' value { tensor { dtype: DT_INT32 int_val: 1 } } } }
+          node { name: 'all' op: 'ConcatV2' input: ['old', 'new', 'axis'] $floats attr { key: 'N' value { i: 2 } } }
+          node { name: 'y' op: 'AddN' input: ['all', 'mask'] $floats attr { key: 'N' value { i: 2 } } }"
+} >cache.pbtxt
+expect 0 'verified' rwgraph opt cache.pbtxt -o cache.pb --verify
+
+# Compiled rules that were damaged in the cache are compiled again.
+echo 'Neg(Neg(x)) -> x' >mine.rw
+for damage in 'count=0' 'count=1 conv=notrunc'; do
+    XDG_CACHE_HOME=$PWD expect 0 '' rwgraph opt "$spirals" -o out.pb --rules=mine.rw
+    expect 0 '' sh -c "dd if=/dev/zero of=$(echo rwc/*.so) bs=4096 seek=1 $damage"
+done
+XDG_CACHE_HOME=$PWD expect 0 '' rwgraph opt "$spirals" -o out.pb --rules=mine.rw
+
 cat >odd.pbtxt <<'END'
 node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }
        attr { key: "shape" value { shape { dim { size: 1 } dim { size: 1 } } } } }

@@ -33,8 +33,11 @@ ssize_t write(int file, const void *data, size_t size) {
     return is_on_disk && finds_disk_full() ? -1 : syscall(SYS_write, file, data, size);
 }
 
+static bool is_synced;
+
 int fdatasync(int file) {
     (void)file;
+    is_synced = true;
     return -finds_disk_full();
 }
 
@@ -47,8 +50,10 @@ int linkat(int from_folder, const char *from, int to_folder, const char *to, int
                              : (int)syscall(SYS_linkat, from_folder, from, to_folder, to, flags);
 }
 
-// Renaming over a file needs no room.
+// Renaming over a file needs no room. What is renamed must be on the disk.
 int rename(const char *from, const char *to) {
+    if (!is_synced)
+        abort();
     if (setting("MISHAP_SIGNAL"))
         finds_disk_full();
     return renameat(AT_FDCWD, from, AT_FDCWD, to);

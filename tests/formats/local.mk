@@ -6,6 +6,7 @@ tests_formats_test_SOURCES = \
 	tests/formats/no_memory.c \
 	tests/formats/npy.c \
 	tests/formats/onnx.c \
+	tests/formats/onnx_saving.c \
 	tests/formats/saved_model.c
 tests_formats_test_LDADD = librwc.la $(test_libraries)
 tests_formats_test_LDFLAGS = $(test_link_flags) \

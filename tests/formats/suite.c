@@ -156,6 +156,7 @@ Suite *test_suite(void) {
     add_no_memory_tests(tests);
     add_npy_tests(tests);
     add_onnx_tests(tests);
+    add_onnx_saving_tests(tests);
     add_saved_model_tests(tests);
     suite_add_tcase(suite, tests);
     return suite;

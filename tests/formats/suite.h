@@ -34,4 +34,5 @@ void add_graphdef_tests(TCase *tests);
 void add_no_memory_tests(TCase *tests);
 void add_npy_tests(TCase *tests);
 void add_onnx_tests(TCase *tests);
+void add_onnx_saving_tests(TCase *tests);
 void add_saved_model_tests(TCase *tests);

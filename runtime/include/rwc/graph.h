@@ -15,6 +15,10 @@ typedef struct rw_load_options {
     // rewritten or saved. The file may be replaced or removed, but not changed, while the graph
     // lasts, and the data of its tensors may be unaligned.
     bool maps_weights;
+    // For a graph that will be saved in its own format. It also gets what running it would not
+    // need: a SavedModel's other signatures, meta graphs and files, or what an ONNX model's
+    // training reads and changes. Their tensors count among its inputs and outputs.
+    bool whole;
 } rw_load_options;
 
 // The extension gives the format: .pb, .pbtxt or .onnx; a folder is a SavedModel. `options` may be
@@ -22,7 +26,8 @@ typedef struct rw_load_options {
 RW_API rw_graph *rw_graph_load(const rw_context *context, const char *path,
                                const rw_load_options *options, rw_error *error);
 
-// Writes all of the file or none of it. A path with no extension becomes a SavedModel folder.
+// Writes all of the file or none of it. A path with no extension becomes a SavedModel folder. It
+// refuses to replace a SavedModel that has variables or graphs which the new one would lack.
 RW_API bool rw_graph_save(rw_graph *graph, const char *path, rw_error *error);
 
 // Writes any other file in that way, such as a drawing or a report.
@@ -50,6 +55,11 @@ RW_API rw_node *rw_graph_add_node(rw_graph *graph, const char *name, const char 
 // `node:1`, an ONNX value's name or a key of a SavedModel's signature. Any tensor can be fed.
 RW_API bool rw_graph_feed(rw_graph *graph, const char *name, rw_error *error);
 RW_API bool rw_graph_fetch(rw_graph *graph, const char *name, rw_error *error);
+
+// ONNX has no way to feed an inner value. This makes each that is fed an input, and then removes
+// the nodes and inputs that the outputs do not need. Saving does it too, but a rewrite gains from
+// having it done first. Other formats are left alone.
+RW_API bool rw_graph_cut_at_feeds(rw_graph *graph, rw_error *error);
 
 // Forgets the outputs that the file or earlier calls named.
 RW_API void rw_graph_clear_fetches(rw_graph *graph);
