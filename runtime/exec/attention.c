@@ -131,9 +131,20 @@ static double divide_work(rw_planner *planner, attention *step) {
     return flops;
 }
 
+// A mask may stretch a lone query or key over its own rows or columns.
+static bool stretches_scores(const rw_node *node) {
+    rw_tensor queries = rw_value_type(node->inputs[QUERIES].value),
+              keys = rw_value_type(node->inputs[KEYS].value);
+    rw_tensor values = rw_value_type(node->inputs[VALUES].value),
+              output = rw_value_type(node->outputs);
+    return queries.sizes[queries.rank - 2] != output.sizes[output.rank - 2] ||
+           keys.sizes[keys.rank - 1] != values.sizes[values.rank - 2];
+}
+
 bool rw_plan_attention(rw_planner *planner) {
     const rw_graph *graph = rw_node_body(planner->node, "scores");
-    if (!rw_plan_is_f32(planner) || (graph && !rw_body_compiles(graph, planner->arena)))
+    if (!rw_plan_is_f32(planner) || stretches_scores(planner->node) ||
+        (graph && !rw_body_compiles(graph, planner->arena)))
         return false;
     attention *step = RW_NEW(planner->arena, attention, 1);
     step->queries = planes_of_input(planner, QUERIES, false);

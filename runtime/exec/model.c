@@ -141,34 +141,6 @@ static void index_ports(rw_model *model, const rw_graph *graph) {
         rw_map_put(&model->outputs_by_value, graph->results->inputs[i].value, &model->outputs[i]);
 }
 
-typedef struct named_size {
-    rw_dim size;
-    struct rw_input_axis place;
-} named_size;
-
-static bool is_same_size(const void *item, const void *key) {
-    return ((const named_size *)item)->size == ((const named_size *)key)->size;
-}
-
-// Rules may have relied on two sizes that the graph gives one name.
-static void find_equal_axes(rw_model *model, const rw_graph *graph) {
-    rw_arena *arena = rw_arena_child(model->arena);
-    rw_table seen = {0};
-    for (int input = 0; input < model->input_count; input++) {
-        const rw_shape *shape = graph->parameters.items[input]->facts.shape;
-        for (int axis = 0; !model->inputs[input].optional && axis < shape->rank; axis++) {
-            named_size own = {shape->dims[axis], {input, axis}};
-            uint64_t hash = rw_hash(&own.size, sizeof own.size, 0);
-            const named_size *first = rw_table_find(&seen, hash, is_same_size, &own);
-            if (first)
-                RW_PUSH(model->arena, model->equal_axes, (rw_equal_axes){first->place, own.place});
-            else if (!rw_dim_is_known(own.size))
-                rw_table_add(&seen, arena, hash, rw_duplicate(arena, &own, 1, sizeof own));
-        }
-    }
-    rw_arena_free(arena);
-}
-
 static bool choose_hardware(rw_model *model, const rw_model_options *options, rw_error *error) {
     model->precision = options->precision;
     model->kernels = rw_kernels_select();
@@ -202,8 +174,6 @@ static rw_model *build(rw_arena *arena, rw_graph *graph, const rw_model_options 
         return NULL;
     type_ports(model, graph, needed);
     index_ports(model, graph);
-    if (!options->plain)
-        find_equal_axes(model, graph);
     model->first.weights = rw_weights_create(arena, graph->module, NULL);
     return model;
 }
@@ -265,21 +235,6 @@ static bool fits(const rw_tensor *given, const rw_tensor *wanted) {
     return true;
 }
 
-static bool check_equal_axes(const rw_model *model, const rw_tensor *inputs, rw_error *error) {
-    for (size_t i = 0; i < model->equal_axes.count; i++) {
-        struct rw_input_axis a = model->equal_axes.items[i].first,
-                             b = model->equal_axes.items[i].second;
-        if (inputs[a.input].sizes[a.axis] != inputs[b.input].sizes[b.axis])
-            return rw_fail(error, RW_INVALID,
-                           "the graph declares axis %d of `%s` and axis %d of `%s` equal, but "
-                           "they are fed %s and %s",
-                           a.axis, model->inputs[a.input].name, b.axis, model->inputs[b.input].name,
-                           rw_tensor_type_text(&inputs[a.input]).text,
-                           rw_tensor_type_text(&inputs[b.input]).text);
-    }
-    return true;
-}
-
 bool rw_model_check_inputs(const rw_model *model, const rw_tensor *inputs, bool with_data,
                            rw_error *error) {
     for (int i = 0; i < model->input_count; i++) {
@@ -299,5 +254,5 @@ bool rw_model_check_inputs(const rw_model *model, const rw_tensor *inputs, bool 
         if (with_data && !input->data && rw_tensor_count(input))
             return rw_fail(error, RW_INVALID, "input `%s` has no data", port->name);
     }
-    return check_equal_axes(model, inputs, error);
+    return true;
 }

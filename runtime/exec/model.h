@@ -38,13 +38,6 @@ typedef struct rw_stage {
     const rw_node *node;  // What a lone stage has in place of a graph.
 } rw_stage;
 
-// Two axes of inputs to which the graph gives one size.
-typedef struct rw_equal_axes {
-    struct rw_input_axis {
-        int input, axis;
-    } first, second;
-} rw_equal_axes;
-
 struct rw_model {
     rw_threads *threads;
     const rw_kernels *kernels;
@@ -53,7 +46,6 @@ struct rw_model {
     rw_port *inputs, *outputs;
     int input_count, output_count;
     rw_map inputs_by_value, outputs_by_value; // To their ports.
-    RW_ARRAY(rw_equal_axes) equal_axes;
 
     pthread_mutex_t lock; // Guards the rest, and the `users` and `next` of every plan.
     rw_arena *arena;

@@ -1,6 +1,7 @@
 // Reads an ONNX graph: first all that defines a value, then the edges, so that a name which is
 // still unknown belongs to an enclosing graph.
 #include "formats/onnx.h"
+#include "ops/formals.h"
 
 typedef struct unjoined_node {
     rw_node *node;
@@ -91,7 +92,9 @@ static void add_input(graph_reader *reader, size_t index) {
     const rw_name *name = rw_graph_lookup(graph, info->name, strlen(info->name));
     rw_node *node = name && name->value ? name->value->node : NULL;
     if (!node || ((const rw_onnx_node_origin *)node->origin)->input_position) {
-        node = rw_parameter_new(graph, info->dtype, &info->shape)->node;
+        node = rw_parameter_new(graph, info->dtype, reader->captures ? NULL : &info->shape)->node;
+        if (reader->captures)
+            rw_node_set_attr(node, rw_shape_attr(RW_DECLARED_SHAPE, &info->shape));
         define(reader, node->outputs, rw_bytes_of(info->name));
     } else if (node->op == graph->module->context->constant &&
                reader->model->ir_version >= RW_ONNX_IR_WITH_CONSTANTS) {

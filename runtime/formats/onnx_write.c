@@ -185,8 +185,9 @@ static void put_input(rw_onnx_writer *writer, const rw_node *node) {
     rw_onnx_info info = describe(writer->sink->arena, node->outputs);
     const rw_onnx_info *stated =
         position && position <= origin->inputs.count ? &origin->inputs.items[position - 1] : NULL;
-    // Pinning a shape replaces the attribute.
-    if (stated && (!rw_node_sizes(node, "shape") || info.shape.sizes == stated->shape.sizes))
+    // Pinning a shape replaces the attribute. A subgraph's inputs stay as they were declared.
+    if (stated && (node->graph != node->graph->module->main || !rw_node_sizes(node, "shape") ||
+                   info.shape.sizes == stated->shape.sizes))
         info.fields = stated->fields;
     else if (stated && stated->dtype && stated->dtype == info.dtype && info.shape.rank >= 0)
         info.fields = rw_onnx_reshaped_info(writer->sink->arena, stated->fields, &info.shape);

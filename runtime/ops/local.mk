@@ -30,4 +30,4 @@ librwc_la_SOURCES += \
 # ONNX's ops that no other ops can express.
 librwc_la_SOURCES += \
 	runtime/ops/onnx_control.c runtime/ops/onnx_sequences.c runtime/ops/onnx_random.c \
-	runtime/ops/onnx_boxes.c
+	runtime/ops/onnx_boxes.c runtime/ops/formals.c runtime/ops/formals.h

@@ -5,6 +5,7 @@
 #include "ops/composite.h"
 #include "ops/evaluate.h"
 #include "ops/families.h"
+#include "ops/formals.h"
 
 #include <string.h>
 
@@ -34,6 +35,7 @@ typedef struct loop {
     const rw_graph *body;
     int state_count, condition_count;
     int64_t turn, goes_on;
+    rw_tensor condition; // True, in the shape that the last turn gave it.
     const rw_tensor **arguments;
     RW_ARRAY(char) * rows;
     rw_arena *arena; // Holds the state.
@@ -87,8 +89,13 @@ static bool take_turn(loop *run, rw_arena *arena) {
     rw_tensor *results = RW_NEW(arena, rw_tensor, result_count);
     if (!rw_evaluate_nested(&turn, run->body, run->arguments, turn.input_count, results,
                             result_count) ||
-        (run->condition_count && !read_single(&turn, results++, &run->goes_on)))
+        (run->condition_count && !read_single(&turn, results, &run->goes_on)))
         return false;
+    if (run->condition_count) {
+        run->condition.rank = results->rank;
+        memcpy(run->condition.sizes, results->sizes, sizeof results->sizes);
+        results++;
+    }
     for (int port = run->state_count; port < turn.output_count; port++)
         if (!append_row(run, port, &results[port]))
             return false;
@@ -154,8 +161,15 @@ static bool evaluate_loop(rw_evaluation *call) {
     if (!start(&run, 2) || (call->inputs[0] && !read_single(call, call->inputs[0], &limit)) ||
         (call->inputs[1] && !read_single(call, call->inputs[1], &run.goes_on)))
         return false;
-    run.arguments[0] = &(rw_tensor){.dtype = RW_I64, .data = &run.turn};
-    run.arguments[1] = &(rw_tensor){.dtype = RW_BOOL, .data = &(uint8_t){1}};
+    run.arguments[0] = &(rw_tensor){.dtype = RW_I64,
+                                    .rank = rw_loop_counter_rank(run.body, 0),
+                                    .sizes = {1},
+                                    .data = &run.turn};
+    run.condition = (rw_tensor){.dtype = RW_BOOL,
+                                .rank = rw_loop_counter_rank(run.body, 1),
+                                .sizes = {1},
+                                .data = &(uint8_t){1}};
+    run.arguments[1] = &run.condition;
     while (run.goes_on && run.turn < limit)
         if (!take_turn(&run, rw_arena_child(call->scratch)))
             return false;

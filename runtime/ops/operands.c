@@ -74,17 +74,10 @@ const rw_shape *rw_stated_shape(rw_shapes *shapes, const rw_facts *output, const
     if (!sizes || sizes->rank < 0 || sizes->rank > RW_MAX_RANK)
         return rw_facts_own_shape(shapes, output);
     rw_dim dims[RW_MAX_RANK];
-    for (int axis = 0; axis < sizes->rank; axis++) {
-        const char *label = sizes->labels ? sizes->labels[axis] : NULL;
-        if (sizes->sizes[axis] >= 0) {
-            dims[axis] = sizes->sizes[axis];
-        } else if (label) {
-            rw_dim key = (rw_dim)(rw_hash(label, strlen(label), 0) >> 1);
-            dims[axis] = rw_dim_unknown_size(shapes, "label", &key, 1);
-        } else {
-            dims[axis] = rw_facts_own_size(shapes, output, axis);
-        }
-    }
+    // No runtime holds feeds to the sizes' names, so two with one name may differ.
+    for (int axis = 0; axis < sizes->rank; axis++)
+        dims[axis] =
+            sizes->sizes[axis] >= 0 ? sizes->sizes[axis] : rw_facts_own_size(shapes, output, axis);
     return rw_shape_of(shapes, sizes->rank, dims);
 }
 

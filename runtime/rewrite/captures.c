@@ -1,5 +1,6 @@
 // A file does not list a node's captures: a reader finds them by name, once each. So after a
 // rewrite they must be just what a fresh load would find.
+#include "ops/formals.h"
 #include "rewrite/functions.h"
 #include "rewrite/rewriter.h"
 
@@ -69,25 +70,40 @@ void rw_trim_captures(rw_job *job, rw_node *node) {
     rw_block_free((void *)nested.items);
 }
 
-static void declare(rw_node *parameter, const rw_facts *facts) {
+static void declare_shape(rw_node *parameter, const rw_shape *known) {
     rw_arena *arena = parameter->graph->arena;
-    int rank = facts->shape->rank;
+    int rank = known->rank;
     int64_t *sizes = RW_NEW(arena, int64_t, rank > 0 ? (size_t)rank : 0);
     for (int axis = 0; axis < rank; axis++)
-        sizes[axis] = facts->shape->dims[axis] >= 0 ? facts->shape->dims[axis] : -1;
+        sizes[axis] = known->dims[axis] >= 0 ? known->dims[axis] : -1;
     rw_sizes shape = {.rank = rank, .sizes = sizes};
-    rw_node_set_attr(parameter, rw_type_attr("dtype", facts->dtype));
     rw_node_set_attr(parameter,
                      rw_shape_attr("shape", rw_duplicate(arena, &shape, 1, sizeof shape)));
+}
+
+static void declare_formals(const rw_node *node, rw_graph *body) {
+    size_t count = body->parameters.count - (size_t)node->capture_count;
+    if (!count || !rw_graph_sort(body, NULL))
+        return;
+    rw_arena *arena = rw_arena_child(body->arena);
+    const rw_shape *const *shapes = rw_formal_shapes(node, body, arena);
+    for (size_t i = 0; i < count; i++)
+        declare_shape(body->parameters.items[i]->node, shapes[i]);
+    rw_arena_free(arena);
 }
 
 void rw_declare_captures(const rw_node *node) {
     rw_graphs nested = {0};
     rw_list_nested(node, node->graph->arena, &nested);
     const rw_use *captures = node->inputs + node->input_count - node->capture_count;
-    for (size_t i = 0; i < nested.count; i++)
-        for (int capture = 0; capture < node->capture_count; capture++)
-            declare(captured(nested.items[i], node)[capture]->node,
-                    &captures[capture].value->facts);
+    for (size_t i = 0; i < nested.count; i++) {
+        declare_formals(node, nested.items[i]);
+        for (int capture = 0; capture < node->capture_count; capture++) {
+            rw_node *parameter = captured(nested.items[i], node)[capture]->node;
+            const rw_facts *facts = &captures[capture].value->facts;
+            rw_node_set_attr(parameter, rw_type_attr("dtype", facts->dtype));
+            declare_shape(parameter, facts->shape);
+        }
+    }
     rw_block_free((void *)nested.items);
 }

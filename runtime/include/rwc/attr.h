@@ -19,7 +19,7 @@ typedef struct rw_bytes {
 typedef struct rw_sizes {
     int rank;                  // -1 if unknown.
     const int64_t *sizes;      // -1 where unknown.
-    const char *const *labels; // NULL, or a name or NULL for each size; one name means one size.
+    const char *const *labels; // NULL, or a name or NULL for each size. Names prove nothing.
 } rw_sizes;
 
 // Names one of the graph's functions.
