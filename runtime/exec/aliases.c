@@ -1,6 +1,6 @@
 // Ops whose outputs are other views of their input, and so need no step.
 #include "exec/planners.h"
-#include "ops/positions.h"
+#include "ops/support/positions.h"
 
 static const rw_shape *output_shape(const rw_planner *planner, int port) {
     return planner->node->outputs[port].facts.shape;

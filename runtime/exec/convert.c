@@ -1,7 +1,7 @@
 // Converting to and from float32.
 #include "exec/grid.h"
 #include "exec/planners.h"
-#include "ops/wide.h"
+#include "ops/support/wide.h"
 
 enum { FROM, TO };
 

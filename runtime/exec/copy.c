@@ -1,7 +1,7 @@
 // Copying between views.
 #include "exec/grid.h"
 #include "exec/planning.h"
-#include "ops/walk.h"
+#include "ops/support/walk.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // Steps that pick among elements: gathers by constant indices, and the places of extremes.
 #include "exec/planners.h"
-#include "ops/walk.h"
+#include "ops/support/walk.h"
 
 #include <string.h>
 

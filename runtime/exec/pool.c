@@ -1,6 +1,6 @@
 // Steps for pools.
 #include "exec/planners.h"
-#include "ops/window.h"
+#include "ops/support/window.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // Steps for Sum, Mean, Max and Min over constant axes.
 #include "exec/planners.h"
 #include "exec/widen.h"
-#include "ops/operands.h"
+#include "ops/support/operands.h"
 
 // Columns are dealt out in multiples of this.
 enum { COLUMN_UNIT = 64 };

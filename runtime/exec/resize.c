@@ -1,6 +1,6 @@
 // Steps for bilinear and nearest resizing.
 #include "exec/planners.h"
-#include "ops/positions.h"
+#include "ops/support/positions.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "exec/view.h"
 
-#include "ops/walk.h"
+#include "ops/support/walk.h"
 
 rw_view rw_view_dense(rw_dtype dtype, int rank, const int64_t *sizes, uint32_t buffer) {
     rw_view view = {.dtype = dtype, .rank = rank, .buffer = buffer};

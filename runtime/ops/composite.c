@@ -5,7 +5,7 @@
 #include "ops/elements.h"
 #include "ops/evaluate.h"
 #include "ops/infer.h"
-#include "ops/operands.h"
+#include "ops/support/operands.h"
 #include "terms/scope.h"
 
 #include <string.h>

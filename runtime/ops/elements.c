@@ -1,7 +1,7 @@
 #include "ops/elements.h"
 
-#include "ops/operands.h"
-#include "ops/walk.h"
+#include "ops/support/operands.h"
+#include "ops/support/walk.h"
 
 enum { MOST_PORTS = 16 };
 

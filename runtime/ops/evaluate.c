@@ -4,7 +4,7 @@
 #include "graph/symbols.h"
 #include "ops/infer.h"
 #include "ops/signature.h"
-#include "ops/wide.h"
+#include "ops/support/wide.h"
 
 #include <stdio.h>
 #include <string.h>

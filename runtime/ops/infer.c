@@ -2,8 +2,8 @@
 
 #include "graph/op_ids.h"
 #include "ops/elements.h"
-#include "ops/operands.h"
 #include "ops/signature.h"
+#include "ops/support/operands.h"
 
 #include <string.h>
 

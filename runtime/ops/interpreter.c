@@ -4,8 +4,8 @@
 #include "graph/op_ids.h"
 #include "graph/symbols.h"
 #include "ops/infer.h"
-#include "ops/operands.h"
 #include "ops/schedule.h"
+#include "ops/support/operands.h"
 
 #include <string.h>
 

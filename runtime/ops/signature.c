@@ -1,7 +1,7 @@
 #include "ops/signature.h"
 
 #include "ops/infer.h"
-#include "ops/operands.h"
+#include "ops/support/operands.h"
 
 #include <string.h>
 

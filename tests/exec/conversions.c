@@ -2,7 +2,7 @@
 #include "tests/exec/builder.h"
 
 #include "kernels/kernels.h"
-#include "ops/wide.h"
+#include "ops/support/wide.h"
 
 #include <string.h>
 

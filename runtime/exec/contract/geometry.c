@@ -1,6 +1,6 @@
 #include "exec/contract/geometry.h"
 
-#include "ops/window.h"
+#include "ops/support/window.h"
 
 #include <string.h>
 
