@@ -141,6 +141,19 @@ const rw_graph *rw_meaning_for(const rw_node *node, const rw_tensor *types, rw_a
     return expand(graph, node, operands, NULL) ? graph : NULL;
 }
 
+const rw_graph *rw_meaning_of(const rw_node *node, rw_arena *arena) {
+    rw_graph *graph = scratch_graph(node, node->graph->shapes, arena);
+    rw_value **operands = RW_NEW(arena, rw_value *, node->input_count);
+    for (int i = 0; i < node->input_count; i++) {
+        const rw_value *operand = node->inputs[i].value;
+        if (operand && !operand->facts.shape)
+            return NULL;
+        if (operand)
+            rw_graph_add_parameter(graph, operands[i] = operand_with(graph, operand->facts));
+    }
+    return expand(graph, node, operands, NULL) ? graph : NULL;
+}
+
 // A meaning that refuses these facts may yet take the tensors, so it only leaves nothing known.
 static bool infer_meaning(rw_inference *call) {
     const rw_semantics *own = call->node->op->semantics;

@@ -7,5 +7,8 @@
 // in `arena`, and has facts. NULL if the meaning refuses them.
 const rw_graph *rw_meaning_for(const rw_node *node, const rw_tensor *types, rw_arena *arena);
 
+// As that, for the node's own operands, which become the graph's parameters.
+const rw_graph *rw_meaning_of(const rw_node *node, rw_arena *arena);
+
 // Sets the facts of the outputs to those of the body's results, without changing the body.
 bool rw_infer_through(rw_inference *call, const rw_graph *body, rw_arena *arena);

@@ -1,10 +1,6 @@
 // Making a rewrite that has passed its checks. Nothing here can refuse.
 #include "rewrite/match.h"
 
-// A node's age is how many rewrites in a row led to it, none of which shrank the graph. Only rules
-// that loop get far. A step that had to wait for another phase costs a sweep, and counts for more.
-enum { SUSPECT = 8, OLDEST = 2000, SLOW_STEP = 64, WIDEST = 1 << 24 };
-
 // With more waits and new nodes than this, the waits go through one NoOp.
 enum { FEW = 8 };
 
@@ -33,44 +29,6 @@ bool rw_needs_identity(rw_matcher *matcher, rw_swap swap) {
     if (swap.old->port == 0 && (rw_is_interface(rewriter, root) || rw_is_awaited(root)))
         return true;
     return !built && (matcher->waits.count || rw_may_be_reference(rewriter, swap.replacement));
-}
-
-static _Noreturn void report_loop(const rw_matcher *matcher) {
-    const rw_job *job = matcher->rewriter->job;
-    const char *names = job->lowering_loops ? "`lower`" : "";
-    for (int i = 0; i < job->selection->set_count; i++)
-        for (int j = 0; j < job->selection->sets[i].set->rule_count; j++) {
-            const rw_choice *choice = &job->selection->sets[i].choices[j];
-            if (choice->looping)
-                names = rw_format(job->arena, "%s%s`%s` (%s:%d)", names, *names ? ", " : "",
-                                  choice->rule->name, choice->rule->file, choice->rule->line);
-        }
-    rw_unwind(job->arena, RW_INVALID, "rules loop without end at `%s`: %s",
-              rw_node_text(matcher->first_root).text, names);
-}
-
-static rw_state lineage_of_replacement(rw_matcher *matcher) {
-    rw_rewriter *rewriter = matcher->rewriter;
-    rw_state youngest = {.age = OLDEST + 1};
-    int64_t growth = 0;
-    for (size_t i = 0; i < matcher->members.count; i++) {
-        const rw_member *member = &matcher->members.items[i];
-        if (member->goes && rw_state_of(rewriter, member->node)->age < youngest.age)
-            youngest = *rw_state_of(rewriter, member->node);
-        growth -= member->goes ? 1 + member->node->input_count : 0;
-    }
-    for (size_t i = 0; i < matcher->built.count; i++)
-        growth += 1 + matcher->built.items[i]->input_count;
-    unsigned age = youngest.age + (growth < 0                          ? 0
-                                   : youngest.epoch == rewriter->epoch ? 1
-                                                                       : SLOW_STEP);
-    if (age > OLDEST / 2 || growth > WIDEST / 4)
-        *(matcher->choice ? &matcher->choice->looping : &rewriter->job->lowering_loops) = true;
-    if (age > OLDEST || growth > WIDEST)
-        report_loop(matcher);
-    unsigned streak = youngest.epoch == rewriter->epoch ? youngest.streak : 0;
-    return (rw_state){
-        .age = age, .streak = streak + (growth >= 0 && streak < SUSPECT), .epoch = rewriter->epoch};
 }
 
 static void count_firing(rw_matcher *matcher) {
@@ -214,8 +172,7 @@ static void recycle_leftovers(rw_matcher *matcher) {
 void rw_commit_request(rw_matcher *matcher) {
     rw_rewriter *rewriter = matcher->rewriter;
     const rw_name *scope = matcher->swaps.items[0].old->node->name;
-    rw_state lineage = lineage_of_replacement(matcher);
-    matcher->suspect = lineage.streak == SUSPECT;
+    rw_state lineage = rw_lineage_of_replacement(matcher);
     count_firing(matcher);
     remove_needless(matcher);
     for (size_t first = 0, count; first < matcher->swaps.count; first += count) {

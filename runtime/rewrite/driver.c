@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+// Over the whole module. Only a branch inside another needs a pass of its own.
+enum { MOST_PASSES = 4 * RW_DEEPEST_GRAPH };
+
 static bool holds_graphs(const rw_node *node) {
     return node->capture_count && strcmp(node->op->dialect, RW_TF_DIALECT) != 0;
 }
@@ -46,13 +49,55 @@ static bool run_round(rw_rewriter *rewriter) {
     return true;
 }
 
-static bool rewrite_graph(rw_job *job, rw_graph *graph) {
+// A graph that waits to be rewritten.
+typedef struct task {
+    rw_graph *graph;
+    int depth;
+    unsigned results_matter;
+} task;
+
+// One pass over all graphs. Each comes after those that hold or call it, since they tell what
+// matters of its results.
+typedef struct module_pass {
+    rw_job *job;
+    rw_library library;
+    RW_ARRAY(task) tasks;
+    size_t graph_count;
+} module_pass;
+
+static void pass_on_to_bodies(module_pass *pass, rw_rewriter *rewriter, const rw_node *node) {
+    rw_graphs nested = {0};
+    rw_functions called = {0};
+    rw_list_nested(node, pass->library.arena, &nested);
+    rw_list_references(&pass->library, node, &called);
+    if (holds_graphs(node))
+        rw_declare_captures(node);
+    unsigned matters = nested.count || called.count
+                           ? rw_what_matters_of_bodies(&rewriter->sensitivities, node)
+                           : 0;
+    for (size_t i = nested.count; i--;)
+        RW_PUSH(pass->library.arena, pass->tasks,
+                (task){nested.items[i], rewriter->depth + 1, matters});
+    for (size_t i = 0; i < called.count; i++)
+        called.items[i]->results_matter |= (uint8_t)matters;
+    rw_block_free((void *)nested.items);
+    rw_block_free((void *)called.items);
+}
+
+static bool rewrite_graph(module_pass *pass, task next) {
+    rw_job *job = pass->job;
+    rw_graph *graph = next.graph;
     bool function = job->module->flavor == RW_TENSORFLOW && graph != job->module->main;
+    rw_arena *arena = rw_arena_child(job->arena);
     rw_rewriter rewriter = {.job = job,
                             .graph = graph,
-                            .arena = rw_arena_child(job->arena),
+                            .arena = arena,
                             .names_results = !function,
-                            .keeps_effects = function};
+                            .keeps_effects = function,
+                            .depth = next.depth,
+                            .first_node_count = graph->node_count,
+                            .results_matter = next.results_matter,
+                            .sensitivities = {arena, graph, .library = &pass->library}};
     rw_start_matching(&rewriter);
     if (job->observer && rw_graph_sort(graph, NULL))
         rw_rehearse(&rewriter);
@@ -61,44 +106,61 @@ static bool rewrite_graph(rw_job *job, rw_graph *graph) {
         changes = job->changes;
         sound = run_round(&rewriter);
     }
-    rw_arena_free(rewriter.arena);
+    if (sound && (rewriter.branches || job->module->functions.count))
+        RW_EACH_NODE (node, graph)
+            pass_on_to_bodies(pass, &rewriter, node);
+    rw_arena_free(arena);
     return sound;
 }
 
-// Leaves in `graphs` all that it has looked at.
-static bool rewrite_each_graph(rw_job *job, rw_graphs *graphs) {
-    rw_module *module = job->module;
-    graphs->count = 0;
-    RW_PUSH(job->arena, *graphs, module->main);
-    for (size_t i = 0; i < module->functions.count; i++)
-        RW_PUSH(job->arena, *graphs, module->functions.items[i]);
-    for (size_t i = 0; i < graphs->count; i++) {
-        rw_graph *graph = graphs->items[i];
-        if (graph != module->main && rw_is_polymorphic(graph))
-            continue;
-        if (!rewrite_graph(job, graph))
+// Takes the innermost graphs first, so that a rule which nests them without end soon shows.
+static bool rewrite_with_nested(module_pass *pass, rw_graph *graph, unsigned results_matter) {
+    RW_PUSH(pass->library.arena, pass->tasks, (task){graph, 0, results_matter});
+    for (; pass->tasks.count; pass->graph_count++)
+        if (!rewrite_graph(pass, pass->tasks.items[--pass->tasks.count]))
             return false;
-        for (rw_node *node = graph->first; node && module->flavor == RW_ONNX; node = node->next) {
-            if (holds_graphs(node))
-                rw_declare_captures(node);
-            rw_list_nested(node, job->arena, graphs);
-        }
-    }
     return true;
 }
 
-// Rewriting one graph can let another be inlined, dropped or rewritten further.
+// The callees of a function that is left as it is must reckon with anything.
+static bool rewrite_function(module_pass *pass, rw_function *function) {
+    if (!rw_is_polymorphic(function->graph))
+        return rewrite_with_nested(pass, function->graph,
+                                   function->callers_left ? RW_ALL_MATTERS
+                                                          : function->results_matter);
+    for (size_t i = 0; i < function->callees.count; i++)
+        function->callees.items[i]->results_matter = RW_ALL_MATTERS;
+    pass->graph_count++;
+    return true;
+}
+
+static bool rewrite_each_graph(module_pass *pass) {
+    rw_functions functions = rw_callers_first(&pass->library, pass->job->module);
+    if (!rewrite_with_nested(pass, pass->job->module->main, 0))
+        return false;
+    for (size_t i = 0; i < functions.count; i++)
+        if (!rewrite_function(pass, functions.items[i]))
+            return false;
+    return true;
+}
+
+// Rewriting one graph can let another be inlined, dropped or rewritten further. The first pass also
+// has to assume the worst of graphs whose dtypes it has yet to infer.
 static bool rewrite_graphs(rw_job *job) {
-    rw_graphs graphs = {0};
-    for (size_t changes = SIZE_MAX; changes != job->changes && graphs.count != 1;) {
-        changes = job->changes;
+    for (int count = 1;; count++) {
+        size_t changes = job->changes;
         if (job->passes[RW_PASS_INLINE])
             rw_inline(job);
         job->changes += rw_drop_unused_functions(job->module);
-        if (!rewrite_each_graph(job, &graphs))
-            return false;
+        module_pass pass = {job, .library = rw_library_of(job->module, rw_arena_child(job->arena))};
+        bool sound = rewrite_each_graph(&pass);
+        rw_arena_free(pass.library.arena);
+        if (!sound || pass.graph_count == 1 || (count > 1 && changes == job->changes))
+            return sound;
+        job->overdue = count > MOST_PASSES / 2;
+        if (count > MOST_PASSES)
+            rw_report_loop(job, job->module->main->last);
     }
-    return true;
 }
 
 static size_t count_nodes(rw_job *job) {

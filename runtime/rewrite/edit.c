@@ -65,6 +65,7 @@ void rw_move_readers(rw_rewriter *rewriter, rw_value *old, rw_value *replacement
     const rw_facts *before = &old->facts, *after = &replacement->facts;
     rw_touch_readers(rewriter, old,
                      before->shape != after->shape || (after->constant && !before->constant));
+    rw_pass_sensitivity(&rewriter->sensitivities, old, replacement);
     rw_value_replace_uses(old, replacement);
 }
 

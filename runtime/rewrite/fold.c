@@ -1,6 +1,6 @@
 // Constant folding. A node becomes a constant if inference knows its value, as of a Shape, or if
-// its operands are constants and its result is not much larger than they are. The constant waits
-// for whatever bound the node, which keeps it in its branch and its loop.
+// its operands are constants and its result takes the room that they leave. The constant waits for
+// whatever bound the node, which keeps it in its branch and its loop.
 #include "graph/compact.h"
 #include "ops/evaluate.h"
 #include "rewrite/rewriter.h"
@@ -8,9 +8,9 @@
 #include <math.h>
 #include <string.h>
 
-// A result of this many bytes is folded whatever its operands. The executor would compute a larger
-// one on every run, so it is worth more there than in a file.
-enum { ALWAYS_FOLDED = 128 << 10, ALWAYS_FOLDED_TO_RUN = 128 << 20 };
+// A result of this many bytes may be worked out whatever its operands. The executor would compute a
+// larger one on every run, so it is worth more there than in a file.
+enum { ALWAYS_EVALUATED = 128 << 10, ALWAYS_EVALUATED_TO_RUN = 128 << 20 };
 
 // Of a result that is larger than any one operand, or Concat(c, Neg(c)) could double without end.
 enum { LARGEST_JOINED = 16 << 20 };
@@ -39,7 +39,7 @@ static bool outputs_are_evident(const rw_node *node) {
     return true;
 }
 
-static bool operands_are_constant(const rw_node *node) {
+bool rw_reads_only_constants(const rw_node *node) {
     for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i].value && !node->inputs[i].value->facts.constant)
             return false;
@@ -84,7 +84,7 @@ static bool may_evaluate(const rw_node *node, const rw_job *job) {
     bool runs = job && job->options.expands_constants;
     if (!runs)
         given = fmin(given, fmax(largest, LARGEST_JOINED));
-    if (bytes > given && bytes > (runs ? ALWAYS_FOLDED_TO_RUN : ALWAYS_FOLDED))
+    if (bytes > given && bytes > (runs ? ALWAYS_EVALUATED_TO_RUN : ALWAYS_EVALUATED))
         return false;
     if ((node->op->traits & RW_COSTLY) && bytes * largest > MOST_COSTLY_WORK * 16)
         return false;
@@ -129,10 +129,23 @@ static bool evaluate(rw_node *node) {
 
 bool rw_learn_constants(rw_node *node, const rw_job *job) {
     if (!outputs_are_evident(node))
-        return operands_are_constant(node) && may_evaluate(node, job) && evaluate(node);
+        return rw_reads_only_constants(node) && may_evaluate(node, job) && evaluate(node);
     for (int port = 0; port < node->output_count; port++)
         settle(&node->outputs[port]);
     return true;
+}
+
+static bool learn_for_file(rw_node *node, const rw_job *job) {
+    if (job->options.expands_constants || outputs_are_evident(node))
+        return rw_learn_constants(node, job);
+    if (!rw_reads_only_constants(node) || !may_evaluate(node, job) ||
+        (rw_folding_grows(node) && !rw_may_be_stored_short(node)) || !evaluate(node))
+        return false;
+    if (!rw_folding_grows(node))
+        return true;
+    for (int port = 0; port < node->output_count; port++)
+        node->outputs[port].facts.constant = NULL;
+    return false;
 }
 
 static void replace_by_constants(rw_rewriter *rewriter, rw_node *node) {
@@ -184,7 +197,7 @@ bool rw_fold(rw_rewriter *rewriter, rw_node *node) {
     if (node->output_count > 1 && rewriter->job->module->flavor == RW_TENSORFLOW &&
         (rw_is_interface(rewriter, node) || rw_is_awaited(node)))
         return false;
-    if (!rw_learn_constants(node, rewriter->job))
+    if (!learn_for_file(node, rewriter->job))
         return false;
     replace_by_constants(rewriter, node);
     return true;

@@ -68,6 +68,37 @@ void rw_list_graphs(rw_graph *graph, rw_arena *arena, rw_graphs *graphs) {
             rw_list_nested(node, arena, graphs);
 }
 
+static void find_callees(const rw_library *library, rw_function *function) {
+    rw_graphs graphs = {0};
+    rw_list_graphs(function->graph, library->arena, &graphs);
+    for (size_t i = 0; i < graphs.count; i++)
+        RW_EACH_NODE (node, graphs.items[i])
+            rw_list_references(library, node, &function->callees);
+    for (size_t i = 0; i < function->callees.count; i++)
+        function->callees.items[i]->callers_left++;
+    rw_block_free((void *)graphs.items);
+}
+
+rw_functions rw_callers_first(const rw_library *library, const rw_module *module) {
+    rw_function *first = library->functions, *end = first + module->functions.count;
+    rw_functions order = {0};
+    for (rw_function *function = first; function != end; function++)
+        find_callees(library, function);
+    for (rw_function *function = first; function != end; function++)
+        if (!function->callers_left)
+            RW_PUSH(library->arena, order, function);
+    for (size_t next = 0; next < order.count; next++) {
+        rw_functions callees = order.items[next]->callees;
+        for (size_t i = 0; i < callees.count; i++)
+            if (!--callees.items[i]->callers_left)
+                RW_PUSH(library->arena, order, callees.items[i]);
+    }
+    for (rw_function *function = first; function != end; function++)
+        if (function->callers_left)
+            RW_PUSH(library->arena, order, function);
+    return order;
+}
+
 bool rw_is_polymorphic(const rw_graph *graph) {
     RW_EACH_NODE (node, graph)
         for (int i = 0; i < node->attr_count; i++)

@@ -5,6 +5,11 @@
 
 typedef RW_ARRAY(rw_graph *) rw_graphs;
 
+// No file nests graphs half as deep. Of calls that lie deeper, the worst is assumed.
+enum { RW_DEEPEST_GRAPH = 64 };
+
+typedef RW_ARRAY(struct rw_function *) rw_functions;
+
 typedef struct rw_function {
     rw_graph *graph;
     bool used;
@@ -13,6 +18,11 @@ typedef struct rw_function {
     bool stays;  // It is recursive.
     bool lasts;  // Something will still refer to it.
     double size; // With the calls in it inlined; 0 until known.
+    // For rewriting it after its callers; see sensitivity.h.
+    bool weighed; // `parameters_matter` is known.
+    uint8_t parameters_matter, results_matter;
+    rw_functions callees;
+    size_t callers_left; // Not 0 after rw_callers_first if recursion leads to it.
 } rw_function;
 
 typedef struct rw_library {
@@ -20,7 +30,6 @@ typedef struct rw_library {
     rw_function *functions; // As in the module.
     rw_table by_name;
 } rw_library;
-typedef RW_ARRAY(rw_function *) rw_functions;
 
 rw_library rw_library_of(rw_module *module, rw_arena *arena);
 
@@ -29,6 +38,9 @@ rw_function *rw_callee(const rw_library *library, const rw_node *node);
 
 // Appends the functions that the node calls or names.
 void rw_list_references(const rw_library *library, const rw_node *node, rw_functions *found);
+
+// All functions, each after those that refer to it, and last those that recursion leads to.
+rw_functions rw_callers_first(const rw_library *library, const rw_module *module);
 
 // Appends the graphs that the node holds. The body of a fused node is left out: it is an attribute
 // to rules, not a graph to rewrite.

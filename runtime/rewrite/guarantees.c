@@ -247,14 +247,22 @@ static bool check_roots(rw_matcher *matcher) {
     return true;
 }
 
-static bool reads_only_constants(rw_matcher *matcher, const rw_node *node, uint32_t foldable) {
-    for (int i = 0; i < node->input_count; i++) {
-        const rw_value *value = node->inputs[i].value;
-        if (value && !value->facts.constant &&
-            rw_state_of(matcher->rewriter, value->node)->mark != foldable)
-            return false;
+static void find_folding(rw_matcher *matcher) {
+    rw_rewriter *rewriter = matcher->rewriter;
+    uint32_t foldable = ++rewriter->last_mark;
+    matcher->folds = RW_NEW(matcher->scope.scratch, bool, matcher->built.count);
+    for (size_t i = 0; rewriter->job->passes[RW_PASS_FOLD] && i < matcher->built.count; i++) {
+        const rw_node *node = matcher->built.items[i];
+        bool folds = !(node->op->traits & (RW_STATEFUL | RW_CONTROL_FLOW));
+        for (int j = 0; j < node->input_count && folds; j++) {
+            const rw_value *value = node->inputs[j].value;
+            folds = !value || value->facts.constant ||
+                    rw_state_of(rewriter, value->node)->mark == foldable;
+        }
+        if (folds)
+            rw_visit(rewriter, node, foldable);
+        matcher->folds[i] = folds;
     }
-    return !(node->op->traits & (RW_STATEFUL | RW_CONTROL_FLOW));
 }
 
 static bool refuse_node(rw_matcher *matcher, const rw_node *node) {
@@ -266,28 +274,32 @@ static bool refuse_node(rw_matcher *matcher, const rw_node *node) {
 // What folds away need not run on the target. Large weights are worked out last, when all else
 // holds.
 static bool check_target(rw_matcher *matcher) {
-    rw_rewriter *rewriter = matcher->rewriter;
-    const rw_job *job = rewriter->job;
-    uint32_t foldable = ++rewriter->last_mark;
     bool counts_on_folding = false;
     for (size_t i = 0; i < matcher->built.count; i++) {
-        const rw_node *node = matcher->built.items[i];
-        bool folds = job->passes[RW_PASS_FOLD] && reads_only_constants(matcher, node, foldable);
-        if (folds)
-            rw_visit(rewriter, node, foldable);
-        if (rw_may_build(matcher, node))
+        if (rw_may_build(matcher, matcher->built.items[i]))
             continue;
-        if (!folds)
-            return refuse_node(matcher, node);
+        if (!matcher->folds[i])
+            return refuse_node(matcher, matcher->built.items[i]);
         counts_on_folding = true;
     }
     for (size_t i = 0; counts_on_folding && i < matcher->built.count; i++) {
         rw_node *node = matcher->built.items[i];
-        if (rw_state_of(rewriter, node)->mark == foldable && !rw_learn_constants(node, job) &&
+        if (matcher->folds[i] && !rw_learn_constants(node, matcher->rewriter->job) &&
             !rw_may_build(matcher, node))
             return refuse_node(matcher, node);
     }
     return true;
+}
+
+bool rw_replacement_reads(const rw_matcher *matcher, const rw_value *value) {
+    for (size_t i = 0; i < matcher->swaps.count; i++)
+        if (matcher->swaps.items[i].replacement == value)
+            return true;
+    for (size_t i = 0; i < matcher->built.count; i++)
+        for (int j = 0; j < matcher->built.items[i]->input_count; j++)
+            if (matcher->built.items[i]->inputs[j].value == value)
+                return true;
+    return false;
 }
 
 bool rw_check_request(rw_matcher *matcher) {
@@ -301,5 +313,9 @@ bool rw_check_request(rw_matcher *matcher) {
         return false;
     if (changes_nothing(matcher))
         return RW_REFUSE(matcher, "the replacement is what is there already");
-    return check_target(matcher);
+    find_folding(matcher);
+    if (!matcher->choice)
+        return check_target(matcher);
+    return rw_check_rounding(matcher) && rw_check_growth(matcher) && check_target(matcher) &&
+           rw_check_magnitudes(matcher);
 }

@@ -14,9 +14,12 @@ librwc_la_SOURCES += \
 	runtime/rewrite/fold.c \
 	runtime/rewrite/functions.c \
 	runtime/rewrite/functions.h \
+	runtime/rewrite/growth.c \
 	runtime/rewrite/guarantees.c \
 	runtime/rewrite/inline.c \
 	runtime/rewrite/inline.h \
+	runtime/rewrite/loops.c \
+	runtime/rewrite/magnitudes.c \
 	runtime/rewrite/match.c \
 	runtime/rewrite/match.h \
 	runtime/rewrite/ordering.c \
@@ -26,9 +29,12 @@ librwc_la_SOURCES += \
 	runtime/rewrite/rewriter.h \
 	runtime/rewrite/roles.c \
 	runtime/rewrite/roles.h \
+	runtime/rewrite/rounding.c \
 	runtime/rewrite/scoped.c \
 	runtime/rewrite/selection.c \
 	runtime/rewrite/selection.h \
+	runtime/rewrite/sensitivity.c \
+	runtime/rewrite/sensitivity.h \
 	runtime/rewrite/sequence.c \
 	runtime/rewrite/splice.c \
 	runtime/rewrite/states.c \

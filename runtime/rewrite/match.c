@@ -197,6 +197,7 @@ bool rw_try_rules(rw_rewriter *rewriter, rw_phase phase, rw_node *node) {
 // The decision tree is passed over, since a rule that it rules out may still come near.
 void rw_rehearse(rw_rewriter *rewriter) {
     rw_choice choice = {.rule = rewriter->job->observer->rule};
+    rw_forget_sensitivities(&rewriter->sensitivities, rewriter->results_matter);
     RW_EACH_NODE (node, rewriter->graph) {
         rw_infer_node(node, NULL);
         rw_survey(rewriter, node);

@@ -36,6 +36,7 @@ typedef struct rw_matcher {
     int root_count;
     rw_node *first_root; // In the graph's order.
     rw_nodes built;      // Those that the replacement needs, operands first.
+    bool *folds;         // For each of those: whether it follows from constants alone.
     rw_nodes needless;   // The others, once the rewrite is made.
     rw_values waits;     // What the replacement must wait for, besides its operands.
     rw_value *anchor;    // Keeps a new constant in its loop, if nothing else does.
@@ -83,11 +84,22 @@ bool rw_may_build(rw_matcher *matcher, const rw_node *node);
 // The op, with its operands' types and the attributes that matter. Lies in the scope's scratch.
 const char *rw_describe_node(rw_scope *scope, const rw_node *node);
 
-// ---- guarantees.c and attributes.c
+// ---- guarantees.c, and a file for each of its larger checks
 
 // Reads the trail and the swaps, and fills in the rest of the matcher's request.
 bool rw_check_request(rw_matcher *matcher);
 bool rw_check_attributes(rw_matcher *matcher);
+bool rw_check_rounding(rw_matcher *matcher);
+bool rw_check_growth(rw_matcher *matcher);
+bool rw_check_magnitudes(rw_matcher *matcher);
+
+// Whether a new node reads the value, or it is itself a replacement.
+bool rw_replacement_reads(const rw_matcher *matcher, const rw_value *value);
+
+// ---- loops.c
+
+// The age of what a checked request builds. Unwinds if that shows a loop.
+rw_state rw_lineage_of_replacement(rw_matcher *matcher);
 
 // ---- ordering.c
 

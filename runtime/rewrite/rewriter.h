@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rewrite/roles.h"
+#include "rewrite/sensitivity.h"
 
 #include <rwc/rewrite.h>
 
@@ -35,6 +36,7 @@ typedef struct rw_job {
     size_t stored_bytes; // The module's, after the last collection.
     uint8_t *roles;      // By op id: one more than its role, once that is asked for.
     bool lowering_loops;
+    bool overdue; // The module has had so many passes that whatever still fires is looping.
     struct rw_selection *selection;
     struct rw_observer *observer;         // May be NULL.
     const struct rw_check *removed_guard; // It always passes, for a mutation test; may be NULL.
@@ -46,8 +48,8 @@ typedef struct rw_job {
 typedef struct rw_state {
     uint32_t mark;
     uint32_t place;      // Among the nodes of the last match that it was in.
-    uint16_t age : 12;   // How many rewrites in a row led to the node.
-    uint16_t streak : 4; // How many of the last were in one phase, up to a limit.
+    uint32_t age : 28;   // How many rewrites in a row led to the node.
+    uint32_t streak : 4; // How many of the last were in one phase, up to a limit.
     uint8_t epoch;
     uint8_t role;
     uint8_t settled;      // Bit i: as things stand, no rule of phase i fires here.
@@ -79,6 +81,10 @@ typedef struct rw_rewriter {
     bool branches;      // Some node may be a branch.
     bool has_scopes;    // Some node has a `_scoped_allocator`.
     bool colocates;     // Some node has a `_class`.
+    int depth;          // How many nodes hold the graph, one in another.
+    size_t first_node_count;
+    unsigned results_matter;
+    rw_sensitivities sensitivities;
     struct rw_matcher *matcher;
     rw_state *states; // By node id.
     size_t state_capacity;
@@ -96,6 +102,11 @@ typedef struct rw_rewriter {
 
 // rw_graph_rewrite, for a run that has its module, options and error.
 const rw_report *rw_rewrite_as(rw_job *job);
+
+// ---- loops.c
+
+// Unwinds, naming the rules that are marked as looping.
+_Noreturn void rw_report_loop(const rw_job *job, const rw_node *at);
 
 // ---- states.c
 
@@ -243,6 +254,15 @@ bool rw_merge_duplicate(rw_rewriter *rewriter, rw_node *node);
 // Evaluates a pure node as rw_fold would, but only notes the results in its facts. With no job, it
 // does only what every job would.
 bool rw_learn_constants(rw_node *node, const rw_job *job);
+
+bool rw_reads_only_constants(const rw_node *node);
+
+// Whether a file would grow if the node's results took its place. Those that are not yet known
+// count in full.
+bool rw_folding_grows(const rw_node *node);
+
+// Whether the results may turn out to repeat one value, and so take no room in a file.
+bool rw_may_be_stored_short(const rw_node *node);
 
 // Apart from hints.
 bool rw_same_attrs(const rw_node *a, const rw_node *b);

@@ -90,5 +90,6 @@ bool rw_start_round(rw_rewriter *rewriter) {
         gather(rewriter, guide);
     }
     rw_block_free((void *)guide.items);
+    rw_forget_sensitivities(&rewriter->sensitivities, rewriter->results_matter);
     return sound;
 }

@@ -45,6 +45,7 @@ void rw_survey(rw_rewriter *rewriter, const rw_node *node) {
         }
     }
     rewriter->branches |= role == RW_ROLE_SWITCH;
+    rw_note_sensitivity(&rewriter->sensitivities, node);
     rw_state *state = rw_state_of(rewriter, node);
     state->role = (uint8_t)role;
     // ONNX has no control edges, and no use for them.

@@ -20,12 +20,19 @@ rw_dtype rw_natural_dtype(rw_scope *scope, rw_term data, rw_dtype integers) {
     return integers;
 }
 
-static bool store_number(rw_tensor *tensor, int64_t index, rw_term number) {
+static void store_real(rw_scope *scope, rw_tensor *tensor, int64_t index, double real) {
+    rw_tensor_set_real(tensor, index, real);
+    double stored = rw_tensor_real(tensor, index);
+    if (isinf(stored) ? isfinite(real) : stored == 0 && real != 0)
+        rw_scope_note(scope, (rw_note){.kind = RW_OUT_OF_RANGE});
+}
+
+static bool store_number(rw_scope *scope, rw_tensor *tensor, int64_t index, rw_term number) {
     if (number.kind < RW_TERM_BOOL || number.kind > RW_TERM_FLOAT || !rw_term_is_known(number))
         return false;
     bool is_float = number.kind == RW_TERM_FLOAT;
     if (rw_dtype_is_float(tensor->dtype)) {
-        rw_tensor_set_real(tensor, index, is_float ? number.real : (double)number.integer);
+        store_real(scope, tensor, index, is_float ? number.real : (double)number.integer);
         return true;
     }
     if (is_float && (number.real != trunc(number.real) || fabs(number.real) >= 0x1p63))
@@ -38,7 +45,7 @@ static bool store_number(rw_tensor *tensor, int64_t index, rw_term number) {
 static bool store_data(rw_scope *scope, rw_tensor *tensor, rw_term data, int axis, int64_t *next) {
     data = rw_term_content(scope, data);
     if (axis == tensor->rank)
-        return store_number(tensor, (*next)++, data);
+        return store_number(scope, tensor, (*next)++, data);
     if (data.kind != RW_TERM_LIST || data.count != tensor->sizes[axis])
         return false;
     for (int i = 0; i < data.count; i++)

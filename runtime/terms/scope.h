@@ -12,6 +12,7 @@ typedef enum rw_note_kind {
     RW_BUILT,    // `node` is new, at the end of the graph, with no name or device.
     RW_NAMED,    // The new node `heir` asks for its name.
     RW_CAPTURED, // Bodies read `node` from outside.
+    RW_OUT_OF_RANGE, // A number overflowed or underflowed as it became a constant. No `node`.
 } rw_note_kind;
 
 typedef struct rw_note {

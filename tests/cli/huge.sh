@@ -104,6 +104,6 @@ expect 0 'y: f32[300000] -12.07843 -12.07843' rwgraph run once.pb
         node "c$i" ConcatV2 "'c$((i - 1))', 'n$i', 'axis'" "attr { key: 'N' value { i: 2 } }"
     done
 } >doubling.pbtxt
-expect 0 '43  fold' rwgraph opt doubling.pbtxt -o doubling.pb --only=fold
+expect 0 '22  fold' rwgraph opt doubling.pbtxt -o doubling.pb --only=fold
 
 [ $failures = 0 ]

@@ -1,6 +1,6 @@
 // Each case in cases/ is `== title`, options, a listing, a line `--`, and all that must come of it:
 // the listing and what fired, or an error, or an explanation. The passes run, with the rules of
-// careless.rw that `rules` names.
+// careless.rw and inexact.rw that `rules` names.
 #include "tests/rewrite/careless.h"
 #include "tests/rewrite/listing.h"
 #include "tests/rewrite/suite.h"
@@ -42,7 +42,7 @@ static void rewrite(rw_graph *graph, const char *input, GString *outcome) {
     const rw_report *report = rw_graph_rewrite(graph, &options, &error);
     if (!report) {
         // Places in the rule file, and the numbers in new names, are no part of the case.
-        g_autoptr(GRegex) place = g_regex_new(" \\([^()]*careless.rw:\\d+\\)|_\\d+\\b", 0, 0, NULL);
+        g_autoptr(GRegex) place = g_regex_new(" \\([^()]*\\.rw:\\d+\\)|_\\d+\\b", 0, 0, NULL);
         g_autofree char *message = g_regex_replace(place, error.message, -1, 0, "", 0, NULL);
         g_string_append_printf(outcome, "error: %s\n", message);
         return;

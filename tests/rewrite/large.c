@@ -94,6 +94,21 @@ static rw_value *sparse_constants(rw_graph *graph, rw_value *x) {
     return x;
 }
 
+// The rule takes one link at a time, and must not be taken for a loop.
+static rw_value *shape_of_a_chain(rw_graph *graph, rw_value *x) {
+    rw_value *sizes = rw_graph_add_input(graph, "unsized", RW_F32, -1, NULL, NULL);
+    for (int i = 0; i < LINKS; i++)
+        sizes = add(graph, "Softsign", sizes, NULL);
+    return add(graph, "Reshape", add(graph, "Atan2", x, sizes), add(graph, "Shape", sizes, NULL));
+}
+
+// The floor forbids each division's rewrite, however far away it is.
+static rw_value *floor_of_a_chain(rw_graph *graph, rw_value *x) {
+    for (int i = 0; i < LINKS; i++)
+        x = add(graph, "RealDiv", x, number(graph, 41));
+    return add(graph, "Floor", x, NULL);
+}
+
 static const struct {
     rw_value *(*build)(rw_graph *graph, rw_value *x);
     size_t nodes_left;
@@ -107,6 +122,8 @@ static const struct {
     {tapped_chain, 2 * LINKS + 3, NULL},
     {chains_for_a_rule, LINKS / 2 + 4, "long_chain"},
     {terms_for_a_rule, 5, "pick_term"},
+    {shape_of_a_chain, LINKS + 5, "walk_down"},
+    {floor_of_a_chain, LINKS + 3, "cse,inverse"},
     {sparse_constants, LINKS / 10 + LINKS / 20 + 1, NULL},
 };
 

@@ -51,6 +51,15 @@ enum {
     RW_REARRANGES = 1 << 12,
     RW_DEPTHWISE = 1 << 13,
     RW_CONTRACTS = 1 << 14,
+    // What it makes of a small change in a float operand. The prelude describes each.
+    RW_DISCONTINUOUS = 1 << 15,
+    RW_SAMPLES = 1 << 16,
+    RW_OVERLOOKS_DIGITS = 1 << 17,
+    RW_SINGULAR = 1 << 18,
+    RW_HIDES_SIGN = 1 << 19,
+    RW_ADDS = 1 << 20,
+    RW_MULTIPLIES = 1 << 21,
+    RW_NEVER_ROUNDS = 1 << 22,
     RW_RESTRICTED = 1 << 30, // It runs only on the targets that permit it.
 };
 
