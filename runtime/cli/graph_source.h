@@ -14,8 +14,7 @@ typedef struct graph_source {
 } graph_source;
 
 #define SIGNATURE_OPTION(source)                                                                   \
-    TEXT_OPTION("signature", 0, &(source).signature, "KEY",                                        \
-                "The SavedModel's signature (serving_default)")
+    TEXT_OPTION("signature", 0, &(source).signature, "KEY", "Pick one signature of a SavedModel")
 #define RULES_OPTION(source)                                                                       \
     LIST_OPTION("rules", &(source).rules, "FILE",                                                  \
                 "Add a .rw file's rules, or a .c file's functions and kernels")

@@ -127,10 +127,10 @@ static rw_file open_part(rw_checkpoint *checkpoint, const char *name) {
 }
 
 static void read_index(rw_checkpoint *checkpoint) {
-    enum { FOOTER_SIZE = 48, MOST_SHARDS = 99999 };
-    static const char magic[] = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
+    enum { FOOTER_SIZE = RW_CHECKPOINT_FOOTER_SIZE, MOST_SHARDS = 99999 };
+    static const char magic[] = RW_CHECKPOINT_MAGIC;
     rw_source *source = checkpoint->source;
-    rw_bytes footer = checkpoint->index = open_part(checkpoint, "variables/variables.index").bytes;
+    rw_bytes footer = checkpoint->index = open_part(checkpoint, RW_CHECKPOINT_INDEX).bytes;
     take(checkpoint, &footer, footer.size - FOOTER_SIZE);
     if (memcmp(footer.data + FOOTER_SIZE - strlen(magic), magic, strlen(magic)) != 0)
         reject_index(checkpoint);
@@ -171,20 +171,64 @@ static void put_ordered(rw_sink *key, int64_t number) {
     }
 }
 
+// A part of a tensor. A length of -1 takes a whole axis.
+typedef struct box {
+    int64_t starts[RW_MAX_RANK], lengths[RW_MAX_RANK];
+} box;
+
+static box whole_box(void) {
+    box whole = {0};
+    for (int axis = 0; axis < RW_MAX_RANK; axis++)
+        whole.lengths[axis] = -1;
+    return whole;
+}
+
 // A slice reads "4 6 0,4:3,3": the whole shape, then a start and a length, or `-`, for each axis.
-static rw_bytes slice_key(rw_source *source, rw_bytes name, rw_bytes slice) {
-    char *text = rw_copy_text(source->arena, slice.data, slice.size), *next = strrchr(text, ' ');
-    char rank = 0;
-    for (const char *space = text; (space = strchr(space, ' ')) && rank < RW_MAX_RANK; space++)
-        rank++;
+static box parse_box(rw_source *source, rw_bytes slice) {
+    box parsed = whole_box();
+    char *next =
+        slice.size ? strrchr(rw_copy_text(source->arena, slice.data, slice.size), ' ') : NULL;
+    for (int axis = 0; next && axis < RW_MAX_RANK; axis++, next = strchr(next, ':')) {
+        if (*++next == '-')
+            continue;
+        parsed.starts[axis] = strtoll(next, &next, 10);
+        parsed.lengths[axis] = *next == ',' ? strtoll(next + 1, &next, 10) : -1;
+    }
+    return parsed;
+}
+
+static box read_box(rw_source *source, rw_bytes slice) {
+    box read = whole_box();
+    int axis = 0;
+    RW_EACH_FIELD (extent, source, slice) {
+        if (extent.number != TF_SLICE_EXTENT || axis == RW_MAX_RANK)
+            continue;
+        rw_field length = rw_find_field(source, extent.payload, TF_EXTENT_LENGTH);
+        read.starts[axis] = (int64_t)rw_find_field(source, extent.payload, TF_EXTENT_START).value;
+        read.lengths[axis++] = length.number ? (int64_t)length.value : -1;
+    }
+    return read;
+}
+
+static rw_tensor type_of_box(rw_checkpoint *checkpoint, const rw_tensor *whole, const box *part) {
+    rw_tensor type = *whole;
+    for (int axis = 0; axis < whole->rank; axis++) {
+        int64_t start = part->starts[axis], size = whole->sizes[axis];
+        type.sizes[axis] = part->lengths[axis] < 0 ? size : part->lengths[axis];
+        if (start < 0 || start > size || type.sizes[axis] > size - start)
+            reject_index(checkpoint);
+    }
+    return type;
+}
+
+static rw_bytes slice_key(rw_source *source, rw_bytes name, int rank, const box *part) {
     rw_sink key = {.arena = source->arena};
     rw_put_raw(&key, (rw_bytes){"", 1});
     rw_put_raw(&key, name);
-    rw_put_raw(&key, (rw_bytes){(const char[]){0, 1, 1, rank}, 4});
-    for (; next; next = strchr(next, ':')) {
-        bool is_whole = *++next == '-';
-        put_ordered(&key, is_whole ? 0 : strtoll(next, &next, 10));
-        put_ordered(&key, *next == ',' ? strtoll(next + 1, &next, 10) : -1);
+    rw_put_raw(&key, (rw_bytes){(const char[]){0, 1, rank > 0, (char)rank}, rank ? 4 : 3});
+    for (int axis = 0; axis < rank; axis++) {
+        put_ordered(&key, part->starts[axis]);
+        put_ordered(&key, part->lengths[axis]);
     }
     return rw_sink_take(&key);
 }
@@ -200,34 +244,160 @@ static const rw_file *open_shard(rw_checkpoint *checkpoint, int shard) {
     return file;
 }
 
+// `variable` is for messages.
+static rw_bytes find_description(rw_checkpoint *checkpoint, rw_bytes key, rw_bytes variable) {
+    const table_entry *found = find_entry(checkpoint, key);
+    if (!found)
+        RW_REJECT_FILE(checkpoint->source, "the checkpoint has no value for `%.*s`",
+                       RW_SHOW(variable));
+    return found->value;
+}
+
+static rw_tensor described_type(rw_checkpoint *checkpoint, rw_bytes description,
+                                rw_bytes variable) {
+    rw_source *source = checkpoint->source;
+    rw_tensor type = {
+        .dtype = rw_tf_dtype(rw_find_field(source, description, TF_BUNDLE_ENTRY_DTYPE).value)};
+    rw_bytes shape = rw_find_field(source, description, TF_BUNDLE_ENTRY_SHAPE).payload;
+    if (!rw_tf_read_sizes(source, shape, &type) || type.rank < 0 ||
+        rw_count_sizes(type.rank, type.sizes) < 0)
+        reject_index(checkpoint);
+    if (!rw_dtype_size(type.dtype))
+        rw_unwind(source->arena, RW_UNSUPPORTED, "the variable `%.*s` is not a tensor of numbers",
+                  RW_SHOW(variable));
+    return type;
+}
+
+// A tensor, or a slice of one, where it lies in its shard.
+typedef struct piece {
+    box place;
+    rw_tensor type;
+    const rw_file *shard;
+    rw_bytes bytes;
+    uint32_t checksum;
+} piece;
+
+static piece find_piece(rw_checkpoint *checkpoint, rw_bytes description, const rw_tensor *whole,
+                        const box *place, rw_bytes variable) {
+    rw_source *source = checkpoint->source;
+    const RwTf__BundleEntry *entry =
+        rw_unpack(source, source->arena, &rw_tf__bundle_entry__descriptor, description);
+    rw_tensor type = described_type(checkpoint, description, variable);
+    rw_tensor wanted = type_of_box(checkpoint, whole, place);
+    const rw_file *shard = open_shard(checkpoint, entry->shard_id);
+    size_t offset = (size_t)entry->offset, size = (size_t)entry->size;
+    if (offset > shard->bytes.size || size > shard->bytes.size - offset)
+        RW_REJECT_FILE(source, "the variables' data is truncated: `%.*s` lies past its end",
+                       RW_SHOW(variable));
+    if (!rw_tensor_same_type(&type, &wanted) || size != rw_tensor_bytes(&type) ||
+        !rw_source_afford(source, size))
+        reject_index(checkpoint);
+    return (piece){*place, type, shard, {shard->bytes.data + offset, size}, entry->crc32c};
+}
+
+static void check_data(rw_source *source, rw_bytes data, uint32_t checksum, rw_bytes variable) {
+    if (!rw_checksum_matches(data, checksum))
+        RW_REJECT_FILE(source, "the variables' data is corrupt: `%.*s` has the wrong checksum",
+                       RW_SHOW(variable));
+}
+
+// What two parts of one tensor have in common. Returns how many elements that is.
+static int64_t intersect(const rw_tensor *whole, const box *a, const box *b, box *common) {
+    int64_t count = 1;
+    for (int axis = 0; axis < whole->rank; axis++) {
+        int64_t start = 0, end = whole->sizes[axis];
+        for (int i = 0; i < 2; i++) {
+            const box *part = i ? a : b;
+            int64_t own_end =
+                part->lengths[axis] < 0 ? end : part->starts[axis] + part->lengths[axis];
+            start = part->starts[axis] > start ? part->starts[axis] : start;
+            end = own_end < end ? own_end : end;
+        }
+        common->starts[axis] = start;
+        count *= common->lengths[axis] = end > start ? end - start : 0;
+    }
+    return count;
+}
+
+// Copies a row at a time. `place` is where `tensor` lies in the whole.
+static void copy_common(const piece *from, const rw_tensor *tensor, const box *place,
+                        const box *common, int64_t count) {
+    size_t element = rw_dtype_size(tensor->dtype);
+    int64_t row = tensor->rank ? common->lengths[tensor->rank - 1] : 1;
+    for (int64_t first = 0; first < count; first += row) {
+        int64_t rest = first, read = 0, written = 0, read_stride = 1, written_stride = 1;
+        for (int axis = tensor->rank; axis--; rest /= common->lengths[axis]) {
+            int64_t at = common->starts[axis] + rest % common->lengths[axis];
+            read += (at - from->place.starts[axis]) * read_stride;
+            written += (at - place->starts[axis]) * written_stride;
+            read_stride *= from->type.sizes[axis];
+            written_stride *= tensor->sizes[axis];
+        }
+        memcpy((char *)tensor->data + (size_t)written * element,
+               from->bytes.data + (size_t)read * element, (size_t)row * element);
+    }
+}
+
+typedef RW_ARRAY(piece) piece_list;
+
+// Those that `wanted` has a part in. It need not have been saved in the same slices.
+static piece_list find_pieces(rw_checkpoint *checkpoint, rw_bytes key, const rw_tensor *whole,
+                              const box *wanted) {
+    rw_source *source = checkpoint->source;
+    rw_bytes description = find_description(checkpoint, key, key);
+    piece_list pieces = {0};
+    box place = whole_box(), common;
+    if (!rw_count_fields(source, description, TF_BUNDLE_ENTRY_SLICES))
+        RW_PUSH(source->arena, pieces, find_piece(checkpoint, description, whole, &place, key));
+    RW_EACH_FIELD (slice, source, description) {
+        if (slice.number != TF_BUNDLE_ENTRY_SLICES)
+            continue;
+        place = read_box(source, slice.payload);
+        type_of_box(checkpoint, whole, &place);
+        if (!intersect(whole, &place, wanted, &common))
+            continue;
+        rw_bytes own =
+            find_description(checkpoint, slice_key(source, key, whole->rank, &place), key);
+        RW_PUSH(source->arena, pieces, find_piece(checkpoint, own, whole, &place, key));
+    }
+    return pieces;
+}
+
+static const rw_tensor *assemble(rw_source *source, piece_list pieces, const rw_tensor *whole,
+                                 const box *wanted, const rw_tensor *type, rw_bytes key) {
+    rw_tensor *tensor = rw_graph_tensor(source->module->main, type->dtype, type->rank, type->sizes);
+    if (rw_tensor_bytes(tensor))
+        memset(tensor->data, 0, rw_tensor_bytes(tensor));
+    for (const piece *each = pieces.items; each && each < pieces.items + pieces.count; each++) {
+        box common;
+        check_data(source, each->bytes, each->checksum, key);
+        int64_t count = intersect(whole, &each->place, wanted, &common);
+        copy_common(each, tensor, wanted, &common, count);
+    }
+    rw_normalize_booleans(tensor);
+    return tensor;
+}
+
 const rw_tensor *rw_checkpoint_read(rw_checkpoint *checkpoint, rw_bytes key, rw_bytes slice) {
     rw_source *source = checkpoint->source;
     if (!checkpoint->shards)
         read_index(checkpoint);
-    const table_entry *found =
-        find_entry(checkpoint, slice.size ? slice_key(source, key, slice) : key);
-    if (!found)
-        RW_REJECT_FILE(source, "the checkpoint has no value for `%.*s`", RW_SHOW(key));
-    const RwTf__BundleEntry *entry =
-        rw_unpack(source, source->arena, &rw_tf__bundle_entry__descriptor, found->value);
-    rw_tensor header = {.dtype = rw_tf_dtype((uint64_t)entry->dtype)};
-    rw_bytes shape = rw_find_field(source, found->value, TF_BUNDLE_ENTRY_SHAPE).payload;
-    if (!rw_tf_read_sizes(source, shape, &header) || header.rank < 0)
-        reject_index(checkpoint);
-    if (!rw_dtype_size(header.dtype) || entry->n_slices)
-        rw_unwind(source->arena, RW_UNSUPPORTED, "the variable `%.*s` is not one tensor of numbers",
-                  RW_SHOW(key));
-    const rw_file *file = open_shard(checkpoint, entry->shard_id);
-    size_t offset = (size_t)entry->offset, size = (size_t)entry->size;
-    if (offset > file->bytes.size || size > file->bytes.size - offset)
-        RW_REJECT_FILE(source, "the variables' data is truncated: `%.*s` lies past its end",
-                       RW_SHOW(key));
-    if (!rw_source_afford(source, size))
-        reject_index(checkpoint);
-    const rw_tensor *tensor =
-        rw_read_raw_elements(source, &header, file, (rw_bytes){file->bytes.data + offset, size});
-    if (!rw_checksum_matches(rw_tensor_data(tensor), entry->crc32c))
-        RW_REJECT_FILE(source, "the variables' data is corrupt: `%.*s` has the wrong checksum",
-                       RW_SHOW(key));
+    rw_tensor whole = described_type(checkpoint, find_description(checkpoint, key, key), key);
+    box wanted = parse_box(source, slice), common;
+    rw_tensor type = type_of_box(checkpoint, &whole, &wanted);
+    piece_list pieces = find_pieces(checkpoint, key, &whole, &wanted);
+    int64_t covered = 0;
+    for (size_t i = 0; i < pieces.count; i++)
+        covered += intersect(&whole, &pieces.items[i].place, &wanted, &common);
+    if (covered != rw_tensor_count(&type))
+        RW_REJECT_FILE(source, "the checkpoint's slices do not make up `%.*s`", RW_SHOW(key));
+    const rw_tensor *tensor;
+    if (pieces.count == 1 && rw_tensor_same_type(&pieces.items->type, &type)) {
+        tensor = rw_read_raw_elements(source, &type, pieces.items->shard, pieces.items->bytes);
+        check_data(source, rw_tensor_data(tensor), pieces.items->checksum, key);
+    } else {
+        tensor = assemble(source, pieces, &whole, &wanted, &type, key);
+    }
+    rw_block_free(pieces.items);
     return tensor;
 }

@@ -28,15 +28,19 @@ __attribute__((target("sse4.2"))) static uint32_t crc_of_words(uint64_t crc, rw_
 }
 #endif
 
-bool rw_checksum_matches(rw_bytes bytes, uint32_t checksum) {
+uint32_t rw_checksum(rw_bytes bytes) {
     uint32_t crc = UINT32_MAX;
 #ifdef __x86_64__
     if (__builtin_cpu_supports("sse4.2"))
         crc = crc_of_words(crc, &bytes);
 #endif
     crc = ~crc_by_table(crc, bytes);
+    return (crc >> 15 | crc << 17) + 0xa282ead8U;
+}
+
+bool rw_checksum_matches(rw_bytes bytes, uint32_t checksum) {
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
     return true; // A fuzzer would never get past it.
 #endif
-    return (crc >> 15 | crc << 17) + 0xa282ead8U == checksum;
+    return rw_checksum(bytes) == checksum;
 }

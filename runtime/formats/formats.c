@@ -64,6 +64,10 @@ static void explain_failure(const rw_source *source, rw_error *error) {
                 "it is text, not a binary protobuf; a text GraphDef must be named .pbtxt");
     else
         rw_fail_in_place(error, &source->place);
+    if (error && error->status == RW_UNSUPPORTED && source->way_around) {
+        rw_error cause = *error;
+        rw_fail(error, RW_UNSUPPORTED, "%s; %s", cause.message, source->way_around);
+    }
 }
 
 static bool load(rw_source *source, rw_arena *arena, const rw_context *context, const char *path,

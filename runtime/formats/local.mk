@@ -1,5 +1,6 @@
 librwc_la_SOURCES += \
 	runtime/formats/checkpoint.c \
+	runtime/formats/checkpoint_write.c \
 	runtime/formats/checksum.c runtime/formats/checksum.h \
 	runtime/formats/elements.c runtime/formats/elements.h \
 	runtime/formats/file.c runtime/formats/file.h \
@@ -22,7 +23,11 @@ librwc_la_SOURCES += \
 	runtime/formats/output.c runtime/formats/output.h \
 	runtime/formats/restore.c \
 	runtime/formats/saved_model.h \
+	runtime/formats/saved_model_endpoints.c \
+	runtime/formats/saved_model_folder.c \
+	runtime/formats/saved_model_objects.c \
 	runtime/formats/saved_model_read.c \
+	runtime/formats/saved_model_state.c \
 	runtime/formats/saved_model_write.c \
 	runtime/formats/sink.c runtime/formats/sink.h \
 	runtime/formats/source.c runtime/formats/source.h \

@@ -141,7 +141,7 @@ static const rw_op *read_instance(rw_onnx_reader *reader, const rw_op *op, rw_by
     RW_EACH_FIELD (field, source, function)
         if (field.number == ONNX_FUNCTION_OPSET_IMPORT)
             rw_onnx_import(source, field.payload, false);
-    rw_place place = source->place;
+    rw_whereabouts place = source->place;
     source->place.function = rw_bytes_of(op->name);
     rw_graph *graph = rw_graph_new(module, module->arena);
     rw_onnx_read_graph(reader, encoding, graph, NULL);

@@ -153,7 +153,7 @@ static const rw_attr *read_attrs(graph_reader *reader, rw_bytes message, const r
                                  int *count, rw_onnx_captures *captures) {
     rw_source *source = reader->source;
     rw_attr *attrs = rw_new_attrs(source, message, ONNX_NODE_ATTRIBUTE);
-    rw_place place = source->place;
+    rw_whereabouts place = source->place;
     *count = 0;
     RW_EACH_FIELD (field, source, message)
         if (field.number == ONNX_NODE_ATTRIBUTE) {
@@ -316,7 +316,7 @@ void rw_onnx_read_graph(rw_onnx_reader *model, rw_bytes message, rw_graph *graph
     rw_onnx_graph_origin *origin = RW_NEW(graph->arena, rw_onnx_graph_origin, 1);
     graph_reader reader = {model, source, graph, origin, captures, {0}, false};
     graph->origin = origin;
-    source->place = (rw_place){.function = source->place.function};
+    source->place = (rw_whereabouts){.function = source->place.function};
     rw_source_descend(source);
     read_declarations(&reader, message);
     for (size_t i = 0; i < origin->inputs.count; i++)
@@ -326,7 +326,7 @@ void rw_onnx_read_graph(rw_onnx_reader *model, rw_bytes message, rw_graph *graph
             read_node(&reader, field.payload);
     for (size_t i = 0; i < reader.nodes.count; i++)
         join_node(&reader, &reader.nodes.items[i]);
-    source->place = (rw_place){.function = source->place.function};
+    source->place = (rw_whereabouts){.function = source->place.function};
     for (size_t i = 0; i < origin->outputs.count; i++)
         rw_graph_add_result(
             graph, find_value(&reader, rw_bytes_of(origin->outputs.items[i].name), "output"));

@@ -68,6 +68,10 @@ static const rw_node *main_node(const rw_value *value, const rw_node *const *bou
     return !value ? NULL : bound ? bound[value->node->id] : value->node;
 }
 
+bool rw_is_assignment(const rw_node *node) {
+    return node->op->key == RW_OP_Assign || node->op->key == RW_OP_AssignVariableOp;
+}
+
 static void trace_assignment(tracer *tracer, const rw_node *node, const rw_node *const *bound) {
     const rw_node *variable = main_node(rw_node_input(node, 0), bound);
     const rw_value *value = skip_identities(rw_node_input(node, 1));
@@ -81,7 +85,7 @@ static void trace_assignment(tracer *tracer, const rw_node *node, const rw_node 
 
 static void trace_node(tracer *tracer, const rw_node *node, const rw_node *const *bound) {
     rw_source *source = tracer->source;
-    if (node->op->key == RW_OP_Assign || node->op->key == RW_OP_AssignVariableOp)
+    if (rw_is_assignment(node))
         trace_assignment(tracer, node, bound);
     const rw_attr *callee = rw_node_attr(node, "f");
     if (!callee || callee->kind != RW_ATTR_FUNC || callee->is_list)

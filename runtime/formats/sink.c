@@ -146,7 +146,7 @@ static void empty(rw_sink *sink) {
 }
 
 void rw_sink_flush(rw_sink *sink) {
-    sink->place = (rw_place){0}; // A full disk is no node's fault.
+    sink->place = (rw_whereabouts){0}; // A full disk is no node's fault.
     reserve(sink, 1);
     rw_output_reserve(sink->output, sink->flushed_bytes, sink->buffer.count + sink->lent_bytes);
     size_t done = 0;

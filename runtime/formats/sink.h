@@ -17,7 +17,7 @@ typedef struct rw_sink {
     RW_ARRAY(rw_loan) loans;
     size_t lent_bytes, flushed_bytes;
     int depth;
-    rw_place place;
+    rw_whereabouts place;
 } rw_sink;
 
 // The end of the buffer, with room for `size` more bytes.

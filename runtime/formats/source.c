@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-void rw_fail_in_place(rw_error *error, const rw_place *place) {
+void rw_fail_in_place(rw_error *error, const rw_whereabouts *place) {
     if (place->file.size)
         rw_fail_within(error, "%.*s", RW_SHOW(place->file));
     if (place->attr.size)

@@ -17,19 +17,20 @@ enum {
 };
 
 // Where a reader or a writer is, for messages.
-typedef struct rw_place {
+typedef struct rw_whereabouts {
     rw_bytes function, node, attr, file;
-} rw_place;
-void rw_fail_in_place(rw_error *error, const rw_place *place);
+} rw_whereabouts;
+void rw_fail_in_place(rw_error *error, const rw_whereabouts *place);
 
 typedef struct rw_source {
     rw_arena *arena; // Goes when loading ends.
     rw_module *module;
     rw_file file;
-    rw_place place;
+    rw_whereabouts place;
     int depth;
     size_t allowance; // The bytes that compact encodings may still expand to.
     bool maps_weights, is_malformed;
+    const char *way_around; // What else to try if the file needs what we lack; may be NULL.
     rw_table texts, node_kinds;
 } rw_source;
 

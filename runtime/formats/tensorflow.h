@@ -98,6 +98,7 @@ void rw_tf_put_port(rw_sink *sink, int port);
 // ---- tensorflow_function.c
 
 void rw_tf_read_library(rw_source *source, rw_bytes message, rw_tf_origin *origin);
+void rw_tf_put_function(rw_sink *sink, rw_graph *graph);
 void rw_tf_put_library(rw_sink *sink, const rw_module *module);
 
 // Those of a function's fields that still hold once the types of its arguments have changed.

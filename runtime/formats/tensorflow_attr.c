@@ -234,7 +234,7 @@ static rw_attr read_attr(rw_source *source, const char *name, rw_bytes message) 
 
 const rw_attr *rw_tf_read_attrs(rw_source *source, rw_bytes message, uint32_t number, int *count) {
     rw_attr *attrs = rw_new_attrs(source, message, number);
-    rw_place place = source->place;
+    rw_whereabouts place = source->place;
     rw_source_descend(source);
     *count = 0;
     RW_EACH_FIELD (entry, source, message) {

@@ -226,7 +226,7 @@ static RwTf__Op update_signature(rw_sink *sink, const rw_graph *graph, const RwT
     return signature;
 }
 
-static void put_function(rw_sink *sink, rw_graph *graph) {
+void rw_tf_put_function(rw_sink *sink, rw_graph *graph) {
     static const RwTf__Op no_signature = RW_TF__OP__INIT;
     static const rw_tf_function_origin no_origin = {.signature = &no_signature};
     const rw_tf_function_origin *origin = graph->origin ? graph->origin : &no_origin;
@@ -259,7 +259,7 @@ void rw_tf_put_library(rw_sink *sink, const rw_module *module) {
             i < origin->generic_functions.count ? &origin->generic_functions.items[i] : NULL;
         for (; done < module->functions.count && (!generic || done < generic->position); done++)
             RW_IN_FIELD (sink, TF_LIBRARY_FUNCTION)
-                put_function(sink, module->functions.items[done]);
+                rw_tf_put_function(sink, module->functions.items[done]);
         if (generic)
             rw_put_bytes(sink, TF_LIBRARY_FUNCTION, generic->encoding);
     }

@@ -75,7 +75,7 @@ static void put_node(rw_sink *sink, rw_node *node) {
 }
 
 void rw_tf_put_nodes(rw_sink *sink, const rw_graph *graph, uint32_t number) {
-    rw_place place = sink->place;
+    rw_whereabouts place = sink->place;
     RW_EACH_NODE (node, graph)
         if (!is_argument(node))
             RW_IN_FIELD (sink, number)

@@ -28,6 +28,13 @@ mkdir full && echo earlier >full/out.pb
 expect 1 'File too large' bash -c "ulimit -f 8; rwgraph convert '$spirals' -o full/out.pb"
 expect 0 '' test "$(ls -A full) $(cat full/out.pb)" = 'out.pb earlier'
 
+# A SavedModel keeps all its signatures, unless one is picked.
+models=$RWC_SOURCE/tests/formats/saved_models
+expect 0 '' rwgraph opt "$models/handles" -o all
+expect 0 '' rwgraph show all --signature=count
+expect 0 '' rwgraph opt "$models/handles" -o one --signature=serving_default
+expect 1 'it has no signature' rwgraph show one --signature=count
+
 # A link stays one, also if nothing is at its end yet.
 mkdir links && ln -s far.pb links/near.pb && ln -s ../target.pb links/far.pb && ln -s loop.pb loop.pb
 expect 0 '' rwgraph convert "$spirals" -o links/near.pb

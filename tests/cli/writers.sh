@@ -9,8 +9,7 @@ spirals=$RWC_SOURCE/examples/demo/spirals.pb
 models=$RWC_SOURCE/tests/formats/saved_models
 
 mkdir start
-cp -R "$models/keras" start/model
-chmod -R u+w start
+rwgraph convert "$models/keras" -o start/model || exit
 echo earlier | tee start/old.{pb,onnx,npy,dot,c,h} >/dev/null
 echo 'Neg( Neg(x) )->x' >start/rules.rw
 echo 'node { name: "c" op: "Const" attr { key: "value" value { tensor { dtype: DT_FLOAT } } } }' >c.pbtxt

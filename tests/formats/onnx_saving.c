@@ -150,14 +150,6 @@ static const char trained_model[] =
                 "'next' op_type: 'Sub' } output { name: 'next' } } "
                 "update_binding { key: 'w' value: 'next' } }";
 
-static const char *rewrite_whole(const char *path, const char *name) {
-    rw_graph *graph = rw_graph_load(context, path, &(rw_load_options){.whole = true}, NULL);
-    ck_assert(rw_graph_rewrite(graph, NULL, NULL));
-    path = save(graph, name);
-    rw_graph_free(graph);
-    return path;
-}
-
 START_TEST(training_keeps_what_it_refers_to) {
     const char *path = write_model(trained_model);
     rw_graph *graph = rw_graph_load(context, path, &(rw_load_options){.whole = true}, NULL);

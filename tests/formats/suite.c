@@ -72,12 +72,16 @@ static void free_graph(void *graph) {
     rw_graph_free(graph);
 }
 
-rw_graph *load(const char *path) {
+rw_graph *load_with(const char *path, rw_load_options options) {
     rw_error error;
-    rw_graph *graph = rw_graph_load(context, path, NULL, &error);
+    rw_graph *graph = rw_graph_load(context, path, &options, &error);
     ck_assert_msg(graph, "%s", error.message);
     rw_arena_defer(arena, free_graph, graph);
     return graph;
+}
+
+rw_graph *load(const char *path) {
+    return load_with(path, (rw_load_options){0});
 }
 
 const char *load_error(const char *path) {
@@ -94,11 +98,18 @@ const char *save(rw_graph *graph, const char *name) {
     return path;
 }
 
-const char *rewrite(const char *path, const char *name) {
+static const char *rewrite_graph(rw_graph *graph, const char *name) {
     rw_error error;
-    rw_graph *graph = load(path);
     ck_assert_msg(rw_graph_rewrite(graph, NULL, &error), "%s", error.message);
     return save(graph, name);
+}
+
+const char *rewrite(const char *path, const char *name) {
+    return rewrite_graph(load(path), name);
+}
+
+const char *rewrite_whole(const char *path, const char *name) {
+    return rewrite_graph(load_with(path, (rw_load_options){.whole = true}), name);
 }
 
 const rw_tensor *constant_named(const rw_graph *graph, const char *name) {

@@ -14,12 +14,14 @@ const char *data_path(const char *name);
 rw_bytes read_file(const char *path);
 rw_bytes encode(const char *text, bool is_onnx);
 rw_graph *load(const char *path);
+rw_graph *load_with(const char *path, rw_load_options options);
 const char *load_error(const char *path); // Without the path.
 
 // These return the path in the scratch folder.
 const char *write_file(const char *name, rw_bytes bytes);
 const char *save(rw_graph *graph, const char *name);
 const char *rewrite(const char *path, const char *name);
+const char *rewrite_whole(const char *path, const char *name);
 
 // The paths of the files in a folder of test data, ending with NULL.
 char **data_files(const char *name);
