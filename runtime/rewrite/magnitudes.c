@@ -1,6 +1,6 @@
 // Refusing a `rounding` rewrite whose arithmetic on constants leaves the range of their dtype, or
 // loses one term of a sum to another.
-#include "ops/walk.h"
+#include "ops/support/walk.h"
 #include "rewrite/match.h"
 #include "terms/term.h"
 
