@@ -33,17 +33,18 @@ static const format *format_of(rw_arena *arena, const char *path) {
 
 enum { BASE_ALLOWANCE = 256 << 20 };
 
-void rw_source_open(rw_source *source, const char *path) {
-    source->file = rw_file_open(source->arena, path);
-    if (!source->file.bytes.size)
-        RW_REJECT_FILE(source, "the file is empty");
-    rw_source_allow(source, source->file.bytes.size);
+void rw_decoder_open(rw_decoder *decoder, const char *path) {
+    decoder->file = rw_file_open(decoder->arena, path);
+    if (!decoder->file.bytes.size)
+        RW_REJECT_FILE(decoder, "the file is empty");
+    rw_decoder_allow(decoder, decoder->file.bytes.size);
 }
 
-void rw_sink_finish(rw_sink *sink) {
-    if (rw_sink_size(sink) > RW_MAX_MESSAGE)
-        rw_unwind(sink->arena, RW_INVALID, "the graph is past the 2 GB that a protobuf can hold");
-    rw_sink_flush(sink);
+void rw_encoder_finish(rw_encoder *encoder) {
+    if (rw_encoder_size(encoder) > RW_MAX_MESSAGE)
+        rw_unwind(encoder->arena, RW_INVALID,
+                  "the graph is past the 2 GB that a protobuf can hold");
+    rw_encoder_flush(encoder);
 }
 
 bool rw_looks_like_text(rw_bytes bytes) {
@@ -54,63 +55,63 @@ bool rw_looks_like_text(rw_bytes bytes) {
     return true;
 }
 
-static void explain_failure(const rw_source *source, rw_error *error) {
+static void explain_failure(const rw_decoder *decoder, rw_error *error) {
     static const char pointer[] = "version https://git-lfs";
-    rw_bytes bytes = source->file.bytes;
+    rw_bytes bytes = decoder->file.bytes;
     if (bytes.size > strlen(pointer) && !memcmp(bytes.data, pointer, strlen(pointer)))
         rw_fail(error, RW_INVALID, "it is a Git LFS pointer, not the model that it points to");
-    else if (source->is_malformed && bytes.size && rw_looks_like_text(bytes))
+    else if (decoder->is_malformed && bytes.size && rw_looks_like_text(bytes))
         rw_fail(error, RW_INVALID,
                 "it is text, not a binary protobuf; a text GraphDef must be named .pbtxt");
     else
-        rw_fail_in_place(error, &source->place);
-    if (error && error->status == RW_UNSUPPORTED && source->way_around) {
+        rw_fail_in_place(error, &decoder->place);
+    if (error && error->status == RW_UNSUPPORTED && decoder->way_around) {
         rw_error cause = *error;
-        rw_fail(error, RW_UNSUPPORTED, "%s; %s", cause.message, source->way_around);
+        rw_fail(error, RW_UNSUPPORTED, "%s; %s", cause.message, decoder->way_around);
     }
 }
 
-static bool load(rw_source *source, rw_arena *arena, const rw_context *context, const char *path,
+static bool load(rw_decoder *decoder, rw_arena *arena, const rw_context *context, const char *path,
                  const rw_load_options *options) {
-    source->arena = rw_arena_child(arena);
-    const format *format = format_of(source->arena, path);
-    source->module = rw_module_create(arena, context, format->flavor)->module;
-    format->read(source, path, options ? options : &(rw_load_options){0});
-    rw_arena_free(source->arena);
+    decoder->arena = rw_arena_child(arena);
+    const format *format = format_of(decoder->arena, path);
+    decoder->module = rw_module_create(arena, context, format->flavor)->module;
+    format->read(decoder, path, options ? options : &(rw_load_options){0});
+    rw_arena_free(decoder->arena);
     return true;
 }
 
 rw_graph *rw_graph_load(const rw_context *context, const char *path, const rw_load_options *options,
                         rw_error *error) {
     rw_arena *arena = rw_arena_create(error);
-    rw_source source = {.allowance = BASE_ALLOWANCE,
-                        .maps_weights = options && options->maps_weights};
-    if (arena && RW_TRY(arena, error, load(&source, arena, context, path, options)))
-        return source.module->main;
-    explain_failure(&source, error);
+    rw_decoder decoder = {.allowance = BASE_ALLOWANCE,
+                          .maps_weights = options && options->maps_weights};
+    if (arena && RW_TRY(arena, error, load(&decoder, arena, context, path, options)))
+        return decoder.module->main;
+    explain_failure(&decoder, error);
     rw_fail_within(error, "%s", path);
     rw_arena_free(arena);
     return NULL;
 }
 
-static bool save(rw_sink *sink, rw_graph *graph, const char *path) {
-    sink->arena = rw_arena_child(graph->arena);
-    const format *format = format_of(sink->arena, path);
+static bool save(rw_encoder *encoder, rw_graph *graph, const char *path) {
+    encoder->arena = rw_arena_child(graph->arena);
+    const format *format = format_of(encoder->arena, path);
     if (format->flavor != graph->module->flavor)
-        rw_unwind(sink->arena, RW_INVALID, "%s",
+        rw_unwind(encoder->arena, RW_INVALID, "%s",
                   format->flavor == RW_ONNX ? "a TensorFlow graph cannot be saved as ONNX"
                                             : "an ONNX model can only be saved as .onnx");
-    format->write(sink, graph, path);
+    format->write(encoder, graph, path);
     return true;
 }
 
 bool rw_graph_save(rw_graph *graph, const char *path, rw_error *error) {
-    rw_sink sink = {0};
-    bool saved = RW_TRY(graph->arena, error, save(&sink, graph, path));
+    rw_encoder encoder = {0};
+    bool saved = RW_TRY(graph->arena, error, save(&encoder, graph, path));
     if (!saved) {
-        rw_fail_in_place(error, &sink.place);
+        rw_fail_in_place(error, &encoder.place);
         rw_fail_within(error, "%s", path);
     }
-    rw_arena_free(sink.arena);
+    rw_arena_free(encoder.arena);
     return saved;
 }

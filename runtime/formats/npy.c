@@ -1,5 +1,5 @@
 // NumPy's .npy files: a magic number, a version, a Python dictionary, and the data.
-#include "formats/elements.h"
+#include "formats/protobuf/elements.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "suite.h"
 
-#include "formats/sink.h"
+#include "formats/protobuf/encoder.h"
 
 #include <rwc/rwc.h>
 #include <signal.h>
@@ -113,15 +113,15 @@ START_TEST(deep_nesting_is_refused) {
         g_string_append(text, "args: [{");
     ck_assert(
         strstr(load_error(write_file("a.pbtxt", rw_bytes_of(text->str))), "nest more than 100"));
-    rw_sink sink = {.arena = rw_arena_create(NULL)};
+    rw_encoder encoder = {.arena = rw_arena_create(NULL)};
     rw_opening openings[1000];
     for (size_t i = 0; i < RW_COUNT(openings); i++)
-        openings[i] = rw_open_field(&sink, i == 0 ? 1 : i == 1 ? 7 : 2);
+        openings[i] = rw_open_field(&encoder, i == 0 ? 1 : i == 1 ? 7 : 2);
     for (size_t i = RW_COUNT(openings); i--;)
-        rw_close_field(&sink, openings[i]);
-    ck_assert_str_eq(load_error(write_file("a.pb", rw_sink_take(&sink))),
+        rw_close_field(&encoder, openings[i]);
+    ck_assert_str_eq(load_error(write_file("a.pb", rw_encoder_take(&encoder))),
                      "messages nest more than 100 deep");
-    rw_arena_free(sink.arena);
+    rw_arena_free(encoder.arena);
 }
 END_TEST
 

@@ -1,7 +1,7 @@
 #include "suite.h"
 
 #include "formats/formats.h"
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 #include "tests/support/files.h"
 
 #include <rwc/rewrite.h>
@@ -247,9 +247,9 @@ START_TEST(weights_go_outside_only_if_they_must) {
     rw_graph *graph = load(write_external_model("data", "2000"));
     const rw_tensor *weights = constant_named(graph, "w");
     ck_assert(rw_tensor_equal(constant_named(load(save(graph, "whole.onnx")), "w"), weights));
-    rw_sink sink = {.arena = rw_arena_child(graph->arena)};
-    rw_write_onnx_within(&sink, graph, scratch_path("split.onnx"), 1000);
-    rw_arena_free(sink.arena);
+    rw_encoder encoder = {.arena = rw_arena_child(graph->arena)};
+    rw_write_onnx_within(&encoder, graph, scratch_path("split.onnx"), 1000);
+    rw_arena_free(encoder.arena);
     ck_assert_uint_eq(read_file(scratch_path("split.onnx.data")).size, 2000);
     ck_assert_uint_lt(read_file(scratch_path("split.onnx")).size, 200);
     ck_assert(rw_tensor_equal(constant_named(load(scratch_path("split.onnx")), "w"), weights));
@@ -261,12 +261,12 @@ START_TEST(a_model_and_its_weights_are_replaced_together) {
     rw_graph *graph = load(write_external_model("data", "2000"));
     const char *data = write_file("split.onnx.data", rw_bytes_of("earlier"));
     ck_assert(!symlink("/dev/full", scratch_path("split.onnx")));
-    rw_sink sink = {.arena = rw_arena_child(graph->arena)};
+    rw_encoder encoder = {.arena = rw_arena_child(graph->arena)};
     rw_error error;
     ck_assert(
         !RW_TRY(graph->arena, &error,
-                (rw_write_onnx_within(&sink, graph, scratch_path("split.onnx"), 1000), true)));
-    rw_arena_free(sink.arena);
+                (rw_write_onnx_within(&encoder, graph, scratch_path("split.onnx"), 1000), true)));
+    rw_arena_free(encoder.arena);
     ck_assert_str_eq(error.message, "cannot write it: No space left on device");
     ck_assert_str_eq(read_file(data).data, "earlier");
     g_auto(GStrv) files = list_folder(scratch_path(""));

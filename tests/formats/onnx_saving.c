@@ -2,7 +2,7 @@
 #include "suite.h"
 
 #include "formats/formats.h"
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #include <rwc/rewrite.h>
 #include <unistd.h>
@@ -23,7 +23,7 @@ static bool mentions(const char *path, const char *text) {
 }
 
 static bool has_training(const char *path) {
-    return rw_find_field(&(rw_source){0}, read_file(path), ONNX_MODEL_TRAINING_INFO).number;
+    return rw_find_field(&(rw_decoder){0}, read_file(path), ONNX_MODEL_TRAINING_INFO).number;
 }
 
 static rw_bytes fields_of(const rw_graph *graph, const char *name) {
@@ -186,9 +186,9 @@ END_TEST
 
 static void save_split(rw_graph *graph, int64_t first_element) {
     rw_tensor_set_integer((rw_tensor *)constant_named(graph, "w"), 0, first_element);
-    rw_sink sink = {.arena = rw_arena_child(graph->arena)};
-    rw_write_onnx_within(&sink, graph, scratch_path("split.onnx"), 1000);
-    rw_arena_free(sink.arena);
+    rw_encoder encoder = {.arena = rw_arena_child(graph->arena)};
+    rw_write_onnx_within(&encoder, graph, scratch_path("split.onnx"), 1000);
+    rw_arena_free(encoder.arena);
 }
 
 START_TEST(a_data_file_is_never_changed) {

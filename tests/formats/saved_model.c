@@ -1,6 +1,6 @@
 #include "suite.h"
 
-#include "formats/saved_model.h"
+#include "formats/saved_model/saved_model.h"
 #include "tests/support/files.h"
 
 #include <rwc/rewrite.h>

@@ -1,8 +1,8 @@
 #include "suite.h"
 
-#include "formats/onnx.pb-c.h"
-#include "formats/tensorflow.pb-c.h"
-#include "formats/text.h"
+#include "formats/onnx/onnx.pb-c.h"
+#include "formats/protobuf/text.h"
+#include "formats/tensorflow/tensorflow.pb-c.h"
 #include "tests/support/files.h"
 #include "tests/support/main.h"
 
@@ -55,13 +55,13 @@ const char *write_file(const char *name, rw_bytes bytes) {
 }
 
 rw_bytes encode(const char *text, bool is_onnx) {
-    rw_source source = {.arena = arena, .file.descriptor = -1};
+    rw_decoder decoder = {.arena = arena, .file.descriptor = -1};
     rw_bytes binary;
     rw_error error;
     ck_assert_msg(
         RW_TRY(arena, &error,
                (binary = rw_text_to_binary(
-                    &source, is_onnx ? &rw_onnx__model__descriptor : &rw_tf__graph__descriptor,
+                    &decoder, is_onnx ? &rw_onnx__model__descriptor : &rw_tf__graph__descriptor,
                     rw_bytes_of(text)),
                 true)),
         "%s", error.message);

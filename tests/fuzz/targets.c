@@ -1,7 +1,7 @@
 #include "targets.h"
 
-#include "formats/onnx.pb-c.h"
-#include "formats/text.h"
+#include "formats/onnx/onnx.pb-c.h"
+#include "formats/protobuf/text.h"
 #include "tests/support/files.h"
 
 #include <glib.h>
@@ -30,9 +30,9 @@ static rw_graph *load(const fuzz_bench *bench, const char *name, rw_bytes bytes)
 }
 
 bool encode_onnx(rw_arena *arena, rw_bytes text, rw_bytes *binary) {
-    rw_source source = {.arena = arena, .file.descriptor = -1};
+    rw_decoder decoder = {.arena = arena, .file.descriptor = -1};
     return RW_TRY(arena, NULL,
-                  (*binary = rw_text_to_binary(&source, &rw_onnx__model__descriptor, text), true));
+                  (*binary = rw_text_to_binary(&decoder, &rw_onnx__model__descriptor, text), true));
 }
 
 // ---- Formats

@@ -1,7 +1,7 @@
 // Each case in hints.txt is `== title`, a model in protobuf's text, and a line
 // `-- FEED... -> RESULT...`.
-#include "formats/onnx.pb-c.h"
-#include "formats/text.h"
+#include "formats/onnx/onnx.pb-c.h"
+#include "formats/protobuf/text.h"
 #include "tests/ops/models/ways.h"
 #include "tests/ops/notation.h"
 #include "tests/support/files.h"
@@ -21,8 +21,8 @@ static int parse_tensors(rw_arena *arena, const char *line, rw_tensor *tensors) 
 }
 
 static bool write_model(rw_arena *arena, const char *text, const char *path) {
-    rw_source source = {.arena = arena, .file.descriptor = -1};
-    rw_bytes binary = rw_text_to_binary(&source, &rw_onnx__model__descriptor, rw_bytes_of(text));
+    rw_decoder decoder = {.arena = arena, .file.descriptor = -1};
+    rw_bytes binary = rw_text_to_binary(&decoder, &rw_onnx__model__descriptor, rw_bytes_of(text));
     overwrite_file(path, binary.data, binary.size);
     return true;
 }

@@ -1,0 +1,107 @@
+// ONNX files. A model's metadata is carried along as it is.
+#include "formats/formats.h"
+#include "formats/onnx/onnx.h"
+
+void rw_read_onnx(rw_decoder *decoder, const char *path, const rw_load_options *options) {
+    rw_decoder_open(decoder, path);
+    rw_module *module = decoder->module;
+    rw_onnx_origin *origin = RW_NEW(module->arena, rw_onnx_origin, 1);
+    rw_onnx_reader reader = {.decoder = decoder, .path = path};
+    rw_encoder kept = {.arena = module->arena};
+    rw_field graph = {0};
+    if (decoder->file.bytes.data[0] == '\n' && !rw_looks_like_text(decoder->file.bytes))
+        RW_REJECT_FILE(decoder, "it is no ONNX model; a GraphDef must be named .pb");
+    module->origin = origin;
+    origin->own_domain = rw_onnx_find_own_domain(decoder, decoder->file.bytes);
+    size_t graph_offset = 0;
+    RW_EACH_FIELD (field, decoder, decoder->file.bytes) {
+        if (field.number == ONNX_MODEL_GRAPH && field.type == RW_DELIMITED) {
+            graph = field;
+            graph_offset = rw_encoder_size(&kept);
+            continue;
+        }
+        rw_onnx_carry(&reader, &kept, &rw_onnx__model__descriptor, &field);
+        if (field.number == ONNX_MODEL_IR_VERSION)
+            reader.ir_version = (int64_t)field.value;
+        else if (field.number == ONNX_MODEL_OPSET_IMPORT)
+            rw_onnx_import(decoder, field.payload, true); // As in ONNX Runtime.
+        else if (field.number == ONNX_MODEL_FUNCTIONS)
+            rw_onnx_note_function(&reader, field.payload);
+    }
+    // The opsets follow the graph, so a file that is cut between them parses.
+    if (!graph.number || (!module->opsets.count && reader.ir_version >= 3))
+        RW_REJECT_FILE(decoder, "the file is truncated, or no ONNX model: it has no %s",
+                       graph.number ? "opset" : "graph");
+    rw_bytes fields = rw_encoder_take(&kept);
+    origin->before_graph = (rw_bytes){fields.data, graph_offset};
+    origin->after_graph = (rw_bytes){fields.data + graph_offset, fields.size - graph_offset};
+    origin->ir_version = reader.ir_version;
+    origin->opset_count = module->opsets.count;
+    rw_onnx_read_graph(&reader, graph.payload, module->main, NULL);
+    if (options->whole && rw_find_field(decoder, fields, ONNX_MODEL_TRAINING_INFO).number)
+        rw_onnx_hold_for_training(decoder, fields, origin);
+}
+
+static void put_fields(rw_onnx_writer *writer, rw_bytes fields) {
+    rw_decoder decoder = {.arena = writer->encoder->arena};
+    RW_EACH_FIELD (field, &decoder, fields)
+        if (field.number != ONNX_MODEL_TRAINING_INFO || !writer->is_rewritten || writer->can_train)
+            rw_put_lent(writer->encoder, field.whole);
+}
+
+static void put_model(rw_onnx_writer *writer, const rw_graph *graph) {
+    rw_encoder *encoder = writer->encoder;
+    const rw_module *module = graph->module;
+    const rw_onnx_origin *origin = module->origin;
+    put_fields(writer, origin->before_graph);
+    RW_IN_FIELD (encoder, ONNX_MODEL_GRAPH)
+        rw_onnx_put_graph(writer, graph, NULL);
+    put_fields(writer, origin->after_graph);
+    for (size_t i = origin->opset_count; writer->is_rewritten && i < module->opsets.count; i++)
+        RW_IN_FIELD (encoder, ONNX_MODEL_OPSET_IMPORT) {
+            const rw_opset *opset = &module->opsets.items[i];
+            rw_put_text(encoder, ONNX_OPSET_DOMAIN, rw_onnx_domain(module, opset->dialect));
+            rw_put_integer(encoder, ONNX_OPSET_VERSION, opset->version);
+        }
+}
+
+// Starts over, with the large tensors in `data`.
+static void put_split_model(rw_onnx_writer *writer, const rw_graph *graph, rw_encoder *data,
+                            const char *location) {
+    *data = *writer->encoder = (rw_encoder){.arena = writer->encoder->arena};
+    writer->data = data;
+    writer->data_location = location;
+    put_model(writer, graph);
+}
+
+void rw_write_onnx_within(rw_encoder *encoder, rw_graph *graph, const char *path, size_t largest) {
+    const rw_onnx_origin *origin = graph->module->origin;
+    if (!origin)
+        rw_unwind(encoder->arena, RW_UNSUPPORTED,
+                  "only a model that was loaded can be saved as ONNX");
+    rw_onnx_cut_at_feeds(graph);
+    rw_onnx_writer writer = {.encoder = encoder,
+                             .ir_version = origin->ir_version,
+                             .is_rewritten = rw_onnx_prepare(encoder->arena, graph)};
+    writer.can_train = rw_onnx_can_train(graph);
+    put_model(&writer, graph);
+    rw_outputs *outputs = rw_outputs_new(encoder->arena);
+    if (rw_encoder_size(encoder) > largest) {
+        rw_encoder data;
+        bool is_there;
+        put_split_model(&writer, graph, &data, "");
+        const char *data_path = rw_onnx_data_path(&data, path, &is_there);
+        put_split_model(&writer, graph, &data, rw_path_name(data_path));
+        if (!is_there) {
+            data.output = rw_output_open(outputs, data_path);
+            rw_encoder_flush(&data);
+        }
+    }
+    encoder->output = rw_output_open(outputs, path);
+    rw_encoder_finish(encoder);
+    rw_outputs_commit(outputs);
+}
+
+void rw_write_onnx(rw_encoder *encoder, rw_graph *graph, const char *path) {
+    rw_write_onnx_within(encoder, graph, path, RW_MAX_MESSAGE);
+}
