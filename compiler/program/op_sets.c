@@ -5,11 +5,10 @@
 #include <string.h>
 
 const char *const engine_traits[] = {
-    "commutative", "elementwise",      "stateful",  "costly",     "control_flow",
-    "loop_back",   "channelwise",      "pools",     "reduces",    "concatenates",
-    "rearranges",  "depthwise",        "contracts", "random",     "discontinuous",
-    "samples",     "overlooks_digits", "singular",  "hides_sign", "adds",
-    "multiplies",  "never_rounds",     NULL,
+    "commutative", "elementwise", "stateful",      "costly",       "control_flow",     "loop_back",
+    "channelwise", "pools",       "reduces",       "concatenates", "rearranges",       "depthwise",
+    "contracts",   "random",      "discontinuous", "samples",      "overlooks_digits", "singular",
+    "hides_sign",  "adds",        "multiplies",    "never_rounds", "rounds_once",      NULL,
 };
 
 static unsigned engine_trait_bit(const char *name) {

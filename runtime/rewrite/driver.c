@@ -70,7 +70,7 @@ static void pass_on_to_bodies(module_pass *pass, rw_rewriter *rewriter, const rw
     rw_functions called = {0};
     rw_list_nested(node, pass->library.arena, &nested);
     rw_list_references(&pass->library, node, &called);
-    if (holds_graphs(node))
+    if (nested.count && strcmp(node->op->dialect, RW_TF_DIALECT) != 0)
         rw_declare_captures(node);
     unsigned matters = nested.count || called.count
                            ? rw_what_matters_of_bodies(&rewriter->sensitivities, node)

@@ -279,7 +279,7 @@ void rw_allocate_in_scopes(rw_rewriter *rewriter);
 void rw_undo_scopes(rw_rewriter *rewriter);
 bool rw_check_scoped_ops(const rw_job *job);
 
-// Tells the node's nested graphs the types of what they capture.
+// Tells the node's nested graphs the types of what they capture, and their formals' shapes.
 void rw_declare_captures(const rw_node *node);
 
 // Drops the captures that the node's nested graphs no longer read, or read twice.

@@ -7,6 +7,7 @@ librwc_la_SOURCES += \
 	runtime/terms/compare.c \
 	runtime/terms/constants.c \
 	runtime/terms/convert.c \
+	runtime/terms/halves.c \
 	runtime/terms/lists.c \
 	runtime/terms/nodes.c \
 	runtime/terms/numbers.c \

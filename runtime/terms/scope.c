@@ -89,8 +89,10 @@ bool rw_expand(rw_scope *scope, const rw_node *node, rw_value *const *operands, 
     scope->expanded = node;
     scope->stand_ins = operands;
     scope->builds_twins = false;
-    rw_term meaning = declared->rules->meaning(scope, rw_value_term(node->outputs),
-                                               rw_list_term(items, node->input_count));
+    rw_term given = rw_list_term(items, node->input_count);
+    rw_term meaning = rw_needs_widening(node, given)
+                          ? rw_widened_meaning(scope, node, given)
+                          : declared->rules->meaning(scope, rw_value_term(node->outputs), given);
     rw_term outcome = take_results(scope, node, meaning, results);
     scope->expanded = outer.expanded;
     scope->stand_ins = outer.stand_ins;

@@ -121,3 +121,9 @@ rw_graph *rw_closure_graph(rw_scope *scope, const rw_closure *closure, rw_term c
 
 // Notes a new node and infers it. Gives `none`, or undecided if the node is not valid.
 rw_term rw_finish_node(rw_scope *scope, rw_node *node);
+
+// ---- halves.c
+
+// Whether the op rounds once and has a 16-bit float among these operands, and its meaning then.
+bool rw_needs_widening(const rw_node *node, rw_term operands);
+rw_term rw_widened_meaning(rw_scope *scope, const rw_node *node, rw_term operands);

@@ -60,7 +60,8 @@ enum {
     RW_ADDS = 1 << 20,
     RW_MULTIPLIES = 1 << 21,
     RW_NEVER_ROUNDS = 1 << 22,
-    RW_RESTRICTED = 1 << 30, // It runs only on the targets that permit it.
+    RW_ROUNDS_ONCE = 1 << 23, // On 16-bit floats, its meaning is worked out in float32.
+    RW_RESTRICTED = 1 << 30,  // It runs only on the targets that permit it.
 };
 
 typedef struct rw_op_declaration {
