@@ -35,6 +35,7 @@ librwc_la_LDFLAGS = -version-info 0:0:0 -no-undefined
 
 include dsl/local.mk
 include compiler/local.mk
+include io/local.mk
 include rules/local.mk
 include runtime/include/local.mk
 include runtime/graph/local.mk

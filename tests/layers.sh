@@ -10,18 +10,19 @@ while read -r folder allowed; do
         status=1
     fi
 done <<END
+io
 dsl
-compiler dsl
+compiler dsl io
 runtime/include
 runtime/kernels
 runtime/graph
 runtime/terms graph
 runtime/ops terms graph
 runtime/rewrite ops terms graph
-runtime/formats rewrite ops terms graph
+runtime/formats rewrite ops terms graph io
 runtime/channels rewrite ops terms graph
 runtime/testing rewrite ops terms graph
-runtime/exec kernels rewrite ops terms graph
+runtime/exec kernels rewrite ops terms graph io
 runtime/cli
 END
 exit $status

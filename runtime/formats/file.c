@@ -33,21 +33,6 @@ const char *rw_path_real(rw_arena *arena, const char *path) {
     return rw_copy_text(arena, real, strlen(real));
 }
 
-const char *rw_path_followed(rw_arena *arena, const char *path) {
-    enum { MOST_LINKS = 40 };
-    char target[PATH_MAX];
-    for (int i = 0; i < MOST_LINKS; i++) {
-        ssize_t length = readlink(path, target, sizeof target);
-        if (length <= 0)
-            return path;
-        path = *target == '/'
-                   ? rw_copy_text(arena, target, (size_t)length)
-                   : rw_format(arena, "%s/%.*s", rw_path_folder(arena, path), (int)length, target);
-    }
-    errno = ELOOP;
-    rw_unwind_errno(arena, "create it");
-}
-
 static bool is_below(const char *path, const char *folder) {
     size_t length = strcmp(folder, "/") ? strlen(folder) : 0;
     return !strncmp(path, folder, length) && path[length] == '/';

@@ -20,9 +20,6 @@ void rw_file_copy(rw_arena *arena, const rw_file *file, rw_bytes part, void *des
 const char *rw_path_folder(rw_arena *arena, const char *path);
 const char *rw_path_name(const char *path);
 
-// Where writing to `path` would write: it may be a symbolic link to something that is not there.
-const char *rw_path_followed(rw_arena *arena, const char *path);
-
 const char *rw_path_real(rw_arena *arena, const char *path); // With all links followed.
 
 // The real path of a regular file that `model` names relative to its folder. Unwinds if that, with

@@ -20,7 +20,6 @@ librwc_la_SOURCES += \
 	runtime/graph/graph.h \
 	runtime/graph/inspect.c \
 	runtime/graph/interface.c \
-	runtime/graph/interrupts.h \
 	runtime/graph/names.c \
 	runtime/graph/node_attrs.c \
 	runtime/graph/op.c \

@@ -4,7 +4,7 @@
 #include "exec/threads/pool.h"
 
 #include "exec/threads/processors.h"
-#include "graph/interrupts.h"
+#include "io/interrupts.h"
 
 #include <pthread.h>
 #include <sched.h>

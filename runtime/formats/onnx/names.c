@@ -23,9 +23,14 @@ bool rw_onnx_is_overridable(const rw_node *node) {
     return node->op->key == RW_OP_PlaceholderWithDefault;
 }
 
+bool rw_onnx_is_sparse(const rw_node *node) {
+    return !node->op->declaration && !strcmp(node->op->name, RW_ONNX_SPARSE_INITIALIZER) &&
+           !strcmp(node->op->dialect, RW_TF_DIALECT);
+}
+
 bool rw_onnx_is_operation(const rw_node *node) {
     return node->op->key != RW_OP_Const && node->op->key != RW_OP_Placeholder &&
-           !rw_onnx_is_overridable(node) && !rw_op_is(node->op, RW_ONNX_SPARSE_INITIALIZER);
+           !rw_onnx_is_overridable(node) && !rw_onnx_is_sparse(node);
 }
 
 static bool is_rewritten(const rw_graph *graph) {

@@ -179,3 +179,4 @@ rw_value *rw_onnx_value(const rw_graph *graph, const char *text);
 // Whether the node is an op in the file, not an input or an initializer.
 bool rw_onnx_is_operation(const rw_node *node);
 bool rw_onnx_is_overridable(const rw_node *node);
+bool rw_onnx_is_sparse(const rw_node *node); // A sparse initializer.

@@ -220,7 +220,7 @@ static input_list list_inputs(rw_onnx_writer *writer, const rw_graph *graph,
 // with other constants. Then it goes in the order of the inputs.
 static void put_initializers(rw_onnx_writer *writer, const rw_graph *graph, input_list inputs) {
     RW_EACH_NODE (node, graph) {
-        if (rw_op_is(node->op, RW_ONNX_SPARSE_INITIALIZER))
+        if (rw_onnx_is_sparse(node))
             rw_put_lent(writer->encoder, origin_of(node)->fields);
         if (!is_constant(node))
             continue;

@@ -177,12 +177,9 @@ void rw_write_model_folder(rw_encoder *encoder, const rw_saved_model *model,
     char *bare = rw_format(encoder->arena, "%s", path);
     for (size_t end = strlen(bare); end > 1 && bare[end - 1] == '/';)
         bare[--end] = '\0';
-    const char *target = rw_path_followed(encoder->arena, bare);
-    const char *parent = rw_path_folder(encoder->arena, target);
-    folder fresh = {encoder->arena, outputs, rw_outputs_temporary(outputs, target), true};
+    rw_output_folder staged = rw_outputs_name_folder(outputs, bare);
+    folder fresh = {encoder->arena, outputs, staged.temporary, true};
     make_folder(&fresh, "");
     write_files(encoder, companions, &fresh);
-    if (rename(fresh.path, target))
-        rw_unwind_errno(encoder->arena, "create it");
-    rw_sync_folder(parent);
+    rw_outputs_commit_folder(outputs, staged);
 }
