@@ -7,8 +7,15 @@
 
 static const char banner[] = "// Written by rwc. Edit the rule files instead.\n";
 
+// As RW_RULES_VERSION. The prelude does not compile if they differ.
+#define RULES_VERSION "2"
+
 static const char preamble[] =
     "#include <rwc/form.h>\n\n"
+    "#if RW_RULES_VERSION != " RULES_VERSION "\n"
+    "#error \"These headers are of another release than the rwc that wrote this file. Run rwc "
+    "again.\"\n"
+    "#endif\n\n"
     "// In each function, `s` is the scope and `m` the frame that holds the variables.\n"
     "#define UNUSED __attribute__((unused))\n"
     "#define NOINLINE __attribute__((noinline))\n"
@@ -29,34 +36,48 @@ static void emit_header(const emitter *out, const char *name, GString *header) {
     g_string_append(header, "RW_END_DECLARATIONS\n\n#endif\n");
 }
 
-static void emit(program *whole, const compile_options *options, GString *code, GString *header) {
+void compilation_emit(compilation *checked, emit_options options, GString *code, GString *header) {
+    g_return_if_fail(checked->report->error_count == 0);
+    program *whole = checked->program;
     pool *memory = whole->memory;
     emitter out = {.whole = whole,
-                   .is_lean = options->is_lean,
+                   .is_lean = options.is_lean,
                    .memory = memory,
                    .support = pool_string(memory),
                    .code = pool_string(memory),
                    .externs = pool_string(memory),
-                   .declared = pool_table(memory, g_str_hash, g_str_equal),
+                   .globals = pool_table(memory, g_str_hash, g_str_equal),
+                   .op_keys = pool_table(memory, NULL, NULL),
+                   .op_records = pool_table(memory, NULL, NULL),
+                   .set_tests = pool_table(memory, NULL, NULL),
+                   .set_lists = pool_table(memory, NULL, NULL),
+                   .function_names = pool_table(memory, NULL, NULL),
+
                    .paths = pool_table(memory, g_direct_hash, g_direct_equal)};
+    reserve_name(out.globals, options.name);
+    EACH (const function, each, &whole->functions)
+        if (!each->syntax->body && !each->home->is_prelude)
+            reserve_name(out.globals, each->syntax->name->text);
     GString *fields = pool_string(memory);
     emit_ops(&out, fields);
     emit_targets(&out, fields);
     emit_rules(&out, fields);
     emit_decision_tree(&out, fields);
     emit_called_functions(&out);
-    append(out.code, "const rw_rule_set %s = {\n    .name = \"%s\",\n%s};\n", options->name,
-           options->name, fields->str);
+    append(out.code,
+           "const rw_rule_set %s = {\n    .version = " RULES_VERSION
+           ",\n    .name = \"%s\",\n%s};\n",
+           options.name, options.name, fields->str);
     append(code, "%s%s%s%s\n", banner, preamble, out.externs->str, out.support->str);
-    append_resolving_lines(code, out.code, c_string(memory, options->output_path));
+    append_resolving_lines(code, out.code, c_string(memory, options.output_path));
     g_string_append(header, banner);
-    if (options->is_prelude)
+    if (whole->is_prelude)
         emit_op_ids(whole, header);
     else
-        emit_header(&out, options->name, header);
+        emit_header(&out, options.name, header);
 }
 
-static void analyze(program *whole, const compile_options *options) {
+static void analyze(program *whole, check_options options) {
     vector rules = {0};
     EACH (const rule, each, &whole->rules) {
         sketched_rule *made = NEW(whole->memory, sketched_rule, .rule = each);
@@ -65,21 +86,43 @@ static void analyze(program *whole, const compile_options *options) {
     }
     check_loops(whole, &rules);
     check_overlaps(whole, &rules);
-    if (options->wants_proofs)
+    if (options.wants_proofs)
         warn_of_unproven(whole, &rules);
 }
 
-bool compile_rules(GPtrArray *files, const compile_options *options, diagnostics *report,
-                   GString *code, GString *header) {
-    g_autoptr(pool) memory = pool_new();
-    program *whole = program_new(memory, report, options->is_prelude);
-    declare_files(whole, files);
-    lower_files(whole, files);
-    if (report->error_count == 0)
-        analyze(whole, options);
-    sort_messages(whole, files);
-    if (report->error_count > 0)
-        return false;
-    emit(whole, options, code, header);
-    return true;
+// The passes keep to no such order. What has no place comes first.
+static int compare_records(const void *left, const void *right, void *ranks) {
+    location a = (*(const diagnostic *const *)left)->place;
+    location b = (*(const diagnostic *const *)right)->place;
+    int files = GPOINTER_TO_INT(g_hash_table_lookup(ranks, a.source)) -
+                GPOINTER_TO_INT(g_hash_table_lookup(ranks, b.source));
+    return files ? files : (int)a.offset - (int)b.offset;
+}
+
+static void sort_records(compilation *checked) {
+    g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
+    EACH (const ast_file, file, checked->files)
+        g_hash_table_insert(ranks, file->source, GUINT_TO_POINTER(file_index + 1));
+    g_ptr_array_sort_with_data(checked->report->records, compare_records, ranks);
+}
+
+compilation *compilation_new(const workspace *space, const char *const *paths,
+                             check_options options) {
+    compilation *made = g_new(compilation, 1);
+    made->report = diagnostics_new();
+    made->files = workspace_load(space, paths, made->report);
+    made->program = program_new(pool_new(), made->report, options.is_prelude);
+    declare_files(made->program, made->files);
+    lower_files(made->program, made->files);
+    if (made->report->error_count == 0)
+        analyze(made->program, options);
+    sort_records(made);
+    return made;
+}
+
+void compilation_free(compilation *checked) {
+    pool_free(checked->program->memory);
+    g_ptr_array_unref(checked->files);
+    diagnostics_free(checked->report);
+    g_free(checked);
 }

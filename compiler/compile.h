@@ -1,18 +1,32 @@
-// The compiler proper: parsed files in, C out.
+// The compiler as a library. It prints nothing, writes no file and has no global state.
 #pragma once
 
-#include "dsl/ast.h"
-#include "dsl/diagnostics.h"
+#include "compiler/program/program.h"
+#include "dsl/workspace.h"
 
-typedef struct compile_options {
+typedef struct check_options {
+    bool is_prelude;   // The set holds the prelude's own ops, meanings and targets.
+    bool wants_proofs; // Warn of each rule that is not proven to end.
+} check_options;
+
+// Some rule files, as far as they could be understood. It does not depend on its workspace.
+typedef struct compilation {
+    diagnostics *report; // In the order of the files.
+    GPtrArray *files;    // Of ast_file, as from workspace_load.
+    program *program;    // What they declare, even if there are errors.
+} compilation;
+
+// `paths` ends with NULL.
+compilation *compilation_new(const workspace *space, const char *const *paths,
+                             check_options options);
+void compilation_free(compilation *checked);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(compilation, compilation_free)
+
+typedef struct emit_options {
     const char *name;        // Of the `const rw_rule_set` to define: a C identifier.
     const char *output_path; // Of the C file, for its #line directives.
-    bool is_prelude;         // The set holds the prelude's own ops, meanings and targets.
-    bool wants_proofs;       // Warn of each rule that is not proven to end.
     bool is_lean;            // Leave out what only testing reads.
-} compile_options;
+} emit_options;
 
-// `files` holds ast_file: the prelude first, then each file after those that it imports, and
-// otherwise in command-line order. Returns false if it reported an error.
-bool compile_rules(GPtrArray *files, const compile_options *options, diagnostics *report,
-                   GString *code, GString *header);
+// Appends the C and its header. Call it once at most, and only if there are no errors.
+void compilation_emit(compilation *checked, emit_options options, GString *code, GString *header);

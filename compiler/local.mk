@@ -8,6 +8,7 @@ compiler_libcompiler_la_SOURCES = \
 	compiler/program/declare.c \
 	compiler/program/form.c \
 	compiler/program/form.h \
+	compiler/program/namesakes.c \
 	compiler/program/op_sets.c \
 	compiler/program/ops.c \
 	compiler/program/pool.c \
@@ -38,6 +39,7 @@ compiler_libcompiler_la_SOURCES = \
 	compiler/emit/form.c \
 	compiler/emit/function.c \
 	compiler/emit/match.c \
+	compiler/emit/names.c \
 	compiler/emit/node.c \
 	compiler/emit/op_ids.c \
 	compiler/emit/ops.c \

@@ -11,7 +11,7 @@ typedef struct ast_expr ast_expr;
 typedef struct ast_pattern ast_pattern;
 
 typedef struct ast_name {
-    const char *text; // Interned, so equal names are one pointer. May hold dots.
+    const char *text; // May hold dots.
     location place;
 } ast_name;
 
@@ -306,7 +306,9 @@ typedef enum ast_origin {
 typedef struct ast_file {
     source *source;
     ast_origin origin;
-    bool is_supplied; // It comes with rwc: the prelude, or a stock file that an import found.
-    GPtrArray *items; // Of ast_item.
+    bool is_supplied;      // It comes with rwc: the prelude, or a stock file that an import found.
+    GPtrArray *items;      // Of ast_item.
+    GPtrArray *lost_names; // Of ast_name: what the items with syntax errors might have declared.
+    bool lacks_import;     // One has a syntax error, or cannot be read.
     GPtrArray *blocks, *lists; // All the tree's memory.
 } ast_file;

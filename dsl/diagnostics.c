@@ -2,107 +2,70 @@
 
 #include <string.h>
 
-// Of a longer line, only the part around the caret is shown.
-enum { CONTEXT_BYTES = 120 };
 enum { MAX_SUGGESTED_LENGTH = 64 };
+
+static void free_record(void *item) {
+    diagnostic *record = item;
+    if (record->place.source)
+        source_unref((source *)record->place.source);
+    g_free(record->message);
+    g_free(record->replacement);
+    g_ptr_array_unref(record->notes);
+    g_free(record);
+}
 
 diagnostics *diagnostics_new(void) {
     diagnostics *report = g_new0(diagnostics, 1);
-    report->text = g_string_new(NULL);
+    report->records = g_ptr_array_new_with_free_func(free_record);
     return report;
 }
 
 void diagnostics_free(diagnostics *report) {
-    g_string_free(report->text, true);
+    g_ptr_array_unref(report->records);
     g_free(report);
 }
 
-// Appends one character in a form that a terminal cannot take for a command, and returns the
-// columns it fills.
-static int append_character(GString *text, const char **at, const char *end) {
-    gunichar character = g_utf8_get_char_validated(*at, end - *at);
-    bool valid = g_unichar_validate(character);
-    *at = valid ? g_utf8_next_char(*at) : *at + 1;
-    if (character == '\t')
-        character = ' ';
-    else if (!valid || !g_unichar_isprint(character))
-        character = '?';
-    g_string_append_unichar(text, character);
-    return g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
-}
-
-static int append_printable(GString *text, const char *at, const char *end) {
-    int width = 0;
-    while (at < end)
-        width += append_character(text, &at, end);
-    return width;
-}
-
-static void append_excerpt(GString *text, location place) {
-    const source *file = place.source;
-    const char *line =
-        file->text + g_array_index(file->line_starts, uint32_t, location_line(place) - 1);
-    const char *caret = file->text + place.offset, *file_end = file->text + file->length;
-    const char *line_end = memchr(caret, '\n', file_end - caret);
-    line_end = line_end ? line_end : file_end;
-    const char *start = caret - MIN(caret - line, CONTEXT_BYTES);
-    const char *end = caret + MIN(line_end - caret, CONTEXT_BYTES);
-    const char *marked_end = caret + MIN(end - caret, place.length);
-
-    const char *margin = start > line ? "    ..." : "    ";
-    g_string_append(text, margin);
-    int indent = (int)strlen(margin) + append_printable(text, start, caret);
-    int width = append_printable(text, caret, marked_end);
-    append_printable(text, marked_end, end);
-    g_string_append_printf(text, "%s\n%*s^", end < line_end ? "..." : "", indent, "");
-    for (int i = 1; i < width; i++)
-        g_string_append_c(text, '~');
-    g_string_append_c(text, '\n');
-}
-
 G_GNUC_PRINTF(4, 0)
-static void append_diagnostic(diagnostics *report, location place, const char *severity,
+static diagnostic *add_record(GPtrArray *records, severity level, location place,
                               const char *format, va_list arguments) {
-    if (!report->last_was_shown)
-        return;
-    g_autoptr(GString) heading = g_string_new(place.source ? place.source->path : "rwc");
+    diagnostic *record = g_new(diagnostic, 1);
+    *record = (diagnostic){level, place, g_strdup_vprintf(format, arguments),
+                           .notes = g_ptr_array_new_with_free_func(free_record)};
     if (place.source)
-        g_string_append_printf(heading, ":%d:%d", location_line(place), location_column(place));
-    g_string_append_printf(heading, ": %s: ", severity);
-    g_string_append_vprintf(heading, format, arguments);
-    append_printable(report->text, heading->str, heading->str + heading->len);
-    g_string_append_c(report->text, '\n');
-    if (place.source)
-        append_excerpt(report->text, place);
-}
-
-static void count_diagnostic(diagnostics *report, int *count, const char *severity) {
-    report->last_was_shown = ++*count <= MAX_SHOWN_DIAGNOSTICS;
-    if (*count == MAX_SHOWN_DIAGNOSTICS + 1)
-        g_string_append_printf(report->text, "rwc: further %ss are not shown\n", severity);
+        source_ref(place.source);
+    g_ptr_array_add(records, record);
+    return record;
 }
 
 void report_error(diagnostics *report, location place, const char *format, ...) {
-    count_diagnostic(report, &report->error_count, "error");
     va_list arguments;
     va_start(arguments, format);
-    append_diagnostic(report, place, "error", format, arguments);
+    report->latest = ++report->error_count <= MAX_KEPT_DIAGNOSTICS
+                         ? add_record(report->records, SEVERITY_ERROR, place, format, arguments)
+                         : NULL;
     va_end(arguments);
 }
 
 void report_warning(diagnostics *report, location place, const char *format, ...) {
-    count_diagnostic(report, &report->warning_count, "warning");
     va_list arguments;
     va_start(arguments, format);
-    append_diagnostic(report, place, "warning", format, arguments);
+    report->latest = ++report->warning_count <= MAX_KEPT_DIAGNOSTICS
+                         ? add_record(report->records, SEVERITY_WARNING, place, format, arguments)
+                         : NULL;
     va_end(arguments);
 }
 
 void report_note(diagnostics *report, location place, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    append_diagnostic(report, place, "note", format, arguments);
+    if (report->latest)
+        add_record(report->latest->notes, SEVERITY_NOTE, place, format, arguments);
     va_end(arguments);
+}
+
+void report_replacement(diagnostics *report, const char *replacement) {
+    if (report->latest)
+        report->latest->replacement = g_strdup(replacement);
 }
 
 // Counts insertions, deletions, substitutions and swaps of neighbours, and ignores case.
@@ -147,11 +110,10 @@ void suggestion_consider_keys(suggestion *search, GHashTable *by_name) {
         suggestion_consider(search, name);
 }
 
-void report_unknown(diagnostics *report, location place, const char *kind,
-                    const suggestion *search) {
-    if (search->best)
-        report_error(report, place, "unknown %s `%s`; did you mean `%s`?", kind, search->written,
-                     search->best);
-    else
-        report_error(report, place, "unknown %s `%s`", kind, search->written);
+void report_suggestion(diagnostics *report, const suggestion *search) {
+    if (!search->best || !report->latest)
+        return;
+    g_autofree char *fault = report->latest->message;
+    report->latest->message = g_strdup_printf("%s; did you mean `%s`?", fault, search->best);
+    report_replacement(report, search->best);
 }

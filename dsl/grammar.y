@@ -89,7 +89,7 @@ bool automaton_accepts(const void *parser, int kind) {
 
 // ---- Items
 
-item ::= IMPORT STRING(S). { ITEM(ITEM_IMPORT)->name = NEW(ast_name, intern(tree_string(tree, S)), S->place); }
+item ::= IMPORT STRING(S). { ITEM(ITEM_IMPORT)->name = NEW(ast_name, tree_string(tree, S), S->place); }
 item ::= PHASE name(N). { ITEM(ITEM_PHASE)->name = N; }
 item ::= TARGET name(N) ancestor(L). { ITEM(ITEM_TARGET)->name = N; tree->item->names = L; }
 item ::= TRAIT name(N) members(L). { ITEM(ITEM_TRAIT)->name = N; tree->item->names = L; }

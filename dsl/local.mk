@@ -5,11 +5,12 @@ dsl_libdsl_la_SOURCES = \
 	dsl/ast.h dsl/automaton.h dsl/lexer.h dsl/prelude.h \
 	dsl/diagnostics.h dsl/diagnostics.c \
 	dsl/format.h dsl/format.c \
-	dsl/load.h dsl/load.c \
 	dsl/parser.h dsl/parser.c \
+	dsl/render.h dsl/render.c \
 	dsl/source.h dsl/source.c \
 	dsl/syntax_error.h dsl/syntax_error.c \
-	dsl/tree.h dsl/tree.c
+	dsl/tree.h dsl/tree.c \
+	dsl/workspace.h dsl/workspace.c
 nodist_dsl_libdsl_la_SOURCES = dsl/grammar.h dsl/grammar.c dsl/lexer.c dsl/prelude.c
 dsl_libdsl_la_LIBADD = $(GLIB_LIBS)
 CLEANFILES += $(nodist_dsl_libdsl_la_SOURCES)

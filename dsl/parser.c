@@ -77,6 +77,28 @@ static int advance(reader *input, void *parser, const token *first) {
     return kind;
 }
 
+static bool names_what_it_declares(const token *word) {
+    return word->kind == TOKEN_LET || (is_item_keyword(word) && word->kind != TOKEN_RULE &&
+                                       word->kind != TOKEN_PHASE && word->kind != TOKEN_EXTERN);
+}
+
+// Notes what the broken item from `first` might have declared. After an open bracket it may have
+// run on into others. Outside its parentheses, an op also names its attributes and traits.
+static void note_losses(reader *input, const token *first) {
+    ast_file *file = input->tree.file;
+    file->lacks_import |= first->kind == TOKEN_IMPORT;
+    int depth = 0;
+    for (const token *word = first + 1; word < input->next; word++) {
+        const token *before = word - 1;
+        depth += (word->kind == TOKEN_OPEN) - (word->kind == TOKEN_CLOSE);
+        bool starts = before == first || may_start_item(input, before) ||
+                      (before == first + 1 && first->kind == TOKEN_EXTERN);
+        if (is_word(word) &&
+            ((starts && names_what_it_declares(before)) || (first->kind == TOKEN_OP && depth <= 0)))
+            tree_append(file->lost_names, tree_name(&input->tree, word));
+    }
+}
+
 static void read_item(reader *input) {
     tree_builder *tree = &input->tree;
     token *first = input->next;
@@ -101,15 +123,18 @@ static void read_item(reader *input) {
     }
     while (input->next == first || !may_start_item(input, input->next))
         input->next++;
+    if (tree->too_deep || given != TOKEN_END_OF_ITEM)
+        note_losses(input, first);
 }
 
 static ast_file *parse_tokens(GArray *tokens, diagnostics *report) {
-    ast_file *file = g_new0(ast_file, 1);
+    ast_file *file = g_atomic_rc_box_new0(ast_file);
     file->blocks = g_ptr_array_new_with_free_func(g_free);
     file->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     reader input = {.tree = {.file = file, .tokens = tokens, .report = report},
                     .next = &g_array_index(tokens, token, 0)};
     file->items = tree_list(&input.tree);
+    file->lost_names = tree_list(&input.tree);
     while (input.next->kind != TOKEN_END_OF_FILE)
         read_item(&input);
     return file;
@@ -124,13 +149,21 @@ ast_file *parse(source *text, diagnostics *report) {
 
 bool mark_tokens(GArray *tokens, diagnostics *report) {
     int earlier_errors = report->error_count;
-    ast_file_free(parse_tokens(tokens, report));
+    ast_file_unref(parse_tokens(tokens, report));
     return report->error_count == earlier_errors;
 }
 
-void ast_file_free(ast_file *file) {
+ast_file *ast_file_ref(ast_file *file) {
+    return g_atomic_rc_box_acquire(file);
+}
+
+static void clear_file(void *box) {
+    ast_file *file = box;
     g_ptr_array_unref(file->blocks);
     g_ptr_array_unref(file->lists);
-    g_clear_pointer(&file->source, source_free);
-    g_free(file);
+    g_clear_pointer(&file->source, source_unref);
+}
+
+void ast_file_unref(ast_file *file) {
+    g_atomic_rc_box_release_full(file, clear_file);
 }

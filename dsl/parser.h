@@ -10,5 +10,7 @@ ast_file *parse(source *text, diagnostics *report);
 // Only checks the syntax, and leaves marks on the tokens for the formatter.
 bool mark_tokens(GArray *tokens, diagnostics *report);
 
-void ast_file_free(ast_file *file);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ast_file, ast_file_free)
+// Trees are counted, since compilations share those of the prelude.
+ast_file *ast_file_ref(ast_file *file);
+void ast_file_unref(ast_file *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ast_file, ast_file_unref)

@@ -6,12 +6,17 @@
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
-source *source_from_text(const char *path, const char *text, size_t length) {
+source *source_from_text(const char *path, const char *text, size_t length, GError **error) {
+    if (length > MAX_SOURCE_BYTES) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
+                    "%s is larger than the limit of %d MiB", path, MAX_SOURCE_BYTES >> 20);
+        return NULL;
+    }
     const char *end = text + length;
     if (length >= 3 && memcmp(text, byte_order_mark, 3) == 0)
         text += 3;
 
-    source *file = g_new0(source, 1);
+    source *file = g_atomic_rc_box_new0(source);
     file->path = g_strdup(path);
     file->text = g_malloc(length + 2);
     file->line_starts = g_array_new(false, false, sizeof(uint32_t));
@@ -52,27 +57,22 @@ source *source_read(const char *path, GError **error) {
                     path, strerror(failure));
         return NULL;
     }
-    if (text->len > MAX_SOURCE_BYTES) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
-                    "%s is larger than the limit of %d MiB", path, MAX_SOURCE_BYTES >> 20);
-        return NULL;
-    }
-    return source_from_text(path, text->str, text->len);
+    return source_from_text(path, text->str, text->len, error);
 }
 
-void source_free(source *file) {
+source *source_ref(const source *file) {
+    return g_atomic_rc_box_acquire((source *)file);
+}
+
+static void clear_source(void *box) {
+    source *file = box;
     g_free(file->path);
     g_free(file->text);
     g_array_unref(file->line_starts);
-    g_free(file);
 }
 
-// g_intern_string takes a lock, and leaks its table each time that grows.
-const char *intern(const char *text) {
-    static GStringChunk *texts;
-    if (!texts)
-        texts = g_string_chunk_new(1 << 16);
-    return text ? g_string_chunk_insert_const(texts, text) : NULL;
+void source_unref(source *file) {
+    g_atomic_rc_box_release_full(file, clear_source);
 }
 
 int location_line(location place) {
@@ -94,6 +94,10 @@ int location_column(location place) {
     for (uint32_t i = start; i < place.offset; i++)
         column += (place.source->text[i] & 0xc0) != 0x80;
     return column;
+}
+
+location location_end(location place) {
+    return (location){place.source, place.offset + place.length, 0};
 }
 
 location location_join(location first, location last) {

@@ -21,16 +21,21 @@ typedef struct location {
     uint32_t offset, length;
 } location;
 
-source *source_from_text(const char *path, const char *text, size_t length);
+// These fail past MAX_SOURCE_BYTES.
+source *source_from_text(const char *path, const char *text, size_t length, GError **error);
 source *source_read(const char *path, GError **error);
-void source_free(source *file);
 
-// One pointer for equal texts, which lasts as long as the program.
-const char *intern(const char *text);
+// Sources are counted, since diagnostics outlive the trees that they are about.
+source *source_ref(const source *file);
+void source_unref(source *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(source, source_unref)
 
 // Both count from 1. A column counts characters, and a tab is one.
 int location_line(location place);
 int location_column(location place);
+
+// The empty place just after it.
+location location_end(location place);
 
 // From the start of `first` to the end of `last`.
 location location_join(location first, location last);

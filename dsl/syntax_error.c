@@ -156,9 +156,7 @@ void report_syntax_error(diagnostics *report, const void *parser, const token *f
     }
     g_autofree char *expected = describe_expected(parser);
     if (cut_short) {
-        location last = found[-1].place;
-        report_error(report, (location){last.source, last.offset + last.length, 0}, "expected %s",
-                     expected);
+        report_error(report, location_end(found[-1].place), "expected %s", expected);
     } else {
         report_error(report, found->place, "expected %s, not `%.*s`%s", expected,
                      (int)MIN(found->place.length, MAX_QUOTED_BYTES), token_start(found),

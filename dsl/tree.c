@@ -32,7 +32,7 @@ static char *text_at(location place) {
 
 static ast_name *name_at(tree_builder *tree, location place) {
     g_autofree char *text = text_at(place);
-    return KEEP(tree, ast_name, intern(text), place);
+    return KEEP(tree, ast_name, tree_keep(tree, text, strlen(text) + 1), place);
 }
 
 ast_name *tree_name(tree_builder *tree, const token *word) {

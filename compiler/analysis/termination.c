@@ -35,7 +35,7 @@ static bool op_runs_on(const op *of, const target *where) {
         EACH (const ast_permission, each, version->syntax->permissions)
             EACH (const ast_name, name, each->targets)
                 for (const target *above = where; above; above = above->parent)
-                    if (above->item->name->text == name->text)
+                    if (g_str_equal(above->item->name->text, name->text))
                         return true;
     }
     return false;

@@ -3,7 +3,7 @@
 #include "compiler/compile.h"
 #include "compiler/program/c_names.h"
 #include "dsl/format.h"
-#include "dsl/load.h"
+#include "dsl/render.h"
 
 #include <locale.h>
 #include <signal.h>
@@ -12,38 +12,48 @@
 
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
-static struct {
+typedef struct request {
     char *output, *name, *dependency_file, **inputs;
     gboolean dependencies, format, check, lean, prelude, termination, version;
-} options;
+} request;
 
-static const GOptionEntry option_entries[] = {
-    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options.output,
-     "Write OUT.c and OUT.h (default: rw_rules.c)", "OUT.c"},
-    {"name", 0, 0, G_OPTION_ARG_FILENAME, &options.name,
-     "Name the rule set in C (default: the stem of OUT.c)", "NAME"},
-    {"MD", 0, 0, G_OPTION_ARG_NONE, &options.dependencies,
-     "Also write OUT.d, which tells make the files that were read", NULL},
-    {"MF", 0, 0, G_OPTION_ARG_FILENAME, &options.dependency_file, "As -MD, but write FILE", "FILE"},
-    {"format", 0, 0, G_OPTION_ARG_NONE, &options.format, "Lay the files out, in place", NULL},
-    {"check", 0, 0, G_OPTION_ARG_NONE, &options.check,
-     "Write nothing; with --format, fail if a file would change", NULL},
-    {"lean", 0, 0, G_OPTION_ARG_NONE, &options.lean,
-     "Leave out the examples and pattern data, which only testing reads", NULL},
-    {"termination", 0, 0, G_OPTION_ARG_NONE, &options.termination,
-     "Warn of each rule that is not proven to end", NULL},
-    {"prelude", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options.prelude, NULL, NULL},
-    {"version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Print the version", NULL},
-    {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.inputs, NULL, "FILE.rw..."},
-    {0},
-};
+static void clear_request(request *options) {
+    g_free(options->output);
+    g_free(options->name);
+    g_free(options->dependency_file);
+    g_strfreev(options->inputs);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(request, clear_request)
 
 static int refuse_usage(const char *message) {
     fprintf(stderr, "rwc: %s\nTry 'rwc --help'.\n", message);
     return EXIT_BAD_USAGE;
 }
 
-static bool parse_options(int count, char **arguments, GError **error) {
+static bool parse_options(request *options, int count, char **arguments, GError **error) {
+    const GOptionEntry option_entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
+         "Write OUT.c and OUT.h (default: rw_rules.c)", "OUT.c"},
+        {"name", 0, 0, G_OPTION_ARG_FILENAME, &options->name,
+         "Name the rule set in C (default: the stem of OUT.c)", "NAME"},
+        {"MD", 0, 0, G_OPTION_ARG_NONE, &options->dependencies,
+         "Also write OUT.d, which tells make the files that were read", NULL},
+        {"MF", 0, 0, G_OPTION_ARG_FILENAME, &options->dependency_file, "As -MD, but write FILE",
+         "FILE"},
+        {"format", 0, 0, G_OPTION_ARG_NONE, &options->format, "Lay the files out, in place", NULL},
+        {"check", 0, 0, G_OPTION_ARG_NONE, &options->check,
+         "Write nothing; with --format, fail if a file would change", NULL},
+        {"lean", 0, 0, G_OPTION_ARG_NONE, &options->lean,
+         "Leave out the examples and pattern data, which only testing reads", NULL},
+        {"termination", 0, 0, G_OPTION_ARG_NONE, &options->termination,
+         "Warn of each rule that is not proven to end", NULL},
+        {"prelude", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->prelude, NULL, NULL},
+        {"version", 0, 0, G_OPTION_ARG_NONE, &options->version, "Print the version", NULL},
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->inputs, NULL,
+         "FILE.rw..."},
+        {0},
+    };
+
     // C compilers spell these two with one dash.
     for (int i = 1; i < count && strcmp(arguments[i], "--") != 0; i++) {
         if (strcmp(arguments[i], "-MD") == 0)
@@ -58,16 +68,16 @@ static bool parse_options(int count, char **arguments, GError **error) {
     return g_option_context_parse(context, &count, &arguments, error);
 }
 
-static const char *usage_fault(void) {
-    if (!options.inputs && !options.prelude)
+static const char *usage_fault(const request *options) {
+    if (!options->inputs && !options->prelude)
         return "no rule files given";
-    if (options.format &&
-        (options.output || options.name || options.dependencies || options.dependency_file))
+    if (options->format &&
+        (options->output || options->name || options->dependencies || options->dependency_file))
         return "--format works in place, and takes no -o, --name, -MD or -MF";
-    if (options.output && !g_str_has_suffix(options.output, ".c"))
+    if (options->output && !g_str_has_suffix(options->output, ".c"))
         return "the name after -o must end in .c";
-    g_autofree char *identifier = options.name ? global_c_name(options.name) : NULL;
-    return g_strcmp0(identifier, options.name)
+    g_autofree char *identifier = options->name ? global_c_name(options->name) : NULL;
+    return g_strcmp0(identifier, options->name)
                ? "--name must be a C identifier that C and its library leave free"
                : NULL;
 }
@@ -83,71 +93,77 @@ static char *find_stock_folder(void) {
                                                              : INSTALLED_RULES);
 }
 
-static void compile_files(diagnostics *report) {
-    const char *code_path = options.output ? options.output : "rw_rules.c";
+static int print_report(const diagnostics *report) {
+    g_autofree char *text = render_diagnostics(report);
+    fputs(text, stderr);
+    return report->error_count ? EXIT_BAD_INPUT : 0;
+}
+
+static void write_code(const request *options, compilation *checked) {
+    const char *code_path = options->output ? options->output : "rw_rules.c";
     g_autofree char *stem = g_strndup(code_path, strlen(code_path) - strlen(".c"));
     const char *slash = strrchr(stem, '/');
-    g_autofree char *name = global_c_name(options.name ? options.name : slash ? slash + 1 : stem);
-
-    g_autofree char *stock_folder = find_stock_folder();
-    g_autoptr(GPtrArray) files =
-        load_files(options.inputs ? options.inputs : (char *[]){0}, stock_folder, report);
+    g_autofree char *name = global_c_name(options->name ? options->name : slash ? slash + 1 : stem);
     g_autoptr(GString) code = g_string_new(NULL), header = g_string_new(NULL);
-    compile_options settings = {.name = name,
-                                .output_path = code_path,
-                                .is_prelude = options.prelude,
-                                .is_lean = options.lean,
-                                .wants_proofs = options.termination};
-    if (report->error_count || !compile_rules(files, &settings, report, code, header) ||
-        options.check)
-        return;
+    compilation_emit(checked, (emit_options){name, code_path, options->lean}, code, header);
 
     g_autofree char *header_path = g_strconcat(stem, ".h", NULL);
     g_autofree char *rules_path = g_strconcat(stem, ".d", NULL);
-    g_autoptr(GString) rules = dependency_rules((const char *[]){code_path, header_path, 0}, files);
+    g_autoptr(GString) rules =
+        dependency_rules((const char *[]){code_path, header_path, 0}, checked->files);
     output_file outputs[] = {
         {header_path, header},
         {code_path, code},
-        {options.dependency_file ? options.dependency_file : rules_path, rules},
+        {options->dependency_file ? options->dependency_file : rules_path, rules},
     };
-    write_outputs(outputs, options.dependencies || options.dependency_file ? 3 : 2, report);
+    write_outputs(outputs, options->dependencies || options->dependency_file ? 3 : 2,
+                  checked->report);
 }
 
-static void format_file(const char *path, diagnostics *report) {
+static int compile_files(const request *options) {
+    g_autofree char *stock_folder = find_stock_folder();
+    g_autoptr(workspace) space = workspace_new(stock_folder);
+    g_autoptr(compilation) checked = compilation_new(
+        space, options->inputs ? (const char *const *)options->inputs : (const char *[]){NULL},
+        (check_options){.is_prelude = options->prelude, .wants_proofs = options->termination});
+    if (checked->report->error_count == 0 && !options->check)
+        write_code(options, checked);
+    return print_report(checked->report);
+}
+
+static void format_file(const request *options, const char *path, diagnostics *report) {
     g_autoptr(GError) error = NULL;
-    source *file = source_read(path, &error);
+    g_autoptr(source) file = source_read(path, &error);
     if (!file) {
         report_error(report, (location){0}, "%s", error->message);
         return;
     }
     g_autoptr(GString) text = format_source(file, report);
     location change = text ? first_difference(file, text) : (location){0};
-    if (change.source && options.check)
+    if (change.source && options->check)
         report_error(report, change, "`rwc --format` would change this line");
     else if (change.source)
         write_outputs(&(output_file){path, text}, 1, report);
-    source_free(file);
+}
+
+static int format_files(const request *options) {
+    g_autoptr(diagnostics) report = diagnostics_new();
+    for (char **path = options->inputs; path && *path; path++)
+        format_file(options, *path, report);
+    return print_report(report);
 }
 
 int main(int count, char **arguments) {
     setlocale(LC_CTYPE, "");
     signal(SIGXFSZ, SIG_IGN); // A file past its size limit then fails as on a full disk.
+    g_auto(request) options = {0};
     g_autoptr(GError) error = NULL;
-    if (!parse_options(count, arguments, &error))
+    if (!parse_options(&options, count, arguments, &error))
         return refuse_usage(error->message);
     if (options.version)
         return puts(PACKAGE_STRING) < 0;
-    const char *fault = usage_fault();
+    const char *fault = usage_fault(&options);
     if (fault)
         return refuse_usage(fault);
-
-    g_autoptr(diagnostics) report = diagnostics_new();
-    if (options.format) {
-        for (char **path = options.inputs; path && *path; path++)
-            format_file(*path, report);
-    } else {
-        compile_files(report);
-    }
-    fputs(report->text->str, stderr);
-    return report->error_count ? EXIT_BAD_INPUT : 0;
+    return options.format ? format_files(&options) : compile_files(&options);
 }

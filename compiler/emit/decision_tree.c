@@ -233,7 +233,7 @@ static void emit_child(writer *to, branch *child) {
 static void open_run(writer *to, const branch *first, const char **key) {
     int position = first->test.position;
     if (first->layer == 0) {
-        *key = new_local(to, "op");
+        *key = new_local(to, "key");
         line(to, "uint64_t %s = rw_op_key_at(root, %#o);", *key, position);
     }
     if (first->layer >= 0) {
@@ -302,9 +302,12 @@ static void emit_branch(writer *to, branch *of) {
 }
 
 static const char *emit_selector(unit *in, branch *of) {
-    const char *name = pool_format(in->out->memory, "select%d", in->helper_count++);
-    writer to = begin_function(
-        in, pool_format(in->out->memory, "NOINLINE void %s(rw_scope *s, rw_term root)", name));
+    const char *place = of->parent ? "constant" : "root";
+    const char *name = new_global(
+        in->out, "select_at", of->test.ops ? op_set_words(in->out->memory, of->test.ops) : place);
+    writer to = begin_function(in);
+    declare_function(
+        &to, pool_format(in->out->memory, "NOINLINE void %s(rw_scope *s, rw_term root)", name));
     emit_branch(&to, of);
     end_function(&to);
     return name;

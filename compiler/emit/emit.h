@@ -7,13 +7,14 @@
 typedef struct emitter {
     program *whole;
     pool *memory;
-    GString *support;     // What the code needs declared first, each thing on its first use.
-    GString *code;        // Finished units and tables.
-    GString *externs;     // The prototypes of users' C functions.
-    GHashTable *declared; // Names, of what `support` holds.
-    GHashTable *paths;    // Sources, to their paths as C strings.
-    vector functions;     // Of function: those that are called.
-    bool is_lean;         // No forms and no examples.
+    GString *support;    // What the code needs declared first, each thing on its first use.
+    GString *code;       // Finished units and tables.
+    GString *externs;    // The prototypes of users' C functions.
+    GHashTable *globals; // The names that are taken in the file.
+    GHashTable *op_keys, *op_records, *set_tests, *set_lists, *function_names; // To their names.
+    GHashTable *paths; // Sources, to their paths as C strings.
+    vector functions;  // Of function: those that are called.
+    bool is_lean;      // No forms and no examples.
 } emitter;
 
 typedef struct unit {
@@ -22,7 +23,9 @@ typedef struct unit {
     const char *name;
     GString *prototypes, *checks, *functions;
     GHashTable *check_numbers;
-    int helper_count, local_count, check_count;
+    GHashTable *fields;                  // The names that are taken in the frame.
+    const char *checks_name, *form_name; // Of a rule.
+    int check_count;
 } unit;
 
 // One C function in the making. A copy writes to the same function.
@@ -30,6 +33,7 @@ typedef struct writer {
     unit *unit;
     pool *memory;
     GString *text;
+    GHashTable *locals; // The names that are taken in the function.
     int indent;
     const char *fail;          // The statement that gives up this way to match.
     bool explains;             // A failed test is reported.
@@ -50,16 +54,33 @@ void append_comment(GString *text, location place); // The source that the place
 #define OWN_LINES "\001\n"
 void append_resolving_lines(GString *code, const GString *text, const char *quoted_path);
 
+// ---- names.c
+
+// An identifier like `words` that is not in `taken`, to which it is added.
+const char *claim_name(pool *memory, GHashTable *taken, const char *words);
+void reserve_name(GHashTable *taken, const char *name);
+
+// The same for a field or a variable, whose words may be any of the user's.
+const char *claim_local_name(pool *memory, GHashTable *taken, const char *words);
+
+// Like `first_second`. If functions use it, names.c must keep its prefix from their locals.
+const char *new_global(emitter *out, const char *first, const char *second);
+
+// Words to name things by.
+const char *op_set_words(pool *memory, const op_set *of);
+const char *expr_words(pool *memory, const expr *of);
+
 // ---- unit.c
 
 unit begin_unit(emitter *out, routine *of, const char *name);
 void end_unit(unit *done);
 
-writer begin_function(unit *in, const char *signature);
+writer begin_function(unit *in);
+void declare_function(writer *to, const char *signature); // Its first line.
 void end_function(writer *done);
 
 // A `bool` function of the scope and the frame, which inherits what `outer` knows.
-const char *new_helper(unit *in);
+const char *new_helper(unit *in, const char *purpose);
 writer begin_helper(const writer *outer, const char *name);
 void declare_frame(writer *to);
 
@@ -68,10 +89,10 @@ void open_block(writer *to, const char *head);
 void close_block(writer *to);
 void point_at(writer *to, location place); // With a #line directive.
 
-const char *slot(writer *to, const variable *of);
-const char *slot_field(pool *memory, const variable *of);
-variable *new_slot(unit *in);
-const char *new_local(writer *to, const char *stem);
+const char *slot(const variable *of);
+const char *slot_field(const variable *of);
+variable *new_slot(unit *in, const char *purpose);
+const char *new_local(writer *to, const char *words);
 
 // ---- support.c. Each gives a name in C, which it declares if need be.
 
@@ -111,6 +132,8 @@ const goal *match_goal(writer *to, const constraint *of, const char *subject, co
 
 // Stores `value` in a slot, that of the variable which `of` binds if there is one.
 const char *hold(writer *to, const constraint *of, const char *value);
+const char *hold_apart(writer *to, const constraint *of, const char *value); // In one of its own.
+const char *hold_as(writer *to, const char *purpose, const char *value);
 
 // Fails unless `test` holds. `text` describes it, if the constraint's source does not.
 void emit_check(writer *to, const constraint *of, const char *kind, const char *text,
@@ -146,7 +169,7 @@ void emit_repetition(writer *to, const goal *self);
 // ---- form.c, rules.c, ops.c and decision_tree.c. Each writes a table, or a
 // function, and appends to `fields` what the rw_rule_set has of it.
 
-void emit_form(unit *in, const rule *of); // As NAME_form.
+void emit_form(unit *in, const rule *of); // As its form_name.
 void emit_rules(emitter *out, GString *fields);
 void emit_ops(emitter *out, GString *fields);
 void emit_targets(emitter *out, GString *fields);

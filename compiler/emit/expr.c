@@ -8,8 +8,8 @@
 // A longer expression is named, to keep lines readable and brackets shallow.
 enum { MAX_INLINE_LENGTH = 70 };
 
-static const char *named(writer *to, const char *value) {
-    const char *name = new_local(to, "e");
+static const char *named(writer *to, const expr *of, const char *value) {
+    const char *name = new_local(to, expr_words(to->memory, of));
     line(to, "rw_term %s = %s;", name, value);
     return name;
 }
@@ -37,8 +37,9 @@ static const char *emit_build(writer *to, const expr *of) {
         append(settings, "%s{%s, %s}", each_index ? ", " : "(rw_setting[]){",
                c_string(to->memory, each->name), emit_expr(to, each->value));
     g_string_append(settings, of->settings.len ? "}" : "NULL");
-    return named(to, pool_format(to->memory, "rw_build(s, %s, %s, %u, %s)", built, operands,
-                                 of->settings.len, settings->str));
+    return named(to, of,
+                 pool_format(to->memory, "rw_build(s, %s, %s, %u, %s)", built, operands,
+                             of->settings.len, settings->str));
 }
 
 static void emit_branch(writer *to, const char *head, const char *result, const expr *value) {
@@ -49,7 +50,7 @@ static void emit_branch(writer *to, const char *head, const char *result, const 
 
 // Negation turns `none` into undecided, and keeps the reason of what is undecided already.
 static const char *emit_choice(writer *to, const expr *of) {
-    const char *result = named(to, emit_expr(to, of->first));
+    const char *result = named(to, of, emit_expr(to, of->first));
     emit_branch(to, pool_format(to->memory, "if (rw_is_true(%s))", result), result, of->second);
     if (of->kind == X_IF)
         emit_branch(to, pool_format(to->memory, "} else if (rw_is_false(%s))", result), result,
@@ -65,7 +66,7 @@ static const char *emit_choice(writer *to, const expr *of) {
 
 static const char *emit_logic(writer *to, const expr *of) {
     bool is_and = of->kind == X_AND;
-    const char *result = named(to, emit_expr(to, of->first));
+    const char *result = named(to, of, emit_expr(to, of->first));
     open_block(to,
                pool_format(to->memory, "if (!rw_is_%s(%s))", is_and ? "false" : "true", result));
     line(to, "%s = rw_term_%s(s, %s, %s);", result, is_and ? "and" : "or", result,
@@ -74,32 +75,37 @@ static const char *emit_logic(writer *to, const expr *of) {
     return result;
 }
 
-static const char *as_list(writer *to, const char *value) {
-    return named(to, pool_format(to->memory, "rw_term_needed_as(s, %s, RW_TERM_NONE, 1)", value));
+static const char *as_list(writer *to, const char *words, const char *value) {
+    const char *name = new_local(to, words);
+    line(to, "rw_term %s = rw_term_needed_as(s, %s, RW_TERM_NONE, 1);", name, value);
+    return name;
 }
 
 void emit_binding(writer *to, const clause *of, const char *value) {
     if (!of->unpacks) {
-        line(to, "%s = %s;", slot(to, of->variables.pdata[0]), value);
+        line(to, "%s = %s;", slot(of->variables.pdata[0]), value);
         return;
     }
-    const char *list = as_list(to, value);
+    const char *list = as_list(to, "unpacked", value);
     line(to, "if (%s.kind == RW_TERM_LIST && %s.count != %u)", list, list, of->variables.len);
     line(to, "    %s = rw_undecided(\"it needs a list of %u items\");", list, of->variables.len);
     EACH (const variable, each, &of->variables)
-        line(to, "%s = rw_term_index(s, %s, INT(%u));", slot(to, each), list, each_index);
+        line(to, "%s = rw_term_index(s, %s, INT(%u));", slot(each), list, each_index);
 }
 
 static void open_clause(writer *to, const clause *of, const char *result) {
     const char *value = emit_expr(to, of->value);
     if (of->kind == CLAUSE_IF) {
-        const char *test = named(to, value);
+        const char *test = named(to, of->value, value);
         line(to, "if (%s.kind != RW_TERM_BOOL)", test);
         line(to, "    %s = rw_term_not(s, %s);", result, test);
         open_block(to, pool_format(to->memory, "else if (%s.integer)", test));
         return;
     }
-    const char *list = as_list(to, value), *index = new_local(to, "i");
+    const char *list = as_list(
+                   to, pool_format(to->memory, "%s_items", expr_words(to->memory, of->value)),
+                   value),
+               *index = new_local(to, "i");
     line(to, "if (%s.kind != RW_TERM_LIST)", list);
     line(to, "    %s = %s;", result, list);
     open_block(to, pool_format(to->memory,
@@ -109,7 +115,7 @@ static void open_clause(writer *to, const clause *of, const char *result) {
 }
 
 static const char *emit_comprehension(writer *to, const expr *of) {
-    const char *result = named(to, "RW_EMPTY_LIST");
+    const char *result = named(to, of, "RW_EMPTY_LIST");
     EACH (const clause, each, &of->clauses)
         open_clause(to, each, result);
     line(to, "rw_list_push(s, &%s, %s);", result, emit_expr(to, of->first));
@@ -119,11 +125,13 @@ static const char *emit_comprehension(writer *to, const expr *of) {
 }
 
 static const char *emit_is(writer *to, const expr *of) {
-    const char *subject = slot(to, new_slot(to->unit));
+    const char *subject = slot(new_slot(
+        to->unit, pool_format(to->memory, "tested_%s", expr_words(to->memory, of->first))));
     line(to, "%s = %s;", subject, emit_expr(to, of->first));
-    return named(to, pool_format(to->memory,
-                                 "%s.kind == RW_TERM_UNDECIDED ? %s : rw_bool_term(%s(s, m))",
-                                 subject, subject, emit_test_helper(to, of->constraint, subject)));
+    return named(to, of,
+                 pool_format(to->memory,
+                             "%s.kind == RW_TERM_UNDECIDED ? %s : rw_bool_term(%s(s, m))", subject,
+                             subject, emit_test_helper(to, of->constraint, subject)));
 }
 
 static const char *emit_of_first(writer *to, const expr *of) {
@@ -155,14 +163,15 @@ static const char *emit_kind(writer *to, const expr *of) {
     case X_STRING: return pool_format(memory, "rw_string_term(%s)", c_string(memory, of->text));
     case X_DTYPE: return pool_format(memory, "rw_dtype_term(%s)", of->text);
     case X_OP: return pool_format(memory, "OP(%s)", op_name_record(to->unit->out, of->op));
-    case X_VARIABLE: return slot(to, of->variable);
+    case X_VARIABLE: return slot(of->variable);
     case X_LIST: return pool_format(memory, "rw_list(s, %s)", emit_array(to, &of->items));
     case X_PRIMITIVE:
         return pool_format(memory, "%s(s%s)", of->text, emit_arguments(to, &of->items));
     case X_CALL: {
         const char *arguments = emit_arguments(to, &of->items);
-        return named(to, pool_format(memory, "%s(s%s)", function_name(to->unit->out, of->function),
-                                     arguments));
+        return named(
+            to, of,
+            pool_format(memory, "%s(s%s)", function_name(to->unit->out, of->function), arguments));
     }
     case X_BUILD: return emit_build(to, of);
     case X_AND:
@@ -181,5 +190,5 @@ static const char *emit_kind(writer *to, const expr *of) {
 
 const char *emit_expr(writer *to, const expr *of) {
     const char *text = emit_kind(to, of);
-    return strlen(text) > MAX_INLINE_LENGTH ? named(to, text) : text;
+    return strlen(text) > MAX_INLINE_LENGTH ? named(to, of, text) : text;
 }

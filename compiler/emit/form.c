@@ -40,10 +40,9 @@ static const char *literal_field(layout *all, const expr *value) {
     const char *initializer = term_initializer(all->memory, value);
     if (initializer)
         return pool_format(all->memory, ".literal = %s", initializer);
-    const char *name =
-        pool_format(all->memory, "%s_literal%d", all->in->name, ++all->in->helper_count);
-    writer to =
-        begin_function(all->in, pool_format(all->memory, "rw_term %s(UNUSED rw_scope *s)", name));
+    const char *name = new_global(all->in->out, all->in->name, "literal");
+    writer to = begin_function(all->in);
+    declare_function(&to, pool_format(all->memory, "rw_term %s(UNUSED rw_scope *s)", name));
     declare_frame(&to);
     line(&to, "return %s;", emit_expr(&to, value));
     end_function(&to);
@@ -52,7 +51,7 @@ static const char *literal_field(layout *all, const expr *value) {
 
 static void append_parts(layout *all, GString *text, guint first, guint count) {
     if (count > 0)
-        append(text, ", .part_count = %u, .parts = %s_form + %u", count, all->in->name, first);
+        append(text, ", .part_count = %u, .parts = %s + %u", count, all->in->form_name, first);
 }
 
 static void append_variable(layout *all, GString *text, const variable *of, bool with_demand) {
@@ -77,7 +76,7 @@ static void append_fields(layout *all, GString *text, const constraint *of) {
     if (of->kind == C_EQUAL)
         append(text, ", %s", literal_field(all, of->value));
     if (of->kind == C_GUARD)
-        append(text, ", .check = %s_checks + %d", all->in->name,
+        append(text, ", .check = %s + %d", all->in->checks_name,
                check_number(all->in, of, "GUARD"));
     guint first = all->entries.len;
     if (of->inner)
@@ -110,6 +109,6 @@ void emit_form(unit *in, const rule *of) {
     vector_push(all.memory, &all.entries, of->pattern);
     EACH (const constraint, entry, &all.entries)
         append_entry(&all, text, entry);
-    append(in->functions, "static const rw_form %s_form[%u] = {\n%s};\n", in->name, all.entries.len,
+    append(in->functions, "static const rw_form %s[%u] = {\n%s};\n", in->form_name, all.entries.len,
            text->str);
 }

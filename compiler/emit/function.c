@@ -1,33 +1,45 @@
 // Functions as C: those written in the language, and the wrappers of extern ones.
 #include "compiler/emit/emit.h"
 
-static const char *signature(emitter *out, const routine *of, const char *name, bool takes_array) {
-    g_autoptr(GString) parameters = g_string_new(NULL);
-    for (guint i = 0; i < of->parameters.len; i++)
-        append(parameters, ", rw_term a%u", i);
-    return pool_format(out->memory, "rw_term %s(UNUSED rw_scope *s%s)", name,
-                       takes_array ? ", UNUSED const rw_term *inputs" : parameters->str);
+// Gives the names of the parameters.
+static vector declare_routine(writer *to, const routine *of, bool takes_array) {
+    vector names = {0};
+    g_autoptr(GString) parameters =
+        g_string_new(takes_array ? ", UNUSED const rw_term *inputs" : "");
+    EACH (const variable, each, &of->parameters) {
+        const char *name = takes_array ? pool_format(to->memory, "inputs[%u]", each_index)
+                                       : new_local(to, each->name ? each->name : each->purpose);
+        vector_push(to->memory, &names, name);
+        if (!takes_array)
+            append(parameters, ", rw_term %s", name);
+    }
+    declare_function(to, pool_format(to->memory, "rw_term %s(UNUSED rw_scope *s%s)", to->unit->name,
+                                     parameters->str));
+    return names;
 }
 
 static void emit_body(emitter *out, routine *of, const char *name, location place, bool takes_array,
                       bool is_recursive) {
     unit in = begin_unit(out, of, name);
-    writer to = begin_function(&in, signature(out, of, name, takes_array));
+    writer to = begin_function(&in);
+    vector arguments = declare_routine(&to, of, takes_array);
     point_at(&to, place);
     // An `is` takes a slot as it is written, so that the frame cannot be left out for want of any.
     if (of->variables.len == 0)
-        new_slot(&in);
+        new_slot(&in, "unused");
     declare_frame(&to);
     EACH (const variable, parameter, &of->parameters)
-        line(&to, takes_array ? "%s = inputs[%u];" : "%s = a%u;", slot(&to, parameter),
-             parameter_index);
+        line(&to, "%s = %s;", slot(parameter), (char *)arguments.pdata[parameter_index]);
     if (is_recursive) {
+        const char *result = new_local(&to, "result");
         line(&to, "if (!rw_call_enter(s))");
         line(&to, "    return rw_undecided(\"a function calls itself too often\");");
-        line(&to, "rw_term result = %s;", emit_expr(&to, of->body));
+        line(&to, "rw_term %s = %s;", result, emit_expr(&to, of->body));
         line(&to, "rw_call_leave(s);");
+        line(&to, "return %s;", result);
+    } else {
+        line(&to, "return %s;", emit_expr(&to, of->body));
     }
-    line(&to, "return %s;", is_recursive ? "result" : emit_expr(&to, of->body));
     end_function(&to);
     end_unit(&in);
 }
@@ -62,28 +74,32 @@ static bool takes_scope(const function *callee) {
     return !*c_type_of(callee, callee->result).field;
 }
 
-static void emit_conversion(writer *to, const function *callee, type wanted, guint index) {
-    line(to, "a%u = rw_term_needed_as(s, a%u, %s, %d);", index, index,
+static void emit_conversion(writer *to, const function *callee, type wanted, const char *name) {
+    line(to, "%s = rw_term_needed_as(s, %s, %s, %d);", name, name,
          base_types[wanted.base].term_kind, wanted.list_depth);
-    line(to, "if (a%u.kind == RW_TERM_UNDECIDED)", index);
-    line(to, "    return a%u;", index);
+    line(to, "if (%s.kind == RW_TERM_UNDECIDED)", name);
+    line(to, "    return %s;", name);
     if (!callee->home->is_prelude && type_is(wanted, TYPE_INT)) {
-        line(to, "if (!rw_term_is_known(a%u))", index);
+        line(to, "if (!rw_term_is_known(%s))", name);
         line(to, "    return rw_undecided(\"a size is unknown\");");
     }
 }
 
 static void emit_wrapper(emitter *out, function *callee) {
     unit in = begin_unit(out, &(routine){0}, function_name(out, callee));
-    writer to = begin_function(&in, signature(out, &callee->routine, in.name, false));
+    writer to = begin_function(&in);
+    reserve_name(to.locals, callee->syntax->name->text);
+    vector names = declare_routine(&to, &callee->routine, false);
     g_autoptr(GString) parameters = g_string_new(takes_scope(callee) ? "rw_scope *" : "");
     g_autoptr(GString) arguments = g_string_new(takes_scope(callee) ? "s" : "");
     EACH (const variable, parameter, &callee->routine.parameters) {
-        emit_conversion(&to, callee, parameter->type, parameter_index);
+        const char *name = names.pdata[parameter_index];
+        emit_conversion(&to, callee, parameter->type, name);
         c_type given = c_type_of(callee, parameter->type);
         const char *comma = arguments->len ? ", " : "";
-        append(parameters, "%s%s%s", comma, given.name, slot_field(out->memory, parameter));
-        append(arguments, "%sa%u%s", comma, parameter_index, given.field);
+        // The header is also C++, whose keywords the number avoids.
+        append(parameters, "%s%s%s_%u", comma, given.name, name, parameter_index);
+        append(arguments, "%s%s%s", comma, name, given.field);
     }
     c_type result = c_type_of(callee, callee->result);
     const char *name = pool_format(out->memory, "%s%s", callee->home->is_prelude ? "rw_fn_" : "",

@@ -51,14 +51,20 @@ void emit_goals(writer *to, const goal *first) {
         first->emit(to, first);
         return;
     }
-    const char *name = new_helper(to->unit);
+    const char *name = new_helper(to->unit, "rest");
     emit_call(to, &(goal){.detail = name});
     emit_helper(to, name, first);
 }
 
+static const char *subject_words(writer *to, const constraint *of) {
+    const op_set *ops = constraint_ops(to->unit->out->whole, of);
+    return ops ? pool_format(to->memory, "node_%s", op_set_words(to->memory, ops)) : "subject";
+}
+
 const char *emit_helper_for(const writer *outer, const constraint *of, const char *subject) {
     writer copy = *outer;
-    const char *name = new_helper(outer->unit);
+    const char *name =
+        new_helper(outer->unit, pool_format(outer->memory, "test_%s", subject_words(&copy, of)));
     emit_helper(outer, name, match_goal(&copy, of, subject, &(goal){.emit = emit_accept}));
     return name;
 }
@@ -84,17 +90,32 @@ writer open_choice(writer *to, const char *head) {
     return inside;
 }
 
-const char *hold(writer *to, const constraint *of, const char *value) {
-    if (of && of->kind == C_ALL && of->parts.len > 0)
-        of =
-            of->parts
-                .pdata[((constraint *)of->parts.pdata[0])->kind == C_CONSTANT && of->parts.len > 1];
-    bool is_slot = g_str_has_prefix(value, "m->") && !strpbrk(value, ".( ");
-    if (is_slot)
+static bool is_slot(const char *value) {
+    return g_str_has_prefix(value, "m->") && !strpbrk(value, ".( ");
+}
+
+const char *hold_as(writer *to, const char *purpose, const char *value) {
+    if (is_slot(value))
         return value;
-    const char *name = slot(to, of && of->kind == C_BIND ? of->variable : new_slot(to->unit));
+    const char *name = slot(new_slot(to->unit, purpose));
     line(to, "%s = %s;", name, value);
     return name;
+}
+
+const char *hold_apart(writer *to, const constraint *of, const char *value) {
+    return is_slot(value) ? value : hold_as(to, subject_words(to, of), value);
+}
+
+const char *hold(writer *to, const constraint *of, const char *value) {
+    const constraint *first = of;
+    if (of->kind == C_ALL && of->parts.len > 0)
+        first =
+            of->parts
+                .pdata[((constraint *)of->parts.pdata[0])->kind == C_CONSTANT && of->parts.len > 1];
+    if (first->kind != C_BIND || is_slot(value))
+        return hold_apart(to, of, value);
+    line(to, "%s = %s;", slot(first->variable), value);
+    return slot(first->variable);
 }
 
 // ---- Checks
@@ -131,7 +152,7 @@ static const char *check_address(writer *to, const constraint *of, const char *k
     if (!to->explains)
         return "NULL";
     int number = check_number(to->unit, of, kind);
-    return pool_format(to->memory, "&%s_checks[%d]", to->unit->name,
+    return pool_format(to->memory, "&%s[%d]", to->unit->checks_name,
                        number >= 0 ? number : add_check(to, of, kind, text));
 }
 
@@ -169,15 +190,15 @@ static void emit_step(writer *to, const goal *self) {
     const char *subject = self->subject;
     switch (of->kind) {
     case C_BIND:
-        if (subject != slot(to, of->variable))
-            line(to, "%s = %s;", slot(to, of->variable), subject);
+        if (subject != slot(of->variable))
+            line(to, "%s = %s;", slot(of->variable), subject);
         break;
     case C_CLEAR:
         if (!of->owner || of->owner != to->repeats)
-            line(to, "%s = RW_NONE;", slot(to, of->variable));
+            line(to, "%s = RW_NONE;", slot(of->variable));
         break;
     case C_EQUAL: emit_equal(to, of, subject, emit_expr(to, of->value)); break;
-    case C_SHARED: emit_equal(to, of, subject, slot(to, of->variable)); break;
+    case C_SHARED: emit_equal(to, of, subject, slot(of->variable)); break;
     case C_CONSTANT:
         emit_check(to, of, "CONSTANT", NULL, pool_format(to->memory, "rw_is_constant(%s)", subject),
                    subject);
@@ -215,10 +236,10 @@ static void emit_all(writer *to, const goal *self) {
 }
 
 static void emit_either(writer *to, const goal *self) {
-    const char *subject = hold(to, NULL, self->subject), *mark = emit_mark(to);
+    const char *subject = hold_apart(to, self->constraint, self->subject), *mark = emit_mark(to);
     const goal *rest = self->next;
     if (!is_brief(rest))
-        rest = new_goal(to, (goal){emit_call, .detail = new_helper(to->unit)});
+        rest = new_goal(to, (goal){emit_call, .detail = new_helper(to->unit, "after_choice")});
     int start = to->explains ? *to->progress : 0, furthest = start;
     EACH (const constraint, arm, &self->constraint->parts) {
         if (arm_index > 0)
@@ -250,9 +271,11 @@ static void emit_elsewhere(writer *to, const goal *self) {
     } else if (of->kind == C_PORT) {
         value = pool_format(to->memory, "INT(rw_port_number(%s))", self->subject);
     } else {
-        value = hold(to, of->inner,
-                     pool_format(to->memory, "rw_attribute(s, %s, %s)", self->subject,
-                                 c_string(to->memory, of->name)));
+        value = pool_format(to->memory, "rw_attribute(s, %s, %s)", self->subject,
+                            c_string(to->memory, of->name));
+        value = of->inner && of->inner->kind == C_BIND
+                    ? hold(to, of->inner, value)
+                    : hold_as(to, of->name ? of->name : "any_attributes", value);
     }
     emit_goals(to, of->inner ? match_goal(to, of->inner, value, self->next) : self->next);
 }
@@ -260,8 +283,8 @@ static void emit_elsewhere(writer *to, const goal *self) {
 const char *further_roots(writer *to, const constraint *of) {
     const char *best = NULL;
     EACH (const variable, anchor, &of->anchors)
-        best = best ? pool_format(to->memory, "rw_rarer(%s, %s)", best, slot(to, anchor))
-                    : slot(to, anchor);
+        best =
+            best ? pool_format(to->memory, "rw_rarer(%s, %s)", best, slot(anchor)) : slot(anchor);
     return pool_format(to->memory, "rw_readers(s, %s, %d)", best, of->reach);
 }
 
@@ -305,7 +328,7 @@ const goal *match_goal(writer *to, const constraint *of, const char *subject, co
         [C_PORT] = emit_elsewhere,
     };
     if (of->kind == C_DEMAND)
-        return match_goal(to, of->variable->demand, slot(to, of->variable), next);
+        return match_goal(to, of->variable->demand, slot(of->variable), next);
     return new_goal(
         to, (goal){emitters[of->kind] ? emitters[of->kind] : emit_step, of, subject, NULL, next});
 }
@@ -322,8 +345,9 @@ static void emit_replacement(writer *to, const goal *self) {
 
 void emit_matcher(unit *in, const rule *of) {
     int progress = 0;
-    writer to = begin_function(
-        in, pool_format(in->out->memory, "bool %s(rw_scope *s, rw_term root)", in->name));
+    writer to = begin_function(in);
+    declare_function(&to,
+                     pool_format(in->out->memory, "bool %s(rw_scope *s, rw_term root)", in->name));
     to.explains = true;
     to.progress = &progress;
     point_at(&to, of->place);

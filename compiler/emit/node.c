@@ -96,7 +96,7 @@ static void emit_in_order(writer *to, const goal *self) {
     at.base = pool_format(to->memory, "%s.count - %d", list, at.fixed_left);
     at.offset = 0;
     if (--at.spreads_left > 0) {
-        const char *end = slot(to, new_slot(to->unit));
+        const char *end = slot(new_slot(to->unit, "run_end"));
         inside = open_count(to, end, start, pool_format(to->memory, "<= %s", at.base));
         at.base = pool_format(to->memory, "%s.integer", end);
     }
@@ -179,7 +179,8 @@ static void emit_count_check(writer *to, const constraint *of, const char *count
 
 static void emit_sequence(writer *to, const goal *self, const char *items, const char *any_order) {
     const constraint *of = self->constraint;
-    sequence *all = NEW(to->memory, sequence, &of->parts, hold(to, NULL, items), any_order,
+    sequence *all = NEW(to->memory, sequence, &of->parts,
+                        hold_as(to, of->kind == C_NODE ? "operands" : "items", items), any_order,
                         .picks = pool_alloc(to->memory, of->parts.len * sizeof(char *)));
     EACH (const constraint, part, &of->parts)
         *(part->is_spread ? &all->spreads : &all->fixed) += 1;
@@ -191,9 +192,9 @@ static void emit_sequence(writer *to, const goal *self, const char *items, const
     bool picks = any_order && all->fixed > 0 && all->spreads <= 1;
     EACH (const constraint, part, &of->parts)
         if (picks && !part->is_spread)
-            all->picks[part_index] = slot(to, new_slot(to->unit));
+            all->picks[part_index] = slot(new_slot(to->unit, "pick"));
     if (picks && all->spreads) {
-        all->rest = slot(to, new_slot(to->unit));
+        all->rest = slot(new_slot(to->unit, "unpicked"));
         line(to, "%s = RW_NONE;", all->rest);
     }
     cursor start = {all, .fixed_left = all->fixed, .spreads_left = all->spreads};
@@ -209,7 +210,7 @@ void emit_list(writer *to, const goal *self) {
 
 void emit_tree(writer *to, const goal *self) {
     const constraint *of = self->constraint;
-    const char *subject = hold(to, NULL, self->subject);
+    const char *subject = hold_apart(to, self->constraint, self->subject);
     emit_op_check(to, of, subject);
     const char *any_order = commutes(to, of->ops, subject);
     emit_sequence(to, self,
@@ -268,7 +269,7 @@ static void emit_operands(writer *to, const goal *self) {
 
 void emit_node(writer *to, const goal *self) {
     const constraint *of = self->constraint;
-    const char *subject = hold(to, NULL, self->subject);
+    const char *subject = hold_apart(to, self->constraint, self->subject);
     if (of->only_looks || of->any_port)
         emit_op_check(to, of, subject);
     else
@@ -286,7 +287,8 @@ void emit_node(writer *to, const goal *self) {
 // The links are entered from the top down, so that dropping the lowest takes constant time.
 void emit_chain(writer *to, const goal *self) {
     const constraint *of = self->constraint;
-    const char *subject = hold(to, NULL, self->subject), *links = slot(to, of->variable);
+    const char *subject = hold_apart(to, self->constraint, self->subject),
+               *links = slot(of->variable);
     const char *longest = new_local(to, "chain"), *start = new_local(to, "start");
     line(to, "rw_term %s = rw_chain(s, %s, %s);", longest, subject,
          op_set_test(to->unit->out, of->ops));
@@ -315,20 +317,19 @@ void emit_chain(writer *to, const goal *self) {
 
 static void emit_pushes(writer *to, const constraint *of, const char *frame) {
     EACH (const collection, each, &of->collections)
-        line(to, "rw_list_push(s, &%s, %s%s);", slot(to, each->list), frame,
-             slot_field(to->memory, representative(each->item)));
+        line(to, "rw_list_push(s, &%s, %s%s);", slot(each->list), frame, slot_field(each->item));
 }
 
 // Each item is matched in a copy of the frame, since the first may yet be tried in another way.
 static const char *emit_collector(writer *outer, const goal *self) {
     const constraint *of = self->constraint;
     bool are_siblings = of->kind == C_SIBLINGS, skips_first = of->has_shared && !are_siblings;
-    const char *name = new_helper(outer->unit);
-    const variable *item = new_slot(outer->unit);
+    const char *name = new_helper(outer->unit, "collect");
+    const variable *item = new_slot(outer->unit, "item");
     writer to = begin_helper(outer, name);
     to.repeats = of;
     EACH (const collection, each, &of->collections)
-        line(&to, "%s = RW_EMPTY_LIST;", slot(&to, each->list));
+        line(&to, "%s = RW_EMPTY_LIST;", slot(each->list));
     if (of->has_shared || are_siblings)
         emit_pushes(&to, of, "m->");
     if (are_siblings)
@@ -337,11 +338,11 @@ static const char *emit_collector(writer *outer, const goal *self) {
         line(&to, "rw_term items = %s;", self->subject);
     line(&to, "struct %s_frame each = *m;", to.unit->name);
     open_block(&to, pool_format(to.memory, "for (int i = %d; i < items.count; i++)", skips_first));
-    line(&to, "each.%s = items.items[i];", slot_field(to.memory, item));
+    line(&to, "each.%s = items.items[i];", slot_field(item));
     if (are_siblings)
         line(&to, "size_t mark = rw_mark(s);");
     open_block(&to, pool_format(to.memory, "if (!%s(s, &each))",
-                                emit_helper_for(&to, of->inner, slot(&to, item))));
+                                emit_helper_for(&to, of->inner, slot(item))));
     if (are_siblings)
         line(&to, "rw_rewind(s, mark);");
     line(&to, "%s;", are_siblings ? "continue" : "return false");
@@ -360,8 +361,7 @@ static void emit_other_items(writer *to, const goal *self) {
     if (of->kind == C_SIBLINGS) {
         const collection *roots = of->collections.pdata[of->collections.len - 1];
         emit_check(to, of, "COUNT", "two or more siblings",
-                   pool_format(to->memory, "%s.count > 1", slot(to, roots->list)),
-                   slot(to, roots->list));
+                   pool_format(to->memory, "%s.count > 1", slot(roots->list)), slot(roots->list));
     }
     emit_goals(to, self->next);
 }
@@ -369,7 +369,7 @@ static void emit_other_items(writer *to, const goal *self) {
 // The first item backtracks, to find what is shared. Each other item takes its first match.
 void emit_repetition(writer *to, const goal *self) {
     const constraint *of = self->constraint;
-    const char *subject = hold(to, NULL, self->subject);
+    const char *subject = hold_apart(to, self->constraint, self->subject);
     goal others = {emit_other_items, of, subject, NULL, self->next};
     if (of->kind == C_SIBLINGS) {
         emit_goals(to, match_goal(to, of->inner, subject, &others));

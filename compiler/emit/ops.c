@@ -124,8 +124,7 @@ static void append_outputs(GString *text, const op_version *version) {
                  syntax->lists_outputs ? syntax->outputs : &(GPtrArray){&implied, 1});
 }
 
-static void append_conditions(emitter *out, GString *text, const op_version *version,
-                              guint number) {
+static void append_conditions(emitter *out, GString *text, const op_version *version) {
     const GPtrArray *conditions = version->syntax->conditions;
     if (conditions->len == 0)
         return;
@@ -133,8 +132,7 @@ static void append_conditions(emitter *out, GString *text, const op_version *ver
            conditions->len);
     EACH (const ast_condition, each, conditions) {
         location place = each->test->place;
-        const char *name =
-            pool_format(out->memory, "condition%u_%u_%s", number, each_index, version->op->c_name);
+        const char *name = new_global(out, "condition", version->op->full_name);
         const char *written =
             pool_format(out->memory, "%.*s", (int)place.length, place.source->text + place.offset);
         emit_routine(out, version->conditions.pdata[each_index], name, place, false);
@@ -145,7 +143,18 @@ static void append_conditions(emitter *out, GString *text, const op_version *ver
     g_string_append(text, "     },\n");
 }
 
-static void append_op(emitter *out, GString *text, const op_version *version, guint number) {
+// Layout and comments do not count.
+static uint64_t meaning_digest(pool *memory, const ast_op *syntax) {
+    GString *text = pool_string(memory);
+    EACH (const ast_port, port, syntax->operands)
+        append(text, "%s,", port->name->text);
+    g_string_append(text, syntax->meaning ? pool_take(memory, location_text(syntax->meaning->place))
+                                          : syntax->twin->text);
+    g_string_replace(text, " ", "", 0);
+    return stable_hash(text->str);
+}
+
+static void append_op(emitter *out, GString *text, const op_version *version) {
     const op *of = version->op;
     const ast_op *syntax = version->syntax;
     append(text, "    {.dialect = \"%s\", .name = \"%s\", .key = %s,\n", of->dialect, of->name,
@@ -156,11 +165,12 @@ static void append_op(emitter *out, GString *text, const op_version *version, gu
     append_ports(text, version, "operand", syntax->operands);
     append_outputs(text, version);
     append_attrs(out, text, version);
-    append_conditions(out, text, version, number);
+    append_conditions(out, text, version);
     if (version->meaning) {
-        const char *name = pool_format(out->memory, "meaning%u_%s", number, of->c_name);
+        const char *name = new_global(out, "meaning", of->full_name);
         emit_routine(out, version->meaning, name, syntax->name->place, false);
-        append(text, "     .rules = &(const struct rw_op_rules){.meaning = %s},\n", name);
+        append(text, "     .rules = &(const struct rw_op_rules){%s, UINT64_C(0x%016" PRIx64 ")},\n",
+               name, meaning_digest(out->memory, syntax));
     }
     append(text, "     .traits = %s", syntax->permissions->len ? "RW_RESTRICTED" : "0");
     for (int i = 0; engine_traits[i]; i++)
@@ -173,18 +183,38 @@ static void emit_table(emitter *out, GString *fields, const char *c_type, const 
                        const GString *entries, guint count) {
     if (count == 0)
         return;
-    append(out->code, "static const %s %s_table_[] = {\n%s};\n\n", c_type, noun, entries->str);
-    append(fields, "    .%ss = %s_table_,\n    .%s_count = %u,\n", noun, noun, noun, count);
+    const char *name = new_global(out, noun, "table");
+    append(out->code, "static const %s %s[] = {\n%s};\n\n", c_type, name, entries->str);
+    append(fields, "    .%ss = %s,\n    .%s_count = %u,\n", noun, name, noun, count);
+}
+
+static void emit_descriptions(emitter *out, GString *fields) {
+    g_autoptr(GString) entries = g_string_new(NULL);
+    guint count = 0;
+    EACH (const op, each, &out->whole->ops) {
+        if (!each->is_description)
+            continue;
+        bool runs_anywhere = true;
+        EACH (const op_version, version, &each->versions)
+            runs_anywhere &= version->syntax->permissions->len == 0;
+        append(entries, "    {&%s, %d},\n", op_name_record(out, each->namesake), runs_anywhere);
+        count++;
+    }
+    emit_table(out, fields, "rw_description", "description", entries, count);
 }
 
 void emit_ops(emitter *out, GString *fields) {
     g_autoptr(GString) entries = g_string_new(NULL);
     guint count = 0;
-    EACH (const op, each, &out->whole->ops)
-        if (program_owns(out->whole, each->home))
-            EACH (const op_version, version, &each->versions)
-                append_op(out, entries, version, count++);
+    EACH (const op, each, &out->whole->ops) {
+        if (!program_owns(out->whole, each->home) || each->is_description)
+            continue;
+        EACH (const op_version, version, &each->versions)
+            append_op(out, entries, version);
+        count += each->versions.len;
+    }
     emit_table(out, fields, "rw_op_declaration", "op", entries, count);
+    emit_descriptions(out, fields);
 }
 
 static void emit_permissions(emitter *out, GString *fields) {
@@ -196,7 +226,7 @@ static void emit_permissions(emitter *out, GString *fields) {
         // The targets of one clause follow each other, and share its condition.
         if (each->condition && each->condition != latest) {
             latest = each->condition;
-            name = pool_format(out->memory, "permits%u_%s", each_index, each->version->op->c_name);
+            name = new_global(out, "permits", each->version->op->full_name);
             emit_routine(out, each->condition, name, each->place, false);
         }
         append(entries, "    {\"%s\", %s, %d, %d, %s},\n", each->target->item->name->text,

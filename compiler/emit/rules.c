@@ -20,7 +20,7 @@ static const char *emit_optional(emitter *out, routine *of, const char *stem, co
                                  const ast_expr *syntax, bool takes_array) {
     if (!of)
         return "NULL";
-    const char *name = pool_format(out->memory, "%s_%s", stem, suffix);
+    const char *name = new_global(out, stem, suffix);
     emit_routine(out, of, name, syntax->place, takes_array);
     return name;
 }
@@ -33,7 +33,7 @@ static void append_example(emitter *out, GString *text, const example *of, const
     EACH (const ast_input, input, syntax->inputs) {
         const char *data =
             emit_optional(out, of->data.pdata[input_index], stem,
-                          pool_format(out->memory, "data%u", input_index), input->data, false);
+                          ((ast_name *)input->names->pdata[0])->text, input->data, false);
         EACH (const ast_name, name, input->names)
             append_input(text, input, name, data);
     }
@@ -43,11 +43,14 @@ static void append_example(emitter *out, GString *text, const example *of, const
            emit_optional(out, of->after, stem, "after", syntax->after, true), syntax->stays);
 }
 
-static void emit_examples(emitter *out, const rule *of, const char *name) {
+static const char *emit_examples(emitter *out, const rule *of, const char *name) {
     g_autoptr(GString) text = g_string_new(NULL);
     EACH (const example, each, &of->examples)
-        append_example(out, text, each, pool_format(out->memory, "%s_example%u", name, each_index));
-    append(out->code, "static const rw_example %s_examples[] = {\n%s};\n\n", name, text->str);
+        append_example(out, text, each,
+                       pool_format(out->memory, "%s_example%u", name, each_index + 1));
+    const char *table = new_global(out, name, "examples");
+    append(out->code, "static const rw_example %s[] = {\n%s};\n\n", table, text->str);
+    return table;
 }
 
 static void append_entry(emitter *out, GString *table, const rule *of, const unit *matcher) {
@@ -62,16 +65,16 @@ static void append_entry(emitter *out, GString *table, const rule *of, const uni
         g_string_append(table, "NULL},\n");
     }
     if (!out->is_lean)
-        append(table, "     .form = %s_form,\n", matcher->name);
+        append(table, "     .form = %s,\n", matcher->form_name);
     if (of->examples.len > 0 && !out->is_lean)
-        append(table, "     .examples = %s_examples, .example_count = %u,\n", matcher->name,
-               of->examples.len);
+        append(table, "     .examples = %s, .example_count = %u,\n",
+               emit_examples(out, of, matcher->name), of->examples.len);
     append(table, "     .phase = %s, .numerics = %s, .opt_in = %d, .depth = %d,\n",
            c_constant(memory, phase_names[of->phase]),
            c_constant(memory, numerics_names[of->numerics]), of->opt_in,
            constraint_depth(of->pattern));
-    append(table, "     .match = %s, .checks = %s_checks, .check_count = %d},\n", matcher->name,
-           matcher->name, matcher->check_count);
+    append(table, "     .match = %s, .checks = %s, .check_count = %d},\n", matcher->name,
+           matcher->checks_name, matcher->check_count);
 }
 
 void emit_rules(emitter *out, GString *fields) {
@@ -83,15 +86,16 @@ void emit_rules(emitter *out, GString *fields) {
         const ast_rule *syntax = each->item->rule;
         const ast_expr *last = syntax->results->pdata[syntax->results->len - 1];
         append_comment(out->code, location_join(each->item->place, last->place));
-        unit in = begin_unit(out, &each->routine, pool_format(out->memory, "rule%u", each_index));
+        unit in = begin_unit(out, &each->routine, new_global(out, "rule", each->name));
+        in.checks_name = new_global(out, in.name, "checks");
+        in.form_name = new_global(out, in.name, "form");
         emit_matcher(&in, each);
         if (!out->is_lean)
             emit_form(&in, each);
-        append_entry(out, table, each, &in);
         end_unit(&in);
-        if (each->examples.len > 0 && !out->is_lean)
-            emit_examples(out, each, in.name);
+        append_entry(out, table, each, &in);
     }
-    append(out->code, "static const rw_rule rule_table[] = {\n%s};\n\n", table->str);
-    append(fields, "    .rules = rule_table,\n    .rule_count = %u,\n", rules->len);
+    const char *name = new_global(out, "rule", "table");
+    append(out->code, "static const rw_rule %s[] = {\n%s};\n\n", name, table->str);
+    append(fields, "    .rules = %s,\n    .rule_count = %u,\n", name, rules->len);
 }

@@ -3,9 +3,14 @@
 
 #include <inttypes.h>
 
-static bool is_new(emitter *out, const char *name) {
-    return !g_hash_table_contains(out->declared, name) &&
-           g_hash_table_add(out->declared, (char *)name);
+// Gives whether the thing had no name until now.
+static bool is_new(emitter *out, GHashTable *names, const void *thing, const char *prefix,
+                   const char *words, const char **name) {
+    *name = g_hash_table_lookup(names, thing);
+    if (*name)
+        return false;
+    *name = new_global(out, prefix, words);
+    return g_hash_table_insert(names, (void *)thing, (char *)*name);
 }
 
 const char *quoted_path(emitter *out, const source *file) {
@@ -18,34 +23,29 @@ const char *quoted_path(emitter *out, const source *file) {
 }
 
 const char *op_key_name(emitter *out, const op *of) {
-    const char *name = pool_format(out->memory, "OP_%s", of->c_name);
-    if (is_new(out, name))
+    const char *name;
+    if (is_new(out, out->op_keys, of, "OP", of->full_name, &name))
         append(out->support, "#define %s UINT64_C(0x%016" PRIx64 ")\n", name, of->key);
     return name;
 }
 
 const char *op_name_record(emitter *out, const op *of) {
-    const char *name = pool_format(out->memory, "op_%s", of->c_name);
-    if (is_new(out, name)) {
-        const char *twin = of->twins.len ? op_name_record(out, of->twins.pdata[0]) : NULL;
-        append(out->support, "static const rw_op_name %s = {\"%s\", \"%s\", %s%s};\n", name,
-               of->dialect, of->name, twin ? "&" : "", twin ? twin : "NULL");
+    const char *name;
+    if (is_new(out, out->op_records, of, "op", of->full_name, &name)) {
+        const char *twin = NULL;
+        EACH (const op, each, &of->twins)
+            if (!twin && !each->is_replaced)
+                twin = op_name_record(out, each);
+        const char *key = op_key_name(out, of);
+        append(out->support, "static const rw_op_name %s = {\"%s\", \"%s\", %s%s, %s};\n", name,
+               of->dialect, of->name, twin ? "&" : "", twin ? twin : "NULL", key);
     }
     return name;
 }
 
-// After its first op, for the reader.
-static const char *set_name(emitter *out, const op_set *of) {
-    const op *first = of->members.pdata[0];
-    EACH (const op, member, &of->members)
-        if (first->original && !member->original)
-            first = member;
-    return pool_format(out->memory, "%s_%d", first->name, of->id);
-}
-
 const char *op_set_test(emitter *out, const op_set *of) {
-    const char *name = pool_format(out->memory, "is_%s", set_name(out, of));
-    if (!is_new(out, name))
+    const char *name;
+    if (!is_new(out, out->set_tests, of, "is_op", op_set_words(out->memory, of), &name))
         return name;
     g_autoptr(GString) cases = g_string_new(NULL), others = g_string_new(NULL);
     EACH (const op, member, &of->members)
@@ -67,8 +67,8 @@ const char *op_set_test(emitter *out, const op_set *of) {
 }
 
 const char *op_set_list(emitter *out, const op_set *of) {
-    const char *name = pool_format(out->memory, "ops_%s", set_name(out, of));
-    if (!is_new(out, name))
+    const char *name;
+    if (!is_new(out, out->set_lists, of, "ops", op_set_words(out->memory, of), &name))
         return name;
     g_autoptr(GString) items = g_string_new(NULL);
     EACH (const op, member, &of->members)
@@ -79,8 +79,8 @@ const char *op_set_list(emitter *out, const op_set *of) {
 }
 
 const char *function_name(emitter *out, function *of) {
-    const char *name = pool_format(out->memory, "fn%d_%s", of->id, of->syntax->name->text);
-    if (is_new(out, name)) {
+    const char *name;
+    if (is_new(out, out->function_names, of, "fn", of->syntax->name->text, &name)) {
         append(out->support, "static NOINLINE rw_term %s(rw_scope *", name);
         for (guint i = 0; i < of->routine.parameters.len; i++)
             g_string_append(out->support, ", rw_term");

@@ -3,14 +3,32 @@
 
 #include <string.h>
 
+static void name_slot(const unit *in, variable *of, const char *words) {
+    pool *memory = in->out->memory;
+    of->c_text = pool_format(memory, "m->%s", claim_local_name(memory, in->fields, words));
+}
+
+static const char *field_of(const variable *of) {
+    return of->c_text + strlen("m->");
+}
+
 unit begin_unit(emitter *out, routine *of, const char *name) {
-    return (unit){.out = out,
-                  .routine = of,
-                  .name = name,
-                  .prototypes = g_string_new(NULL),
-                  .checks = g_string_new(NULL),
-                  .functions = g_string_new(NULL),
-                  .check_numbers = g_hash_table_new(NULL, NULL)};
+    unit made = {.out = out,
+                 .routine = of,
+                 .name = name,
+                 .prototypes = g_string_new(NULL),
+                 .checks = g_string_new(NULL),
+                 .functions = g_string_new(NULL),
+                 .check_numbers = g_hash_table_new(NULL, NULL),
+                 .fields = g_hash_table_new(g_str_hash, g_str_equal)};
+    // The author's names have the first choice.
+    EACH (variable, each, &of->variables)
+        if (each->name && !each->merged)
+            name_slot(&made, each, each->name);
+    EACH (variable, each, &of->variables)
+        if (!each->name || each->merged)
+            name_slot(&made, each, each->merged ? "unused" : each->purpose);
+    return made;
 }
 
 static void append_frame(GString *code, const unit *of) {
@@ -18,8 +36,8 @@ static void append_frame(GString *code, const unit *of) {
         return;
     append(code, "struct %s_frame {\n    rw_term", of->name);
     EACH (const variable, each, &of->routine->variables) {
-        g_string_append(code, each_index == 0 ? " " : each_index % 8 ? ", " : ",\n        ");
-        g_string_append(code, slot_field(of->out->memory, each));
+        g_string_append(code, each_index == 0 ? " " : each_index % 6 ? ", " : ",\n        ");
+        g_string_append(code, field_of(each));
     }
     g_string_append(code, ";\n};\n");
 }
@@ -28,7 +46,7 @@ void end_unit(unit *done) {
     GString *code = done->out->code;
     append_frame(code, done);
     if (done->check_count > 0)
-        append(code, "static const rw_check %s_checks[] = {\n%s};\n", done->name,
+        append(code, "static const rw_check %s[] = {\n%s};\n", done->checks_name,
                done->checks->str);
     g_string_append(code, done->prototypes->str);
     g_string_append(code, done->functions->str);
@@ -37,16 +55,24 @@ void end_unit(unit *done) {
     g_string_free(done->checks, true);
     g_string_free(done->functions, true);
     g_hash_table_unref(done->check_numbers);
+    g_hash_table_unref(done->fields);
 }
 
-writer begin_function(unit *in, const char *signature) {
+writer begin_function(unit *in) {
+    static const char *const usual_locals[] = {"s", "m", "frame", "root", "inputs", "number"};
     writer made = {.unit = in,
                    .memory = in->out->memory,
                    .text = g_string_sized_new(1024),
+                   .locals = g_hash_table_new(g_str_hash, g_str_equal),
                    .indent = 1,
                    .fail = "return false"};
-    append(made.text, "\nstatic %s {\n", signature);
+    for (size_t i = 0; i < G_N_ELEMENTS(usual_locals); i++)
+        reserve_name(made.locals, usual_locals[i]);
     return made;
+}
+
+void declare_function(writer *to, const char *signature) {
+    append(to->text, "\nstatic %s {\n", signature);
 }
 
 void end_function(writer *done) {
@@ -54,6 +80,7 @@ void end_function(writer *done) {
     g_string_append(functions, done->text->str);
     g_string_append(functions, strstr(done->text->str, "\n#line") ? "}\n" OWN_LINES : "}\n");
     g_string_free(done->text, true);
+    g_hash_table_unref(done->locals);
 }
 
 static const char *helper_signature(const unit *in, const char *name) {
@@ -61,14 +88,15 @@ static const char *helper_signature(const unit *in, const char *name) {
                        name, in->name);
 }
 
-const char *new_helper(unit *in) {
-    const char *name = pool_format(in->out->memory, "%s_part%d", in->name, ++in->helper_count);
+const char *new_helper(unit *in, const char *purpose) {
+    const char *name = new_global(in->out, in->name, purpose);
     append(in->prototypes, "static %s;\n", helper_signature(in, name));
     return name;
 }
 
 writer begin_helper(const writer *outer, const char *name) {
-    writer made = begin_function(outer->unit, helper_signature(outer->unit, name));
+    writer made = begin_function(outer->unit);
+    declare_function(&made, helper_signature(outer->unit, name));
     made.explains = outer->explains;
     made.repeats = outer->repeats;
     made.progress = outer->progress;
@@ -104,26 +132,22 @@ void point_at(writer *to, location place) {
            quoted_path(to->unit->out, place.source));
 }
 
-// The number keeps names apart, and away from C's keywords and macros.
-const char *slot_field(pool *memory, const variable *of) {
-    const char *name = of->name ? of->name + strspn(of->name, "_0123456789") : "";
-    return pool_format(memory, "%s_%d", *name ? name : "t", of->slot);
+const char *slot(const variable *of) {
+    return representative(of)->c_text;
 }
 
-const char *slot(writer *to, const variable *of) {
-    variable *shared = representative(of);
-    if (!shared->c_text)
-        shared->c_text = pool_format(to->memory, "m->%s", slot_field(to->memory, shared));
-    return shared->c_text;
+const char *slot_field(const variable *of) {
+    return field_of(representative(of));
 }
 
-variable *new_slot(unit *in) {
+variable *new_slot(unit *in, const char *purpose) {
     vector *slots = &in->routine->variables;
-    variable *made = NEW(in->out->memory, variable, .slot = (int)slots->len);
+    variable *made = NEW(in->out->memory, variable, .purpose = purpose, .slot = (int)slots->len);
     vector_push(in->out->memory, slots, made);
+    name_slot(in, made, purpose);
     return made;
 }
 
-const char *new_local(writer *to, const char *stem) {
-    return pool_format(to->memory, "%s%d", stem, ++to->unit->local_count);
+const char *new_local(writer *to, const char *words) {
+    return claim_local_name(to->memory, to->locals, words);
 }

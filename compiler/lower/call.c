@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// These are the library's names, and those that the wrapper of an extern function uses.
+// The wrapper of an extern function calls its scope `s`.
 static bool is_taken_in_c(const char *name) {
-    return is_reserved_in_c(name) || g_regex_match_simple("^(s|a\\d+|rw_.*)$", name, 0, 0);
+    return is_reserved_in_c(name) || strcmp(name, "s") == 0 || g_str_has_prefix(name, "rw_");
 }
 
 void lower_function(program *whole, function *lowered) {
@@ -140,7 +140,7 @@ static void check_operand_count(lowering *context, const expr *build, location p
 
 static const setting *find_setting(const expr *build, const char *name) {
     EACH (const setting, each, &build->settings)
-        if (each->name == name)
+        if (g_strcmp0(each->name, name) == 0)
             return each;
     return NULL;
 }

@@ -111,7 +111,7 @@ bool is_builtin_name(lowering *context, const char *name) {
 static expr *lower_dotted_name(lowering *context, const ast_name *name, const char *dot) {
     guint length = (guint)(dot - name->text);
     ast_name owner = *name, field = *name;
-    owner.text = intern(pool_format(context->memory, "%.*s", (int)length, name->text));
+    owner.text = pool_format(context->memory, "%.*s", (int)length, name->text);
     owner.place.length = length;
     field.text = dot + 1;
     field.place.offset += length + 1;

@@ -23,10 +23,10 @@ static node_scope open_node_scope(program *whole, const op_version *version, con
     pool *memory = whole->memory;
     node_scope scope = {.context = lowering_of(whole, pool_alloc(memory, sizeof(routine)), home)};
     lowering *context = &scope.context;
-    scope.self = bind_name(context, &(ast_name){.text = intern("self")}, SCALAR(TYPE_VALUE));
+    scope.self = bind_name(context, &(ast_name){.text = "self"}, SCALAR(TYPE_VALUE));
     scope.self->ops = op_set_of_one(whole, version->op);
     scope.self->is_label = true;
-    scope.operands = new_variable(context, list_of(SCALAR(TYPE_VALUE)));
+    scope.operands = new_variable(context, "operands", list_of(SCALAR(TYPE_VALUE)));
     vector_push(memory, &context->routine->parameters, scope.self);
     vector_push(memory, &context->routine->parameters, scope.operands);
     expr *self = read_variable(context, scope.self);
@@ -83,10 +83,20 @@ static void lower_permission(program *whole, const ast_permission *syntax,
                              const op_version *version, const module *home) {
     routine *condition =
         syntax->condition ? lower_node_test(whole, syntax->condition, version, home) : NULL;
-    EACH (const ast_name, name, syntax->targets)
-        vector_push(whole->memory, &whole->permissions,
-                    NEW(whole->memory, permission, resolve_target(whole, name), version, condition,
-                        syntax->place));
+    EACH (const ast_name, name, syntax->targets) {
+        permission made = {resolve_target(whole, name), version, condition, syntax->place};
+        if (!version->op->is_description) {
+            vector_push(whole->memory, &whole->permissions,
+                        pool_copy(whole->memory, &made, sizeof made));
+            continue;
+        }
+        EACH (const op_version, described, &version->op->namesake->versions) {
+            made.version = described;
+            if (versions_overlap(version->syntax, described->syntax))
+                vector_push(whole->memory, &whole->permissions,
+                            pool_copy(whole->memory, &made, sizeof made));
+        }
+    }
 }
 
 static expr *lower_fallback(lowering *context, const ast_attr_declaration *attr) {
@@ -134,7 +144,7 @@ static void lower_declaration(program *whole, const ast_item *item, const module
     } else if (item->kind == ITEM_TRAIT && found && found->kind == SYMBOL_TRAIT) {
         trait_members(whole, found->trait);
     } else if (item->kind == ITEM_OP && found && found->kind == SYMBOL_OP) {
-        EACH (op_version, version, &found->op->versions)
+        EACH (op_version, version, &found->declared->versions)
             if (version->syntax == item->op)
                 lower_op(whole, version);
     }

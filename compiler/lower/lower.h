@@ -35,7 +35,7 @@ typedef struct lowering {
 
 lowering lowering_of(program *whole, routine *into, const module *home);
 bool has_complained(const lowering *context);
-variable *new_variable(lowering *context, type of);
+variable *new_variable(lowering *context, const char *purpose, type of);
 variable *bind_name(lowering *context, const ast_name *name, type of);
 variable *find_variable(const lowering *context, const char *name);
 expr *read_variable(lowering *context, variable *read);

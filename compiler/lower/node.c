@@ -32,7 +32,7 @@ static const op_set *ops_taking(lowering *context, const ast_pattern *syntax, ar
             continue;
         }
         EACH (const ast_name, head, syntax->heads)
-            if (head->text == member->full_name)
+            if (strcmp(head->text, member->full_name) == 0)
                 complain(context->whole, head->place, "`%s` takes %s, not %d", head->text,
                          arity_text(context->memory, takes), given.least);
     }
@@ -128,7 +128,7 @@ static constraint *expand_body(lowering *context, named_pattern *used, type subj
         if (bound && vector_has(parameters, bound))
             complain_duplicate(context->whole, name, syntax->name->place);
         if (!bound || vector_has(parameters, bound))
-            bound = new_variable(&inner, SCALAR(TYPE_ANY));
+            bound = new_variable(&inner, name->text, SCALAR(TYPE_ANY));
         bound->is_used = true;
         vector_push(context->memory, parameters, bound);
     }
@@ -227,7 +227,7 @@ static bool mentions(const ast_pattern *syntax, const char *name) {
         EACH (const ast_attr_pattern, attr, syntax->attrs)
             if (mentions(attr->value, name))
                 return true;
-    return (syntax->name && syntax->name->text == name) ||
+    return (syntax->name && strcmp(syntax->name->text, name) == 0) ||
            (syntax->inner && mentions(syntax->inner, name));
 }
 
@@ -254,7 +254,8 @@ static bool needs_first(const ast_pattern *node, const ast_pattern *part) {
 static constraint *lower_optional(lowering *context, const ast_pattern *syntax,
                                   const ast_name *label, type subject) {
     const ast_pattern *operand = syntax->items->pdata[0];
-    variable *first = needs_first(syntax, syntax) ? NULL : new_variable(context, value_type);
+    variable *first =
+        needs_first(syntax, syntax) ? NULL : new_variable(context, "first_operand", value_type);
     alternatives all = begin_alternatives(context, syntax->place);
     add_alternative(context, &all, lower_once(context, syntax, label, first, subject));
     add_alternative(context, &all,
@@ -275,7 +276,7 @@ static constraint *lower_chain(lowering *context, const ast_pattern *syntax,
     if (earlier)
         complain_duplicate(context->whole, label, earlier->place);
     made->variable = label ? bind_name(context, label, list_of(value_type))
-                           : new_variable(context, list_of(value_type));
+                           : new_variable(context, "links", list_of(value_type));
     made->variable->ops = made->ops;
     made->variable->is_label = true;
     made->inner = lower_pattern(context, syntax->items->pdata[0], value_type);

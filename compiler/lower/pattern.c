@@ -258,7 +258,7 @@ static constraint *lower_same(lowering *context, const ast_pattern *syntax, type
     made->variable = own_variable(made->inner);
     if (!made->variable) {
         // It gets a binding, under a name that no text has, so that alternatives clear it.
-        made->variable = new_variable(context, subject);
+        made->variable = new_variable(context, "shared", subject);
         context->bound = NEW(context->memory, binding, pool_format(context->memory, "%s", "same"),
                              made->variable, context->bound);
         made->inner = both(context, bind_to(context, made->variable), made->inner);
@@ -281,7 +281,7 @@ void lower_repetition(lowering *context, constraint *repetition, const ast_patte
         if (bound->is_shared) {
             bound->is_shared = context->is_sharing;
         } else {
-            variable *list = new_variable(context, list_of(bound->type));
+            variable *list = new_variable(context, NULL, list_of(bound->type));
             *list = (variable){bound->name,
                                bound->place,
                                list->type,

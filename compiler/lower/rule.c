@@ -92,8 +92,8 @@ static void anchor(lowering *context, constraint *search, const binding *candida
 
 static constraint *lower_siblings(lowering *context, const ast_pattern *syntax, vector *roots) {
     constraint *made = new_constraint(context, C_SIBLINGS, syntax->place);
-    variable *root = new_variable(context, value_type);
-    variable *list = new_variable(context, list_of(value_type));
+    variable *root = new_variable(context, "root", value_type);
+    variable *list = new_variable(context, "siblings", list_of(value_type));
     lower_repetition(context, made, syntax->inner, value_type);
     made->inner = as_root(context, made->inner, root, syntax->place);
     vector_push(context->memory, &made->collections, NEW(context->memory, collection, root, list));
@@ -106,7 +106,7 @@ static constraint *lower_siblings(lowering *context, const ast_pattern *syntax, 
 
 static constraint *lower_root(lowering *context, const ast_pattern *syntax, vector *roots) {
     const binding *earlier = context->bound;
-    variable *root = new_variable(context, value_type);
+    variable *root = new_variable(context, "root", value_type);
     constraint *made =
         as_root(context, lower_pattern(context, syntax, value_type), root, syntax->place);
     vector_push(context->memory, roots, read_variable(context, root));

@@ -12,10 +12,10 @@ bool has_complained(const lowering *context) {
     return context->whole->complaints > context->earlier_complaints;
 }
 
-variable *new_variable(lowering *context, type of) {
+variable *new_variable(lowering *context, const char *purpose, type of) {
     vector *slots = &context->routine->variables;
-    variable *made = NEW(context->memory, variable, .type = of, .slot = (int)slots->len,
-                         .is_shared = context->is_sharing);
+    variable *made = NEW(context->memory, variable, .purpose = purpose, .type = of,
+                         .slot = (int)slots->len, .is_shared = context->is_sharing);
     vector_push(context->memory, slots, made);
     return made;
 }
@@ -23,7 +23,7 @@ variable *new_variable(lowering *context, type of) {
 variable *bind_name(lowering *context, const ast_name *name, type of) {
     if (strchr(name->text, '.'))
         complain(context->whole, name->place, "the name of a variable cannot have a dot");
-    variable *made = new_variable(context, of);
+    variable *made = new_variable(context, NULL, of);
     made->name = name->text;
     made->place = name->place;
     context->bound = NEW(context->memory, binding, name->text, made, context->bound);
@@ -32,7 +32,7 @@ variable *bind_name(lowering *context, const ast_name *name, type of) {
 
 variable *find_variable(const lowering *context, const char *name) {
     for (const binding *at = context->bound; at; at = at->outer)
-        if (at->name == name)
+        if (strcmp(at->name, name) == 0)
             return at->variable;
     return NULL;
 }
@@ -85,6 +85,7 @@ static void report_unused(lowering *context, const variable *bound) {
     } else if (is_first_report(whole, bound->place)) {
         report_warning(whole->report, bound->place,
                        "`%s` is never used; write `_%s` if that is meant", name, name);
+        report_replacement(whole->report, pool_format(context->memory, "_%s", name));
     }
 }
 

@@ -81,7 +81,8 @@ static void check_subject(program *whole, const ast_op *syntax, const ast_name *
 // One allowance for each subject and range of versions keeps the tables short.
 static void allow(program *whole, op_version *version, allowance more) {
     EACH (allowance, earlier, &version->allowances)
-        if (earlier->subject == more.subject && earlier->versions.since == more.versions.since &&
+        if (strcmp(earlier->subject, more.subject) == 0 &&
+            earlier->versions.since == more.versions.since &&
             earlier->versions.until == more.versions.until) {
             earlier->dtypes |= more.dtypes;
             return;

@@ -3,13 +3,26 @@
 #include <dlfcn.h>
 #include <glib.h>
 
+bool is_c_keyword(const char *word) {
+    static const char *const keywords[] = {
+        "alignas",       "alignof",  "asm",       "auto",         "bool",    "break",    "case",
+        "char",          "const",    "constexpr", "continue",     "default", "do",       "double",
+        "else",          "enum",     "extern",    "false",        "float",   "for",      "goto",
+        "i386",          "if",       "inline",    "int",          "linux",   "long",     "nullptr",
+        "register",      "restrict", "return",    "short",        "signed",  "sizeof",   "static",
+        "static_assert", "struct",   "switch",    "thread_local", "true",    "typedef",  "typeof",
+        "typeof_unqual", "union",    "unix",      "unsigned",     "void",    "volatile", "while"};
+    for (size_t i = 0; i < G_N_ELEMENTS(keywords); i++)
+        if (word[0] == keywords[i][0] && g_str_equal(word, keywords[i]))
+            return true;
+    return false;
+}
+
 bool is_reserved_in_c(const char *name) {
-    return g_regex_match_simple(
-        "^(RW_.*|_[A-Z_].*|INT|FLOAT|OP|FAILS|UNUSED|NOINLINE|NULL|rule\\d+|rule_table|select\\d+|"
-        "auto|bool|break|case|char|const|continue|default|do|double|else|enum|extern|false|float|"
-        "for|goto|if|inline|int|long|main|register|restrict|return|short|signed|sizeof|static|"
-        "struct|switch|true|typedef|union|unsigned|void|volatile|while)$",
-        name, 0, 0);
+    return is_c_keyword(name) ||
+           g_regex_match_simple("^(RW_.*|_[A-Z_].*|INT|FLOAT|OP|FAILS|UNUSED|NOINLINE|NULL|main|"
+                                "rule\\d+|rule_table|select\\d+)$",
+                                name, 0, 0);
 }
 
 // A rule set called `tanh` would link, and every call of that function would then jump into it.

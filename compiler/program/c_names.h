@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+// In some dialect of C, or else a macro that compilers define.
+bool is_c_keyword(const char *word);
+
 // By C itself, or by the code that rwc writes.
 bool is_reserved_in_c(const char *name);
 

@@ -5,9 +5,8 @@
 
 bool declare_symbol(program *whole, const module *home, const ast_name *name, symbol entry) {
     const symbol *earlier = g_hash_table_lookup(home->names[OWN_NAMES], name->text);
-    const symbol *built_in = find_symbol(whole->prelude, name->text);
-    if (earlier || (entry.kind == SYMBOL_OP && built_in && built_in->kind == SYMBOL_OP)) {
-        complain_duplicate(whole, name, (earlier ? earlier : built_in)->place);
+    if (earlier) {
+        complain_duplicate(whole, name, earlier->place);
         return false;
     }
     if (entry.kind != SYMBOL_OP && strchr(name->text, '.'))
@@ -91,7 +90,8 @@ static void link_op(program *whole, op *linked) {
         EACH (const ast_name, name, version->syntax->traits) {
             const symbol *found = find_of_kind(whole, name, SYMBOL_TRAIT, version->home);
             if (found)
-                vector_push(whole->memory, &found->trait->listed, linked);
+                vector_push(whole->memory, &found->trait->listed,
+                            linked->is_description ? linked->namesake : linked);
         }
         if (version->syntax->twin)
             link_twin(whole, version);
@@ -114,8 +114,9 @@ static module *new_module(program *whole, bool is_prelude, bool is_supplied) {
                        is_prelude, is_supplied);
     if (!is_prelude) {
         made->names[IMPORTED_NAMES] = pool_table(whole->memory, g_str_hash, g_str_equal);
-        made->names[USERS_OPS] = whole->users_ops;
-        made->names[PRELUDE_NAMES] = whole->prelude->names[OWN_NAMES];
+        // A stock file was written for the prelude's ops, so there these two change places.
+        made->names[is_supplied ? PRELUDE_NAMES : USERS_OPS] = whole->users_ops;
+        made->names[is_supplied ? USERS_OPS : PRELUDE_NAMES] = whole->prelude->names[OWN_NAMES];
     }
     return made;
 }
@@ -141,7 +142,7 @@ static void import_names(program *whole, module *into, const ast_file *file, loc
         const symbol *entry = name ? g_hash_table_lookup(from->names[OWN_NAMES], name->text) : NULL;
         if (entry && from != into)
             import_name(whole, into, name, entry, place);
-        if (item->kind == ITEM_IMPORT)
+        if (item->kind == ITEM_IMPORT && item->imported)
             import_names(whole, into, item->imported, from == into ? item->name->place : place,
                          seen);
     }
@@ -161,6 +162,11 @@ const ast_name *defined_name(const ast_item *item) {
 void declare_files(program *whole, GPtrArray *files) {
     whole->prelude = new_module(whole, true, true);
     EACH (const ast_file, file, files) {
+        whole->lacks_import |= file->lacks_import;
+        EACH (const ast_name, name, file->lost_names)
+            g_hash_table_add(whole->lost_names, (char *)name->text);
+    }
+    EACH (const ast_file, file, files) {
         module *home = file->origin == ORIGIN_PRELUDE ? whole->prelude
                                                       : new_module(whole, false, file->is_supplied);
         g_hash_table_insert(whole->modules, (void *)file, home);
@@ -171,6 +177,7 @@ void declare_files(program *whole, GPtrArray *files) {
         g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
         import_names(whole, g_hash_table_lookup(whole->modules, file), file, (location){0}, seen);
     }
+    settle_namesakes(whole);
     EACH (op, linked, &whole->ops)
         link_op(whole, linked);
     EACH (target, linked, &whole->targets)

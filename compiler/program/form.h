@@ -21,7 +21,8 @@ typedef struct variable {
     const op_set *ops;       // What its node can be, if that is known.
     struct variable *merged; // Alternatives that bind one name share the first one's slot.
     constraint *demand;      // What it must match later, as the argument of a named pattern does.
-    const char *c_text;      // How generated code reads it, once it has.
+    const char *purpose;     // What generated code calls it, if it has no name.
+    const char *c_text;      // How generated code reads it.
     bool is_collected;       // A list, of what a repetition bound.
     bool is_bare; // A pattern that is just its name bound it, which may be a slip for a test.
     bool stands_for_test; // That pattern follows `is`, `not` or a label.

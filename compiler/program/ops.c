@@ -4,57 +4,46 @@
 #include <string.h>
 
 // FNV-1a. Compiled matchers hold these numbers, so the function must never change.
-static uint64_t op_key(const char *dialect, const char *name) {
-    g_autofree char *text = g_strconcat(dialect, ".", name, NULL);
+uint64_t stable_hash(const char *text) {
     uint64_t hash = 0xcbf29ce484222325U;
     for (const char *at = text; *at; at++)
         hash = (hash ^ (unsigned char)*at) * 0x100000001b3U;
-    return hash | 1;
+    return hash;
 }
 
-// Doubling each `_` keeps `a.b` and `a_b` apart.
-static const char *c_name(pool *memory, const char *name) {
-    GString *text = g_string_new(name);
-    g_string_replace(text, "_", "__", 0);
-    g_string_replace(text, ".", "_0", 0);
-    return pool_take(memory, g_string_free(text, false));
+// A user's op never has the key of a namesake, even one in the prelude of a later librwc.
+static uint64_t op_key(pool *memory, const op *of) {
+    return stable_hash(pool_format(memory, "%s%s.%s", of->home->is_prelude ? "" : "user ",
+                                   of->dialect, of->name)) |
+           1;
 }
 
 static op *new_op(program *whole, const char *full_name, const module *home) {
     const char *dot = strrchr(full_name, '.');
-    op *made = NEW(whole->memory, op, .full_name = full_name, .name = dot ? dot + 1 : full_name,
-                   .dialect = "tf", .c_name = c_name(whole->memory, full_name),
-                   .id = (int)whole->ops.len, .home = home);
+    op *made =
+        NEW(whole->memory, op, .full_name = full_name, .name = dot ? dot + 1 : full_name,
+            .dialect = "tf", .namesake = home->is_prelude ? NULL : find_namesake(whole, full_name),
+            .id = (int)whole->ops.len, .home = home);
     if (dot)
         made->dialect = pool_format(whole->memory, "%.*s", (int)(dot - full_name), full_name);
-    made->key = op_key(made->dialect, made->name);
+    made->key = op_key(whole->memory, made);
     vector_push(whole->memory, &whole->ops, made);
     return made;
 }
 
-static bool versions_overlap(const ast_op *a, const ast_op *b) {
+bool versions_overlap(const ast_op *a, const ast_op *b) {
     return (!a->until || b->since <= a->until) && (!b->until || a->since <= b->until);
 }
 
-// So that a file which describes a framework's op still compiles once the prelude has gained it.
-// One with a meaning may be the author's own invention, which we must not swap for a namesake.
-static bool yields_to_prelude(program *whole, const ast_op *syntax) {
-    const symbol *built_in = find_symbol(whole->prelude, syntax->name->text);
-    if (!built_in || built_in->kind != SYMBOL_OP || syntax->meaning)
-        return false;
-    report_warning(whole->report, syntax->name->place,
-                   "the prelude declares `%s`, so this declaration is ignored", syntax->name->text);
-    return true;
-}
-
 void declare_op(program *whole, const ast_op *syntax, const module *home) {
-    if (!home->is_prelude && yields_to_prelude(whole, syntax))
+    if (!home->is_prelude && refuses_namesake(whole, syntax))
         return;
     const ast_name *name = syntax->name;
     GHashTable *ops = home->is_prelude ? home->names[OWN_NAMES] : whole->users_ops;
     const symbol *found = g_hash_table_lookup(ops, name->text);
     if (!found || found->kind != SYMBOL_OP) {
         symbol entry = {SYMBOL_OP, .op = new_op(whole, name->text, home)};
+        entry.declared = entry.op;
         if (!declare_symbol(whole, home, name, entry))
             return;
         found = find_symbol(home, name->text);
@@ -113,7 +102,7 @@ static void check_ports(program *whole, const op_version *version, const GPtrArr
 }
 
 static void check_names(program *whole, const ast_op *syntax) {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     vector names = {0};
     EACH (const ast_port, port, syntax->operands)
         vector_push(whole->memory, &names, port->name);
@@ -209,10 +198,12 @@ static void complain_of_attr(program *whole, const op_set *ops, const ast_name *
         EACH (const op_version, version, &member->versions)
             EACH (const ast_attr_declaration, attr, version->syntax->attrs)
                 suggestion_consider(&search, attr->name->text);
-    const char *hint =
-        search.best ? pool_format(whole->memory, "; did you mean `%s`?", search.best) : "";
-    complain(whole, name->place, "`%s` has no attribute `%s`%s", op_set_text(whole->memory, ops),
-             name->text, hint);
+    whole->complaints++;
+    if (!is_first_report(whole, name->place))
+        return;
+    report_error(whole->report, name->place, "`%s` has no attribute `%s`",
+                 op_set_text(whole->memory, ops), name->text);
+    report_suggestion(whole->report, &search);
 }
 
 type resolve_attr(program *whole, const op_set *ops, const ast_name *name) {

@@ -1,7 +1,6 @@
 // Looking names up, and complaining of those that are wrong.
 #include "compiler/program/program.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static guint hash_set(const void *key) {
@@ -25,6 +24,7 @@ program *program_new(pool *memory, diagnostics *report, bool is_prelude) {
                .targets_by_name = pool_table(memory, g_str_hash, g_str_equal),
                .op_sets = pool_table(memory, hash_set, sets_equal),
                .attr_names = pool_table(memory, g_str_hash, g_str_equal),
+               .lost_names = pool_table(memory, g_str_hash, g_str_equal),
                .reported = pool_table(memory, g_direct_hash, g_direct_equal));
 }
 
@@ -47,7 +47,7 @@ const char *symbol_kind_text(symbol_kind kind) {
 
 void suggest_symbols(const program *whole, const module *home, suggestion *search, unsigned kinds) {
     // Past this point nothing is shown, and a search for each of many errors would be slow.
-    if (whole->report->error_count >= MAX_SHOWN_DIAGNOSTICS)
+    if (whole->report->error_count >= MAX_KEPT_DIAGNOSTICS)
         return;
     for (int i = 0; i < NAME_TABLE_COUNT && home->names[i]; i++) {
         GHashTableIter walk;
@@ -59,44 +59,17 @@ void suggest_symbols(const program *whole, const module *home, suggestion *searc
     }
 }
 
-typedef struct message {
-    location place;
-    gsize start, end;
-    guint file;
-} message;
+// What seems wrong with such a name is due to the syntax error that lost its declaration.
+static bool is_lost_name(const program *whole, location place) {
+    if (g_hash_table_size(whole->lost_names) == 0)
+        return false;
+    g_autofree char *text = g_strndup(place.source->text + place.offset, place.length);
+    return g_hash_table_contains(whole->lost_names, text);
+}
 
 bool is_first_report(program *whole, location place) {
-    if (place.source && !g_hash_table_add(whole->reported, place.source->text + place.offset))
-        return false;
-    vector_push(whole->memory, &whole->messages,
-                NEW(whole->memory, message, .place = place, .start = whole->report->text->len));
-    return true;
-}
-
-static int compare_messages(const void *left, const void *right) {
-    const message *a = *(const message *const *)left, *b = *(const message *const *)right;
-    return a->file != b->file ? (int)a->file - (int)b->file
-                              : (int)a->place.offset - (int)b->place.offset;
-}
-
-void sort_messages(program *whole, const GPtrArray *files) {
-    GString *text = whole->report->text;
-    vector *messages = &whole->messages;
-    // A report that was cut short ends with a line that says so, which must stay last.
-    if (messages->len < 2 || messages->len > MAX_SHOWN_DIAGNOSTICS)
-        return;
-    EACH (message, each, messages) {
-        each->end = each_index + 1 < messages->len
-                        ? ((message *)messages->pdata[each_index + 1])->start
-                        : text->len;
-        EACH (const ast_file, file, files)
-            each->file = file->source == each->place.source ? file_index : each->file;
-    }
-    g_autofree char *unsorted = g_strdup(text->str);
-    g_string_truncate(text, ((message *)messages->pdata[0])->start);
-    qsort(messages->pdata, messages->len, sizeof(void *), compare_messages);
-    EACH (const message, each, messages)
-        g_string_append_len(text, unsorted + each->start, (gssize)(each->end - each->start));
+    return !place.source || (g_hash_table_add(whole->reported, place.source->text + place.offset) &&
+                             !is_lost_name(whole, place));
 }
 
 void complain(program *whole, location place, const char *format, ...) {
@@ -129,11 +102,11 @@ static const char *usual_spelling(const program *whole, const char *written) {
 
 void complain_unknown(program *whole, location place, const char *kind, const suggestion *search) {
     whole->complaints++;
-    if (!is_first_report(whole, place))
+    if (whole->lacks_import || !is_first_report(whole, place))
         return;
     const char *usual = usual_spelling(whole, search->written);
-    report_unknown(whole->report, place, kind,
-                   usual ? &(suggestion){search->written, .best = usual} : search);
+    report_error(whole->report, place, "unknown %s `%s`", kind, search->written);
+    report_suggestion(whole->report, usual ? &(suggestion){.best = usual} : search);
     const symbol *elsewhere = g_hash_table_lookup(whole->users_names, search->written);
     if (elsewhere && elsewhere->place.source != place.source)
         report_note(whole->report, elsewhere->place, "to use this `%s`, import its file",

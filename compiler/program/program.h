@@ -15,14 +15,16 @@ typedef struct module {
 // One name in one dialect, over all its versions.
 struct op {
     const char *full_name, *dialect, *name;
-    const char *c_name; // Unique, for C identifiers.
     uint64_t key;
     int id;
     vector versions; // Of op_version.
     vector twins;    // Of op: those that are declared `like` this one.
     const op *original;
     const module *home;
-    bool is_built; // Some expression names it, or builds a matched node of it again.
+    op *namesake;        // Of a user's op: the prelude's op of that name, if there is one.
+    bool is_description; // It only describes its namesake, for which its name then stands.
+    bool is_replaced;    // A user's op takes its place in graphs.
+    bool is_built;       // Some expression names it, or builds a matched node of it again.
 };
 
 typedef struct op_version {
@@ -107,6 +109,7 @@ typedef struct symbol {
         function *function;
         named_pattern *pattern;
     };
+    struct op *declared; // As `op`, except that a description is not resolved.
     const module *home;
 } symbol;
 
@@ -118,12 +121,13 @@ struct program {
     GHashTable *modules;                 // Of each ast_file.
     GHashTable *users_ops, *users_names; // The second is for hints.
     GHashTable *targets_by_name, *op_sets, *attr_names, *reported;
+    GHashTable *lost_names; // This and the next are as in ast_file, of all files.
+    bool lacks_import;
     vector ops;         // Of op, by id.
     vector targets;     // Of target.
     vector functions;   // Of function.
     vector permissions; // Of permission: those of this rule set.
     vector rules;       // Of rule.
-    vector messages;    // Where each diagnostic points, and where its text starts.
     int complaints;     // Repeated ones too.
     int nesting;        // Of the passes that follow calls and named patterns.
 };
@@ -141,14 +145,12 @@ const char *symbol_kind_text(symbol_kind kind); // Such as "an op".
 // Offers the names of the symbols whose kind has its bit in `kinds`.
 void suggest_symbols(const program *whole, const module *home, suggestion *search, unsigned kinds);
 
-// A named pattern is checked at each use, so these say each thing about a place once.
+// A named pattern is checked at each use, so these say each thing about a place once. They say
+// nothing that may only follow from a syntax error.
 bool is_first_report(program *whole, location place);
 G_GNUC_PRINTF(3, 4) void complain(program *whole, location place, const char *format, ...);
 void complain_unknown(program *whole, location place, const char *kind, const suggestion *search);
 void complain_duplicate(program *whole, const ast_name *name, location earlier);
-
-// Puts what was reported in the order of the files, since the passes keep to no such order.
-void sort_messages(program *whole, const GPtrArray *files);
 
 type resolve_type(program *whole, const ast_type *syntax);          // `any` if it is NULL or wrong.
 const target *resolve_target(program *whole, const ast_name *name); // Or NULL.
@@ -159,13 +161,25 @@ bool rules_share_target(const program *whole, const rule *a, const rule *b);
 
 // ---- declare.c
 
-// Fails if the file has the name already, or if it is for an op and the prelude has that op.
+// Fails if the file has the name already.
 bool declare_symbol(program *whole, const module *home, const ast_name *name, symbol entry);
 const ast_name *defined_name(const ast_item *item); // Of its symbol, or NULL.
 void declare_files(program *whole, GPtrArray *files);
 
+// ---- namesakes.c
+
+op *find_namesake(const program *whole, const char *name); // The prelude's op, or NULL.
+
+// Reports a user's declaration of an op that the engine cannot do without.
+bool refuses_namesake(program *whole, const ast_op *syntax);
+
+// Once all ops are declared, tells descriptions from replacements.
+void settle_namesakes(program *whole);
+
 // ---- ops.c
 
+uint64_t stable_hash(const char *text);
+bool versions_overlap(const ast_op *a, const ast_op *b);
 void declare_op(program *whole, const ast_op *syntax, const module *home);
 void check_op(program *whole, op_version *version);
 void check_versions(program *whole, location place, ast_versions versions);

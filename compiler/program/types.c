@@ -105,9 +105,11 @@ const char *const dtype_names[] = {"f16",  "bf16", "f32",  "f64",    "i8",  "i16
                                    "bool", "c64",  "c128", "string", NULL};
 
 const char *dtype_constant(const char *name) {
-    if (!g_strv_contains(dtype_names, name))
-        return NULL;
-    g_autofree char *capitals = g_ascii_strup(name, -1);
-    g_autofree char *constant = g_strconcat("RW_", capitals, NULL);
-    return intern(constant);
+    static const char *const constants[] = {
+        "RW_F16", "RW_BF16", "RW_F32", "RW_F64", "RW_I8",   "RW_I16", "RW_I32",  "RW_I64",
+        "RW_U8",  "RW_U16",  "RW_U32", "RW_U64", "RW_BOOL", "RW_C64", "RW_C128", "RW_STRING"};
+    for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
+        if (g_str_equal(dtype_names[i], name))
+            return constants[i];
+    return NULL;
 }

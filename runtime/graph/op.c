@@ -5,23 +5,37 @@
 
 #include <string.h>
 
-typedef struct op_key {
+typedef struct query {
     const char *dialect, *name;
-    int first_version, last_version; // 0 where there is no bound.
-} op_key;
+    uint64_t key;
+    rw_versions versions;
+} query;
 
-static bool op_fits(const void *item, const void *wanted) {
-    const rw_op *op = item;
-    const op_key *key = wanted;
-    if (strcmp(op->name, key->name) != 0 || strcmp(op->dialect, key->dialect) != 0)
-        return false;
-    const rw_op_declaration *declared = op->declaration;
-    return !declared || ((!key->last_version || declared->first_version <= key->last_version) &&
-                         (!op->last_version || key->first_version <= op->last_version));
+static bool has_version(const rw_op *op, rw_versions wanted) {
+    return !op->declaration || ((!wanted.last || op->declaration->first_version <= wanted.last) &&
+                                (!op->last_version || wanted.first <= op->last_version));
 }
 
-static rw_op *find(const rw_table *table, op_key key) {
-    return rw_table_find(table, rw_hash_text(key.name), op_fits, &key);
+static bool has_name(const void *item, const void *asked) {
+    const rw_op *op = item;
+    const query *wanted = asked;
+    return !strcmp(op->name, wanted->name) && !strcmp(op->dialect, wanted->dialect) &&
+           has_version(op, wanted->versions);
+}
+
+static bool has_key(const void *item, const void *asked) {
+    const query *wanted = asked;
+    return ((const rw_op *)item)->key == wanted->key && has_version(item, wanted->versions);
+}
+
+// The lowest bit of a key is always set.
+static uint64_t hash_key(uint64_t key) {
+    return key >> 1;
+}
+
+static rw_op *find(const rw_table *table, const char *dialect, const char *name, int version) {
+    return rw_table_find(table, rw_hash_text(name), has_name,
+                         &(query){dialect, name, .versions = {version, version}});
 }
 
 static rw_op *undeclared_op(rw_arena *arena, const char *dialect, const char *name) {
@@ -44,11 +58,7 @@ void rw_context_free(rw_context *context) {
         rw_arena_free(context->arena);
 }
 
-rw_op *rw_context_declare(rw_context *context, const rw_op_declaration *declaration) {
-    if (find(&context->ops_by_name,
-             (op_key){declaration->dialect, declaration->name, declaration->first_version,
-                      declaration->last_version}))
-        return NULL;
+static rw_op *declare(rw_context *context, const rw_op_declaration *declaration, rw_table *names) {
     rw_op *op = RW_NEW(context->arena, rw_op, 1);
     *op = (rw_op){.dialect = declaration->dialect,
                   .name = declaration->name,
@@ -58,7 +68,19 @@ rw_op *rw_context_declare(rw_context *context, const rw_op_declaration *declarat
                   .last_version = declaration->last_version,
                   .id = (uint32_t)context->ops.count};
     RW_PUSH(context->arena, context->ops, op);
-    rw_table_add(&context->ops_by_name, context->arena, rw_hash_text(op->name), op);
+    rw_table_add(names, context->arena, rw_hash_text(op->name), op);
+    rw_table_add(&context->ops_by_key, context->arena, hash_key(op->key), op);
+    return op;
+}
+
+rw_op *rw_context_declare_for_user(rw_context *context, const rw_op_declaration *declaration) {
+    rw_op *op = declare(context, declaration, &context->users_ops_by_name);
+    op->is_user_op = true;
+    return op;
+}
+
+rw_op *rw_context_declare(rw_context *context, const rw_op_declaration *declaration) {
+    rw_op *op = declare(context, declaration, &context->ops_by_name);
     if (op->key == RW_OP_Const)
         context->constant = op;
     else if (op->key == RW_OP_Placeholder)
@@ -70,14 +92,24 @@ rw_op *rw_context_declare(rw_context *context, const rw_op_declaration *declarat
 
 rw_op *rw_context_find_op(const rw_context *context, const char *dialect, const char *name,
                           int version) {
-    return find(&context->ops_by_name, (op_key){dialect, name, version, version});
+    return find(&context->ops_by_name, dialect, name, version);
+}
+
+rw_op *rw_context_op_with_key(const rw_context *context, uint64_t key, rw_versions versions) {
+    return rw_table_find(&context->ops_by_key, hash_key(key), has_key,
+                         &(query){.key = key, .versions = versions});
 }
 
 const rw_op *rw_module_op(rw_module *module, const char *dialect, const char *name) {
-    rw_op *op =
-        rw_context_find_op(module->context, dialect, name, rw_module_opset(module, dialect));
+    const rw_context *context = module->context;
+    int version = rw_module_opset(module, dialect);
+    rw_op *op = rw_context_find_op(context, dialect, name, version);
+    rw_op *users =
+        !op || op->is_replaced ? find(&context->users_ops_by_name, dialect, name, version) : NULL;
+    if (users)
+        return users;
     if (!op)
-        op = find(&module->undeclared_ops, (op_key){dialect, name, 0, 0});
+        op = find(&module->undeclared_ops, dialect, name, 0);
     if (op)
         return op;
     op = undeclared_op(module->arena, dialect, name);
@@ -86,7 +118,8 @@ const rw_op *rw_module_op(rw_module *module, const char *dialect, const char *na
 }
 
 bool rw_op_is(const rw_op *op, const char *name) {
-    return op->name[0] == name[0] && !strcmp(op->name, name) && !strcmp(op->dialect, RW_TF_DIALECT);
+    return op->name[0] == name[0] && !strcmp(op->name, name) &&
+           !strcmp(op->dialect, RW_TF_DIALECT) && !op->is_user_op;
 }
 
 const rw_attr_declaration *rw_op_attr(const rw_op *op, const char *name) {

@@ -26,6 +26,10 @@ typedef struct rw_op {
     uint32_t id;      // Its index in context->ops; 0 for every undeclared op.
     int last_version; // The declaration's, or the newest that its author knew; 0 for no bound.
     bool is_user_op;
+    // Of one of our own, whose name a user's rule set declares too.
+    bool is_replaced;   // By another op, which is what nodes of that name then are.
+    bool is_described;  // As the same op.
+    bool runs_anywhere; // So a description says, for users' rules.
     const struct rw_semantics *semantics; // See ops/semantics.h; may be NULL.
     const struct rw_kernel *kernel;       // The application's own, for the executor; may be NULL.
 } rw_op;
@@ -33,7 +37,7 @@ typedef struct rw_op {
 struct rw_context {
     rw_arena *arena;
     RW_ARRAY(rw_op *) ops; // The first stands for the undeclared ones.
-    rw_table ops_by_name;
+    rw_table ops_by_name, users_ops_by_name, ops_by_key;
     const rw_op *constant, *placeholder, *identity;
     struct rw_rulebook *rulebook; // What runtime/rewrite keeps; NULL until it needs one.
 };
@@ -42,12 +46,17 @@ struct rw_context {
 // before a graph is made.
 rw_context *rw_context_new(rw_arena *arena);
 
-// Borrows the declaration. Returns NULL if the op is there already, for one of these versions.
+// These borrow the declaration, whose op must be new, or its versions. A user's op may have the
+// name of one of our own.
 rw_op *rw_context_declare(rw_context *context, const rw_op_declaration *declaration);
+rw_op *rw_context_declare_for_user(rw_context *context, const rw_op_declaration *declaration);
 
-// NULL if there is none. Version 0 asks for any.
+// One of our own. NULL if there is none. Version 0 asks for any.
 rw_op *rw_context_find_op(const rw_context *context, const char *dialect, const char *name,
                           int version);
+
+// Ours or a user's, at one of these versions. NULL if there is none.
+rw_op *rw_context_op_with_key(const rw_context *context, uint64_t key, rw_versions versions);
 
 // Whether this is the TensorFlow op of that name.
 bool rw_op_is(const rw_op *op, const char *name);

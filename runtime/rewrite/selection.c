@@ -127,26 +127,16 @@ static bool select_target(rw_job *job) {
     return true;
 }
 
-static bool is_for(const void *item, const void *key) {
-    const rw_op_declaration *op = ((const rw_op *)item)->declaration;
-    const rw_permission *permission = key;
-    return op->key == permission->op_key && op->first_version == permission->first_version &&
-           op->last_version == permission->last_version;
-}
-
 static void index_permits(rw_job *job) {
     const rw_context *context = job->module->context;
     rw_selection *selection = job->selection;
-    rw_table ops = {0};
-    rw_table_reserve(&ops, job->arena, context->ops.count);
-    for (size_t id = 1; id < context->ops.count; id++)
-        rw_table_add(&ops, job->arena, context->ops.items[id]->declaration->key,
-                     context->ops.items[id]);
     selection->permits = RW_NEW(job->arena, const rw_permit *, context->ops.count);
     for (size_t i = 0; i < context->rulebook->sets.count; i++)
         for (int j = 0; j < context->rulebook->sets.items[i]->permission_count; j++) {
             const rw_permission *permission = &context->rulebook->sets.items[i]->permissions[j];
-            const rw_op *op = rw_table_find(&ops, permission->op_key, is_for, permission);
+            const rw_op *op = rw_context_op_with_key(
+                context, permission->op_key,
+                (rw_versions){permission->first_version, permission->last_version});
             if (!op || !is_targeted(selection, permission->target))
                 continue;
             rw_permit *permit = RW_NEW(job->arena, rw_permit, 1);
@@ -155,7 +145,8 @@ static void index_permits(rw_job *job) {
         }
 }
 
-static void choose_rules(rw_job *job, const rw_rule_set *set) {
+static void choose_rules(rw_job *job, size_t index) {
+    const rw_rule_set *set = job->module->context->rulebook->sets.items[index];
     rw_selection *selection = job->selection;
     rw_chosen_set *chosen = &selection->sets[selection->set_count++];
     chosen->set = set;
@@ -163,8 +154,9 @@ static void choose_rules(rw_job *job, const rw_rule_set *set) {
     for (int i = 0; i < set->rule_count; i++) {
         const rw_rule *rule = &set->rules[i];
         const char *disabled = why_disabled(job, rule);
-        chosen->choices[i] =
-            (rw_choice){.rule = rule, .phase_bit = (uint8_t)(!disabled << rule->phase)};
+        chosen->choices[i] = (rw_choice){.rule = rule,
+                                         .phase_bit = (uint8_t)(!disabled << rule->phase),
+                                         .is_users = index >= RW_OWN_SETS};
         if (job->observer && job->observer->rule == rule)
             job->observer->disabled = disabled;
         if (disabled)
@@ -194,7 +186,7 @@ bool rw_select(rw_job *job) {
     index_permits(job);
     job->selection->sets = RW_NEW(job->arena, rw_chosen_set, set_count);
     for (size_t i = 0; i < set_count; i++)
-        choose_rules(job, context->rulebook->sets.items[(i + RW_OWN_SETS) % set_count]);
+        choose_rules(job, (i + RW_OWN_SETS) % set_count);
     return true;
 }
 

@@ -13,7 +13,8 @@ enum { RW_OWN_SETS = 2 };
 typedef struct rw_choice {
     const rw_rule *rule;
     uint8_t phase_bit; // 0 if it does not run.
-    bool looping;      // It has fired on nodes that came from very many rewrites.
+    bool is_users;
+    bool looping; // It has fired on nodes that came from very many rewrites.
     size_t count;
 } rw_choice;
 

@@ -30,6 +30,8 @@ bool rw_should_lower(rw_matcher *matcher, const rw_node *node) {
     if (!job->passes[RW_PASS_LOWER] || !op->declaration->rules ||
         !op->declaration->rules->meaning || (op->kernel && job->native))
         return false;
+    if (op->runs_anywhere && !job->native)
+        return false;
     if (op->is_user_op)
         return job->native && job->options.lowers_user_ops;
     if (!job->native && (job->module->flavor == RW_ONNX || !(op->traits & RW_RESTRICTED) ||
@@ -45,8 +47,13 @@ bool rw_may_build(rw_matcher *matcher, const rw_node *node) {
         return true;
     if ((!job->native || op->is_user_op) && rw_schema_breach(&matcher->scope, node))
         return false;
+    // Once saved, the node would be the user's op.
+    if (op->is_replaced && rw_module_op(job->module, op->dialect, op->name) != op)
+        return false;
     if (!matcher->choice)
         return job->native || is_permitted(matcher, node) || rw_should_lower(matcher, node);
+    if (op->runs_anywhere && matcher->choice->is_users)
+        return !rw_should_lower(matcher, node);
     if (op->is_user_op)
         return is_permitted(matcher, node) && !rw_should_lower(matcher, node);
     return is_permitted(matcher, node) && !(op->name[0] == '_' && is_off_cpu(job, matcher->device));
@@ -68,6 +75,8 @@ const char *rw_describe_node(rw_scope *scope, const rw_node *node) {
             text = rw_format(
                 scope->scratch, "%s, %s = %s", text, attr->name,
                 rw_term_text(scope, rw_attribute(scope, rw_value_term(node->outputs), attr->name)));
+    if (node->op->is_replaced)
+        return rw_format(scope->scratch, "%s: your rules declare another op of that name", text);
     const char *breach = rw_schema_breach(scope, node);
     return breach ? rw_format(scope->scratch, "%s: %s", text, breach) : text;
 }

@@ -31,9 +31,10 @@ static const rw_op *find_op(const rw_scope *scope, const rw_op_name *name) {
     const rw_module *module =
         scope->expanded ? scope->expanded->graph->module : scope->graph->module;
     const rw_op *twin = scope->builds_twins && name->twin ? find_op(scope, name->twin) : NULL;
+    int version = rw_module_opset(module, name->dialect);
     return twin ? twin
-                : rw_context_find_op(module->context, name->dialect, name->name,
-                                     rw_module_opset(module, name->dialect));
+                : rw_context_op_with_key(module->context, name->key,
+                                         (rw_versions){version, version});
 }
 
 // ---- Attributes

@@ -122,7 +122,7 @@ static bool tensors_equal(rw_scope *scope, rw_term a, rw_term b) {
 
 static bool names_op(const rw_op_name *a, const rw_op_name *b) {
     for (; a; a = a->twin)
-        if (!strcmp(a->name, b->name) && !strcmp(a->dialect, b->dialect))
+        if (a->key == b->key && !strcmp(a->name, b->name) && !strcmp(a->dialect, b->dialect))
             return true;
     return false;
 }

@@ -139,7 +139,8 @@ static rw_term as_shape(rw_scope *scope, rw_term term) {
 
 static rw_term op_of(rw_scope *scope, const rw_value *value) {
     rw_op_name *name = RW_NEW(scope->scratch, rw_op_name, 1);
-    *name = (rw_op_name){.dialect = value->node->op->dialect, .name = value->node->op->name};
+    const rw_op *op = value->node->op;
+    *name = (rw_op_name){op->dialect, op->name, .key = op->key};
     return rw_op_term(name);
 }
 

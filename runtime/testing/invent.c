@@ -39,8 +39,8 @@ typedef struct invention {
          (part) && (part) < (form)->parts + (form)->part_count; (part)++)
 
 static const rw_op *find_op(const rw_tester *tester, const rw_op_name *name) {
-    return rw_context_find_op(tester->context, name->dialect, name->name,
-                              strcmp(name->dialect, RW_ONNX_DIALECT) ? 0 : RW_TESTED_OPSET);
+    int version = strcmp(name->dialect, RW_ONNX_DIALECT) ? 0 : RW_TESTED_OPSET;
+    return rw_context_op_with_key(tester->context, name->key, (rw_versions){version, version});
 }
 
 // Forms can share parts, so each is visited once.

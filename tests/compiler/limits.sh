@@ -53,3 +53,20 @@ builds 'odd "name\.rw'
 mv rw_rules.c first.c
 builds 'odd "name\.rw'
 cmp first.c rw_rules.c
+
+# The C is named after the rule file's words, whatever those clash with.
+cat >words.rw <<'END'
+extern fn rule_a(rule_a: int, s: int, class: int) -> bool
+extern fn fn_twice(a0: int) -> bool
+fn twice(m, frame, fn_twice, size_t, linux, _) = m + frame + fn_twice + size_t + linux + _
+fn result(result) = if result > 0 then result(result - 1) else 0
+fn op(x) = x
+rule a: Neg(root) if rule_a(1, 2, 3) and fn_twice(twice(1, 2, 3, 4, 5, 6)) -> Abs(root)
+rule a_checks: Exp(OP_Neg) let new_Abs = op(OP_Neg) let __ = result(2) -> Abs(Sub(new_Abs, __))
+rule table: Log(Sub(_x, x)) -> Abs(x)
+op a.b_c(x)
+op a_b.c(x)
+a.b_c(x) -> a_b.c(x)
+END
+builds words.rw
+grep -q 'rw_term new_Abs = rw_build(s, OP(op_Abs), 1, (rw_term\[\]){m->root}' rw_rules.c

@@ -1,4 +1,5 @@
-compiler_scripts = tests/compiler/diagnostics.sh tests/compiler/features.sh tests/compiler/limits.sh
+compiler_scripts = tests/compiler/diagnostics.sh tests/compiler/features.sh tests/compiler/limits.sh \
+	tests/compiler/globals.sh tests/compiler/namesakes.sh
 TESTS += $(compiler_scripts)
 EXTRA_DIST += $(compiler_scripts) tests/compiler/diagnostics tests/compiler/features
 
@@ -22,3 +23,11 @@ CLEANFILES += tests/compiler/random_rules.rw tests/compiler/random_rules.c \
 tests/compiler/random_rules.c: tests/compiler/write_rules$(EXEEXT) $(RWC)
 	$(AM_V_GEN)tests/compiler/write_rules >tests/compiler/random_rules.rw \
 	&& $(RWC) -o $@ tests/compiler/random_rules.rw
+
+# GLib's pools of small blocks would hide them from LeakSanitizer.
+AM_TESTS_ENVIRONMENT += export G_SLICE=always-malloc;
+check_PROGRAMS += tests/compiler_test
+TESTS += tests/compiler_test
+tests_compiler_test_SOURCES = tests/compiler/library_test.c
+tests_compiler_test_LDADD = compiler/libcompiler.la $(test_libraries)
+tests_compiler_test_LDFLAGS = $(test_link_flags) -fsanitize=leak

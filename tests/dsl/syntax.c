@@ -2,6 +2,7 @@
 #include "dsl/format.h"
 #include "dsl/lexer.h"
 #include "dsl/parser.h"
+#include "dsl/render.h"
 #include "tests/support/main.h"
 
 #include <glob.h>
@@ -17,10 +18,9 @@ static char *read_file(const char *path) {
 
 static char *formatted(const char *text) {
     g_autoptr(diagnostics) report = diagnostics_new();
-    source *file = source_from_text("test.rw", text, strlen(text));
+    g_autoptr(source) file = source_from_text("test.rw", text, strlen(text), NULL);
     GString *result = format_source(file, report);
-    source_free(file);
-    ck_assert_msg(result, "%.1000s", report->text->str);
+    ck_assert_msg(result, "%.1000s", render_diagnostics(report));
     return g_string_free(result, false);
 }
 
@@ -55,10 +55,10 @@ END_TEST
 
 // The tokens as the parser understood them, and the comments, with no space.
 static char *content_of(const char *text) {
-    source *file = source_from_text("test.rw", text, strlen(text));
+    g_autoptr(source) file = source_from_text("test.rw", text, strlen(text), NULL);
     g_autoptr(GArray) tokens = lex(file);
     g_autoptr(diagnostics) report = diagnostics_new();
-    ck_assert_msg(mark_tokens(tokens, report), "%.1000s", report->text->str);
+    ck_assert_msg(mark_tokens(tokens, report), "%.1000s", render_diagnostics(report));
     GString *content = g_string_new(NULL);
     for (guint i = 0; i < tokens->len; i++) {
         const token *word = &g_array_index(tokens, token, i);
@@ -68,7 +68,6 @@ static char *content_of(const char *text) {
                 g_string_append_c(content, file->text[at]);
         g_string_append_printf(content, "<%d%s>", word->kind, word->starts_item ? " item" : "");
     }
-    source_free(file);
     return g_string_free(content, false);
 }
 
@@ -76,7 +75,7 @@ static char *content_of(const char *text) {
 static char *scrambled(const char *text, GRand *random) {
     static const char *const gaps[] = {" ", " ",   " ",   " ",
                                        " ", "   ", "\n ", " # é\n\n\n # why\n\t"};
-    source *file = source_from_text("test.rw", text, strlen(text));
+    g_autoptr(source) file = source_from_text("test.rw", text, strlen(text), NULL);
     g_autoptr(GArray) tokens = lex(file);
     GString *result = g_string_new(NULL);
     int kinds = g_rand_int_range(random, 1, G_N_ELEMENTS(gaps) + 1);
@@ -88,7 +87,6 @@ static char *scrambled(const char *text, GRand *random) {
             g_string_append(result, gaps[g_rand_int_range(random, 0, kinds)]);
         g_string_append_len(result, token_start(word), word->place.length);
     }
-    source_free(file);
     return g_string_free(result, false);
 }
 
@@ -129,7 +127,8 @@ static diagnostics *parse_nested(const char *const *parts, int depth, guint *ite
             g_string_append(text, parts[part]);
     g_string_append(text, "\nlet next = 1\n");
     diagnostics *report = diagnostics_new();
-    g_autoptr(ast_file) file = parse(source_from_text("test.rw", text->str, text->len), report);
+    g_autoptr(ast_file) file =
+        parse(source_from_text("test.rw", text->str, text->len, NULL), report);
     *items = file->items->len;
     return report;
 }
@@ -137,13 +136,14 @@ static diagnostics *parse_nested(const char *const *parts, int depth, guint *ite
 START_TEST(nesting_has_a_limit) {
     guint items;
     g_autoptr(diagnostics) within = parse_nested(nestings[_i], MAX_NESTING - 1, &items);
-    ck_assert_str_eq(within->text->str, "");
+    ck_assert_uint_eq(within->records->len, 0);
     ck_assert_uint_eq(items, 2);
     for (int depth = MAX_NESTING + 1; depth < 200000; depth *= 20) {
         g_autoptr(diagnostics) beyond = parse_nested(nestings[_i], depth, &items);
         ck_assert_int_eq(beyond->error_count, 1);
-        ck_assert_ptr_nonnull(strstr(beyond->text->str, "deeper than the limit of 200"));
-        ck_assert_uint_lt(beyond->text->len, 1000);
+        g_autofree char *said = render_diagnostics(beyond);
+        ck_assert_ptr_nonnull(strstr(said, "deeper than the limit of 200"));
+        ck_assert_uint_lt(strlen(said), 1000);
         ck_assert_uint_eq(items, 1);
     }
 }

@@ -7,6 +7,10 @@
 
 RW_BEGIN_DECLARATIONS
 
+// Of the interface between generated code and librwc: this header, form.h, op.h and terms.h. It
+// grows with each release that changes what a compiled rule set holds or calls. 0.1.0 had none.
+#define RW_RULES_VERSION 2
+
 typedef enum rw_phase { RW_LOWER, RW_SIMPLIFY, RW_FUSE, RW_LATE, RW_PHASE_COUNT } rw_phase;
 
 typedef enum rw_check_kind {
@@ -90,13 +94,21 @@ typedef struct rw_permission {
     rw_node_function *condition;     // NULL if it always holds.
 } rw_permission;
 
+// One of the prelude's ops, which the rule files declare too, and in no way differently.
+typedef struct rw_description {
+    const rw_op_name *op;
+    bool runs_anywhere; // They name no targets for it, so their rules may build it for any.
+} rw_description;
+
 struct rw_rule_set {
+    uintptr_t version; // RW_RULES_VERSION. It always comes first, where 0.1.0 had a pointer.
     const char *name;
     const rw_op_declaration *ops; // Those of imported files too, which another set may repeat.
+    const rw_description *descriptions;
     const rw_target *targets;
     const rw_permission *permissions;
     const rw_rule *rules; // In the order in which to try them.
-    int op_count, target_count, permission_count, rule_count;
+    int op_count, description_count, target_count, permission_count, rule_count;
     // The decision tree. Calls rw_propose, in no order, for each rule that the ops at and below
     // `root` leave possible. NULL if there are no rules.
     void (*select)(rw_scope *scope, rw_term root);

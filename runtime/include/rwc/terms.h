@@ -36,6 +36,7 @@ typedef enum rw_term_kind {
 typedef struct rw_op_name {
     const char *dialect, *name;
     const struct rw_op_name *twin;
+    uint64_t key; // As in its declaration. It tells a user's op from the prelude's of that name.
 } rw_op_name;
 
 typedef struct rw_term {
@@ -226,6 +227,7 @@ struct rw_op_rules {
     // Builds the node's meaning, and gives a value or a list of values. The list may be shorter
     // than the node's outputs, if the rest have no meaning.
     rw_node_function *meaning;
+    uint64_t digest; // Of the meaning as it was written.
 };
 
 // A test that a node of the op must pass, in these versions of its dialect.

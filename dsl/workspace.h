@@ -1,0 +1,20 @@
+// Where the files of a compilation come from: the prelude, memory and the disk.
+#pragma once
+
+#include "dsl/parser.h"
+
+typedef struct workspace workspace;
+
+// Parses the prelude, once for all compilations. An import that is not beside its importer is
+// looked for in `stock_folder`.
+workspace *workspace_new(const char *stock_folder);
+void workspace_free(workspace *space);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(workspace, workspace_free)
+
+// A copy of the text stands in for the file at `path`, which need not exist, also where that file
+// is imported. With NULL the disk counts again.
+void workspace_set_text(workspace *space, const char *path, const char *text, size_t length);
+
+// The ast_files of the prelude and of `paths`, which ends with NULL. Each file stands once, after
+// those that it imports. They last as long as the array, whatever becomes of the workspace.
+GPtrArray *workspace_load(const workspace *space, const char *const *paths, diagnostics *report);
