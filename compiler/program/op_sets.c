@@ -8,7 +8,8 @@ const char *const engine_traits[] = {
     "commutative", "elementwise", "stateful",      "costly",       "control_flow",     "loop_back",
     "channelwise", "pools",       "reduces",       "concatenates", "rearranges",       "depthwise",
     "contracts",   "random",      "discontinuous", "samples",      "overlooks_digits", "singular",
-    "hides_sign",  "adds",        "multiplies",    "never_rounds", "rounds_once",      NULL,
+    "hides_sign",  "adds",        "multiplies",    "never_rounds", "rounds_once",      "forwards",
+    "originates",  "switches",    "merges",        "enters_frame", "exits_frame",      NULL,
 };
 
 static unsigned engine_trait_bit(const char *name) {

@@ -1,6 +1,7 @@
 // Rewriting a module. Each graph goes through rounds until one changes nothing. A round starts from
 // the nodes alone, with nothing remembered, so the last one is what a new run on the saved file
 // would do.
+#include "graph/op_ids.h"
 #include "rewrite/inline.h"
 #include "rewrite/match.h"
 
@@ -178,7 +179,7 @@ static size_t count_nodes(rw_job *job) {
 static void assume_feeds(rw_graph *graph) {
     RW_EACH_NODE (node, graph)
         if (node->output_count == 1 && (node->op == graph->module->context->placeholder ||
-                                        rw_op_is(node->op, "PlaceholderWithDefault")))
+                                        node->op->key == RW_OP_PlaceholderWithDefault))
             rw_graph_add_parameter(graph, node->outputs);
 }
 

@@ -1,5 +1,7 @@
 #include "rewrite/functions.h"
 
+#include "graph/op_ids.h"
+
 #include <string.h>
 
 static bool is_named(const void *item, const void *name) {
@@ -27,7 +29,7 @@ static rw_function *direct_callee(const rw_library *library, const rw_node *node
 }
 
 rw_function *rw_callee(const rw_library *library, const rw_node *node) {
-    if (!rw_op_is(node->op, "PartitionedCall") && !rw_op_is(node->op, "StatefulPartitionedCall"))
+    if (node->op->key != RW_OP_PartitionedCall && node->op->key != RW_OP_StatefulPartitionedCall)
         return direct_callee(library, node);
     const rw_attr *f = rw_find_attr(node->attrs, node->attr_count, "f");
     return f && f->kind == RW_ATTR_FUNC && !f->is_list ? find(library, f->func->name) : NULL;

@@ -1,43 +1,23 @@
 #include "rewrite/roles.h"
 
+#include "graph/op_ids.h"
+
 #include <string.h>
 
-// By name, since the variants on references are not declared.
-static const struct {
-    const char *name;
-    rw_role role;
-} tensorflow_roles[] = {
-    {"Const", RW_ROLE_CONSTANT},
-    {"Identity", RW_ROLE_IDENTITY},
-    {"IdentityN", RW_ROLE_IDENTITY},
-    {"Placeholder", RW_ROLE_SOURCE},
-    {"PlaceholderV2", RW_ROLE_SOURCE},
-    {"VarHandleOp", RW_ROLE_SOURCE},
-    {"PlaceholderWithDefault", RW_ROLE_IDENTITY},
-    {"StopGradient", RW_ROLE_IDENTITY},
-    {"PreventGradient", RW_ROLE_IDENTITY},
-    {"NoOp", RW_ROLE_PURE},
-    {"Switch", RW_ROLE_SWITCH},
-    {"RefSwitch", RW_ROLE_SWITCH},
-    {"_SwitchN", RW_ROLE_SWITCH},
-    {"Merge", RW_ROLE_MERGE},
-    {"RefMerge", RW_ROLE_MERGE},
-    {"Enter", RW_ROLE_ENTER},
-    {"RefEnter", RW_ROLE_ENTER},
-    {"Exit", RW_ROLE_EXIT},
-    {"RefExit", RW_ROLE_EXIT},
-    {"NextIteration", RW_ROLE_LOOP},
-    {"RefNextIteration", RW_ROLE_LOOP},
-    {"LoopCond", RW_ROLE_LOOP},
-    {"ControlTrigger", RW_ROLE_MERGE},
-};
-
 rw_role rw_op_role(const rw_op *op) {
-    for (size_t i = 0; i < RW_COUNT(tensorflow_roles); i++)
-        if (rw_op_is(op, tensorflow_roles[i].name))
-            return tensorflow_roles[i].role;
-    if (!strcmp(op->name, "Identity") && !strcmp(op->dialect, RW_ONNX_DIALECT))
-        return RW_ROLE_IDENTITY;
+    static const struct {
+        uint32_t trait;
+        rw_role role;
+    } structural[] = {
+        {RW_FORWARDS, RW_ROLE_IDENTITY},  {RW_ORIGINATES, RW_ROLE_SOURCE},
+        {RW_SWITCHES, RW_ROLE_SWITCH},    {RW_MERGES, RW_ROLE_MERGE},
+        {RW_ENTERS_FRAME, RW_ROLE_ENTER}, {RW_EXITS_FRAME, RW_ROLE_EXIT},
+    };
+    if (op->key == RW_OP_Const)
+        return RW_ROLE_CONSTANT;
+    for (size_t i = 0; i < RW_COUNT(structural) && !op->is_user_op; i++)
+        if (op->traits & structural[i].trait)
+            return structural[i].role;
     if (op->traits & RW_CONTROL_FLOW)
         return RW_ROLE_LOOP;
     return op->traits & RW_STATEFUL ? RW_ROLE_EFFECT : RW_ROLE_PURE;

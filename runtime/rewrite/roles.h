@@ -1,4 +1,4 @@
-// What the passes must know of an op beyond its traits.
+// What an op's traits, and a node's attributes, mean to the passes.
 #pragma once
 
 #include "graph/graph.h"

@@ -1,4 +1,5 @@
 // The meaning, on 16-bit floats, of an op that rounds once: the same op on float32 between casts.
+#include "graph/op_ids.h"
 #include "terms/term.h"
 
 #include <string.h>
@@ -16,7 +17,7 @@ bool rw_needs_widening(const rw_node *node, rw_term operands) {
 }
 
 static rw_term cast(rw_scope *scope, rw_term value, rw_dtype dtype) {
-    static const rw_op_name name = {RW_TF_DIALECT, "Cast", NULL};
+    static const rw_op_name name = {RW_TF_DIALECT, "Cast", NULL, RW_OP_Cast};
     return rw_build(scope, rw_op_term(&name), 1, &value, 1,
                     &(rw_setting){"DstT", rw_dtype_term(dtype)});
 }

@@ -114,7 +114,8 @@ const char *rewrite_whole(const char *path, const char *name) {
 
 const rw_tensor *constant_named(const rw_graph *graph, const char *name) {
     const rw_node *node = rw_graph_find_node(graph, name);
-    ck_assert_msg(node && rw_op_is(node->op, "Const"), "`%s` is no constant", name);
+    ck_assert_msg(node && node->op == node->graph->module->context->constant, "`%s` is no constant",
+                  name);
     return rw_node_tensor(node, "value");
 }
 

@@ -61,7 +61,14 @@ enum {
     RW_MULTIPLIES = 1 << 21,
     RW_NEVER_ROUNDS = 1 << 22,
     RW_ROUNDS_ONCE = 1 << 23, // On 16-bit floats, its meaning is worked out in float32.
-    RW_RESTRICTED = 1 << 30,  // It runs only on the targets that permit it.
+    // Its part in the graph's structure, which counts only for the prelude's ops.
+    RW_FORWARDS = 1 << 24,
+    RW_ORIGINATES = 1 << 25,
+    RW_SWITCHES = 1 << 26,
+    RW_MERGES = 1 << 27,
+    RW_ENTERS_FRAME = 1 << 28,
+    RW_EXITS_FRAME = 1 << 29,
+    RW_RESTRICTED = 1 << 30, // It runs only on the targets that permit it.
 };
 
 typedef struct rw_op_declaration {
