@@ -19,6 +19,12 @@ static bool complete(rw_node *node, rw_error *error) {
     return true;
 }
 
+static bool notices(rw_scope *scope, const rw_value *value, bool last_digit) {
+    const rw_matcher *matcher = scope->driver;
+    return rw_what_matters(&matcher->rewriter->sensitivities, value) &
+           (last_digit ? RW_DIGIT_MATTERS : RW_SIGN_MATTERS);
+}
+
 void rw_start_matching(rw_rewriter *rewriter) {
     const rw_job *job = rewriter->job;
     rw_matcher *matcher = rewriter->matcher = RW_NEW(rewriter->arena, rw_matcher, 1);
@@ -28,7 +34,8 @@ void rw_start_matching(rw_rewriter *rewriter) {
                                 .complete = complete,
                                 .targets = job->selection->targets,
                                 .builds_twins = job->module->flavor == RW_ONNX && !job->native,
-                                .driver = matcher};
+                                .driver = matcher,
+                                .notices = notices};
 }
 
 // Keeps the list in order, and without repeats.

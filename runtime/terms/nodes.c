@@ -183,6 +183,19 @@ RW_FUNCTION(sole, rw_term value) {
     return rw_bool_term(!value.value->result_count && rw_fn_readers(scope, value).integer == 1);
 }
 
+static rw_term is_noticed(rw_scope *scope, rw_term value, bool last_digit) {
+    return scope->notices ? rw_bool_term(scope->notices(scope, value.value, last_digit))
+                          : rw_undecided("only a rule can ask what later nodes notice");
+}
+
+RW_FUNCTION(is_rounded, rw_term value) {
+    return is_noticed(scope, value, true);
+}
+
+RW_FUNCTION(shows_sign_of_zero, rw_term value) {
+    return is_noticed(scope, value, false);
+}
+
 static int compare_places(const void *left, const void *right) {
     const rw_node *a = ((const rw_term *)left)->value->node;
     const rw_node *b = ((const rw_term *)right)->value->node;

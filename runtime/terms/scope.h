@@ -25,6 +25,9 @@ typedef struct rw_note {
 // Gives a new node its derived attributes and its facts.
 typedef bool rw_completer(rw_node *node, rw_error *error);
 
+// Whether later nodes would notice a change to the last digit, or else to the sign of a zero.
+typedef bool rw_noticer(rw_scope *scope, const rw_value *value, bool last_digit);
+
 // Fill in the first group of fields, and leave the rest zero.
 struct rw_scope {
     rw_graph *graph;   // Where nodes are built.
@@ -33,6 +36,7 @@ struct rw_scope {
     const char *const *targets; // The target, then its ancestors, then NULL. May be NULL.
     bool builds_twins;          // A TensorFlow op is built as its ONNX twin.
     void *driver;
+    rw_noticer *notices; // NULL but in the rewriter.
 
     RW_ARRAY(rw_note) trail;    // A block of `scratch`, so rewinding that arena keeps it.
     const rw_node *first_built; // Since the last reset, or NULL.

@@ -2,6 +2,7 @@
 #include "terms/term.h"
 
 #include <math.h>
+#include <string.h>
 
 RW_FUNCTION(shape, rw_term value) {
     return rw_shape_term(value.value->facts.shape);
@@ -113,9 +114,26 @@ RW_FUNCTION(all_finite, rw_term value) {
     return rw_bool_term(true);
 }
 
+// Guards ask this of whole weights, which are too many to make a term of each.
+static float extreme_float(const char *data, int64_t count, bool largest) {
+    float sign = largest ? 1 : -1, best = -INFINITY;
+    for (int64_t i = 0; i < count; i++) {
+        float element; // A mapped file's tensors may be unaligned.
+        memcpy(&element, data + i * (int64_t)sizeof element, sizeof element);
+        if (sign * element <= best)
+            continue;
+        if (isnan(element))
+            return NAN;
+        best = sign * element;
+    }
+    return sign * best;
+}
+
 // A NaN wins.
 static rw_term extreme_element(rw_scope *scope, rw_term value, bool largest) {
     element_source source = elements_of(scope, value);
+    if (source.tensor && source.tensor->dtype == RW_F32 && source.count)
+        return rw_stored_float(extreme_float(source.tensor->data, source.count, largest), RW_F32);
     rw_term best = element_at(scope, &source, 0);
     for (int64_t i = 1; i < source.count && !is_nan(best); i++) {
         rw_term next = element_at(scope, &source, i);

@@ -3,7 +3,9 @@
 #include "tests/rewrite/listing.h"
 #include "tests/rewrite/suite.h"
 
-enum { LINKS = 60000 };
+#include <glib.h>
+
+enum { LINKS = 60000, ONNX_LINKS = 3000 };
 
 static rw_value *add(rw_graph *graph, const char *op, rw_value *first, rw_value *second) {
     rw_node *node = rw_graph_add_node(graph, NULL, op, (rw_value *[]){first, second},
@@ -159,7 +161,43 @@ START_TEST(merging_maps_leaves_little_behind) {
 }
 END_TEST
 
+// `@2` stands for the number of the link, and `@1` for that of the one before.
+static const struct {
+    const char *link;
+    size_t nodes_left;
+} onnx_chains[] = {
+    {"r@2 = Tanh(r@1)\nv@2 = Concat(v@1, r@2) axis=0\n", ONNX_LINKS + ONNX_LINKS / 100},
+    {"v@2 = Transpose(v@1)\n", 4},
+    {"v@2 = Mul(v@1, c)\n", 5},
+    {"r@2 = Tanh(r@1)\ns@2 = Shape(r@2)\nv@2 = Expand(v@1, s@2)\n", ONNX_LINKS + 4},
+};
+
+START_TEST(onnx_chain_stays_narrow) {
+    g_autoptr(GString) listing =
+        g_string_new("opset 17\nv0 = f32[?,4]\nr0 = f32[?,4]\nc = f32[]:1.001\n");
+    for (int i = 1; i <= ONNX_LINKS; i++)
+        for (const char *c = onnx_chains[_i].link; *c; c++)
+            if (*c == '@')
+                g_string_append_printf(listing, "%d", *++c == '2' ? i : i - 1);
+            else
+                g_string_append_c(listing, *c);
+    g_string_append_printf(listing, "fetch v%d", ONNX_LINKS);
+    rw_context *context = rw_context_create(NULL);
+    rw_graph *graph = parse_listing(context, listing->str);
+    rw_error error;
+    const rw_report *report = rw_graph_rewrite(graph, &(rw_rewrite_options){0}, &error);
+    ck_assert_msg(report, "%s", error.message);
+    ck_assert_uint_le(report->nodes_after, onnx_chains[_i].nodes_left);
+    RW_EACH_NODE (node, graph)
+        if (node->input_count > 256)
+            ck_abort_msg("a node grew to %d operands", node->input_count);
+    rw_graph_free(graph);
+    rw_context_free(context);
+}
+END_TEST
+
 void add_large_graphs(TCase *tests) {
     tcase_add_test(tests, merging_maps_leaves_little_behind);
+    tcase_add_loop_test(tests, onnx_chain_stays_narrow, 0, RW_COUNT(onnx_chains));
     tcase_add_loop_test(tests, large_graph_shrinks, 0, RW_COUNT(shapes));
 }
