@@ -48,7 +48,9 @@ static bool saves_whole(const graph_source *source) {
 
 rw_graph *load_graph(const rw_context *context, const char *path, const graph_source *source) {
     rw_error error;
-    rw_load_options options = {source->signature, source->maps_weights, saves_whole(source)};
+    rw_load_options options = {.signature = source->signature,
+                               .maps_weights = source->maps_weights,
+                               .whole = saves_whole(source)};
     rw_graph *graph = rw_graph_load(context, path, &options, &error);
     if (!graph)
         fail(&error);

@@ -45,8 +45,9 @@ const char *rw_path_inside(rw_arena *arena, const char *model, const char *relat
     const char *real =
         escapes ? NULL : rw_path_real(arena, rw_format(arena, "%s/%s", folder, relative));
     // A model that is itself a link, as in a download cache, has two folders.
-    if (!real || (!is_below(real, folder) &&
-                  !is_below(real, rw_path_folder(arena, rw_path_real(arena, model)))))
+    const char *other_folder =
+        real && *rw_path_name(model) ? rw_path_folder(arena, rw_path_real(arena, model)) : folder;
+    if (!real || (!is_below(real, folder) && !is_below(real, other_folder)))
         rw_unwind(arena, RW_INVALID, "it is outside the model's folder");
     struct stat status;
     if (stat(real, &status) || !S_ISREG(status.st_mode))

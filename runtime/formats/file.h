@@ -23,7 +23,7 @@ const char *rw_path_name(const char *path);
 const char *rw_path_real(rw_arena *arena, const char *path); // With all links followed.
 
 // The real path of a regular file that `model` names relative to its folder. Unwinds if that, with
-// all links followed, is outside the folder.
+// all links followed, is outside the folder. A `model` that ends in a slash is the folder itself.
 const char *rw_path_inside(rw_arena *arena, const char *model, const char *relative);
 
 // Unwinds with RW_SYSTEM and the text of errno.

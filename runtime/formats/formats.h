@@ -1,4 +1,5 @@
 // The formats of graphs. Each reads into `decoder->module`, or writes all of `path`, or unwinds.
+// A NULL path means memory: the bytes come from `decoder->file`, or stay in the encoder.
 #pragma once
 
 #include "formats/protobuf/encoder.h"
@@ -18,5 +19,6 @@ bool rw_looks_like_text(rw_bytes bytes);
 // Makes the file the decoder's, and adds to the allowance for it. Rejects an empty one.
 void rw_decoder_open(rw_decoder *decoder, const char *path);
 
-// Writes what is left of a message to the output, unless it is too long to be read again.
+// Writes what is left of a message to the output, if there is one. Refuses a message that is too
+// long to be read again.
 void rw_encoder_finish(rw_encoder *encoder);

@@ -2,6 +2,7 @@ check_PROGRAMS += tests/formats_test
 TESTS += tests/formats_test
 tests_formats_test_SOURCES = \
 	tests/formats/suite.h tests/formats/suite.c \
+	tests/formats/bytes.c \
 	tests/formats/graphdef.c \
 	tests/formats/no_memory.c \
 	tests/formats/npy.c \

@@ -256,6 +256,30 @@ START_TEST(weights_go_outside_only_if_they_must) {
 }
 END_TEST
 
+START_TEST(a_model_in_memory_needs_the_folder_of_its_data) {
+    write_external_data();
+    rw_bytes model = read_file(write_external_model("data", "2000"));
+    rw_error error;
+    ck_assert(!rw_graph_load_bytes(context, model.data, model.size, RW_ANY_FORMAT, NULL, &error));
+    ck_assert(strstr(error.message, "its data is in the file data, and a model in memory has no"));
+    rw_load_options options = {.data_folder = scratch_path("model")};
+    rw_graph *graph =
+        rw_graph_load_bytes(context, model.data, model.size, RW_ANY_FORMAT, &options, &error);
+    ck_assert_int_eq(rw_tensor_integer(constant_named(graph, "w"), 1998), 99);
+    rw_encoder encoder = {.arena = graph->arena};
+    ck_assert(
+        !RW_TRY(graph->arena, &error, (rw_write_onnx_within(&encoder, graph, NULL, 1000), true)));
+    ck_assert(strstr(error.message, "save it to a file"));
+    rw_graph_free(graph);
+
+    ck_assert(!symlink("../model-secret", scratch_path("model/far")));
+    model = read_file(write_external_model("far", "2000"));
+    ck_assert(
+        !rw_graph_load_bytes(context, model.data, model.size, RW_ANY_FORMAT, &options, &error));
+    ck_assert(g_str_has_suffix(error.message, ": it is outside the model's folder"));
+}
+END_TEST
+
 START_TEST(a_model_and_its_weights_are_replaced_together) {
     write_external_data();
     rw_graph *graph = load(write_external_model("data", "2000"));
@@ -275,6 +299,7 @@ START_TEST(a_model_and_its_weights_are_replaced_together) {
 END_TEST
 
 void add_onnx_tests(TCase *tests) {
+    tcase_add_test(tests, a_model_in_memory_needs_the_folder_of_its_data);
     tcase_add_test(tests, models_come_back_byte_for_byte);
     tcase_add_test(tests, a_second_rewrite_changes_no_byte);
     tcase_add_test(tests, only_an_overridable_initializer_is_no_constant);

@@ -164,6 +164,7 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("formats");
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, bad_files_are_refused);
+    add_bytes_tests(tests);
     add_graphdef_tests(tests);
     add_no_memory_tests(tests);
     add_npy_tests(tests);

@@ -32,6 +32,7 @@ void assert_same_bytes(rw_bytes a, rw_bytes b);
 // Loads the file cut short at every byte, and with every byte changed.
 void assert_survives_damage(const char *name, rw_bytes bytes, const char *load_path);
 
+void add_bytes_tests(TCase *tests);
 void add_graphdef_tests(TCase *tests);
 void add_no_memory_tests(TCase *tests);
 void add_npy_tests(TCase *tests);

@@ -29,6 +29,11 @@ static size_t entry_number(rw_decoder *decoder, rw_bytes tensor, const char *key
 
 static void open_data(rw_onnx_reader *reader, const char *location) {
     rw_decoder *decoder = reader->decoder;
+    if (!reader->path)
+        RW_REJECT_FILE(decoder,
+                       "its data is in the file %s, and a model in memory has no folder; load the "
+                       "model from its path, or name the folder of its data",
+                       location);
     rw_arena_free(reader->data_arena);
     rw_arena *arena = reader->data_arena = rw_arena_child(decoder->arena);
     decoder->place.file = rw_bytes_of(location);

@@ -7,10 +7,13 @@ void rw_read_onnx(rw_decoder *decoder, const char *path, const rw_load_options *
     rw_module *module = decoder->module;
     rw_onnx_origin *origin = RW_NEW(module->arena, rw_onnx_origin, 1);
     rw_onnx_reader reader = {.decoder = decoder, .path = path};
+    if (!path && options->data_folder)
+        reader.path = rw_format(decoder->arena, "%s/", options->data_folder);
     rw_encoder kept = {.arena = module->arena};
     rw_field graph = {0};
     if (decoder->file.bytes.data[0] == '\n' && !rw_looks_like_text(decoder->file.bytes))
-        RW_REJECT_FILE(decoder, "it is no ONNX model; a GraphDef must be named .pb");
+        RW_REJECT_FILE(decoder, "it is no ONNX model%s",
+                       path ? "; a GraphDef must be named .pb" : "");
     module->origin = origin;
     origin->own_domain = rw_onnx_find_own_domain(decoder, decoder->file.bytes);
     size_t graph_offset = 0;
@@ -85,6 +88,13 @@ void rw_write_onnx_within(rw_encoder *encoder, rw_graph *graph, const char *path
                              .is_rewritten = rw_onnx_prepare(encoder->arena, graph)};
     writer.can_train = rw_onnx_can_train(graph);
     put_model(&writer, graph);
+    if (!path) {
+        if (rw_encoder_size(encoder) > largest)
+            rw_unwind(encoder->arena, RW_INVALID,
+                      "the model is past the 2 GB that a protobuf can hold; save it to a file, "
+                      "which puts its weights beside it");
+        return;
+    }
     rw_outputs *outputs = rw_outputs_new(encoder->arena);
     if (rw_encoder_size(encoder) > largest) {
         rw_encoder data;

@@ -55,7 +55,7 @@ typedef struct rw_onnx_origin {
 
 typedef struct rw_onnx_reader {
     rw_decoder *decoder;
-    const char *path;
+    const char *path; // The model's, or its folder's with a slash, or NULL.
     int64_t ir_version;
     rw_table functions, instances;
     // The file of external data that was opened last, and the paths of all that were.

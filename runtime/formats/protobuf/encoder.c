@@ -141,6 +141,19 @@ bool rw_encoder_holds(const rw_encoder *encoder, rw_bytes bytes) {
     return take_equal(&bytes, encoder->buffer.items + done, encoder->buffer.count - done);
 }
 
+void rw_encoder_copy(const rw_encoder *encoder, char *destination) {
+    size_t done = 0;
+    for (size_t i = 0; i < encoder->loans.count; i++) {
+        const rw_loan *loan = &encoder->loans.items[i];
+        if (loan->offset > done)
+            destination = mempcpy(destination, encoder->buffer.items + done, loan->offset - done);
+        destination = mempcpy(destination, loan->bytes.data, loan->bytes.size);
+        done = loan->offset;
+    }
+    if (encoder->buffer.count > done)
+        memcpy(destination, encoder->buffer.items + done, encoder->buffer.count - done);
+}
+
 static void empty(rw_encoder *encoder) {
     encoder->buffer.count = encoder->loans.count = encoder->lent_bytes = 0;
 }

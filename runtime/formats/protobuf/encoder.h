@@ -59,6 +59,9 @@ size_t rw_encoder_size(const rw_encoder *encoder);
 // Whether an encoder that has never been flushed holds just these bytes.
 bool rw_encoder_holds(const rw_encoder *encoder, rw_bytes bytes);
 
+// Copies all that such an encoder holds.
+void rw_encoder_copy(const rw_encoder *encoder, char *destination);
+
 // Both empty the encoder. What is taken lasts until the next put.
 void rw_encoder_flush(rw_encoder *encoder);
 rw_bytes rw_encoder_take(rw_encoder *encoder);

@@ -19,6 +19,8 @@ typedef struct rw_load_options {
     // need: a SavedModel's other signatures, meta graphs and files, or what an ONNX model's
     // training reads and changes. Their tensors count among its inputs and outputs.
     bool whole;
+    // For an ONNX model in memory: the folder of its external data. NULL refuses such data.
+    const char *data_folder;
 } rw_load_options;
 
 // The extension gives the format: .pb, .pbtxt or .onnx; a folder is a SavedModel. `options` may be
@@ -30,7 +32,28 @@ RW_API rw_graph *rw_graph_load(const rw_context *context, const char *path,
 // refuses to replace a SavedModel that has variables or graphs which the new one would lack.
 RW_API bool rw_graph_save(rw_graph *graph, const char *path, rw_error *error);
 
-// Writes any other file in that way, such as a drawing or a report.
+// The formats that a graph can have in memory.
+typedef enum rw_graph_format {
+    RW_ANY_FORMAT, // To load, what rw_bytes_format says; to save, the graph's own binary format.
+    RW_ONNX_FORMAT,
+    RW_GRAPHDEF_FORMAT,
+    RW_TEXT_GRAPHDEF_FORMAT,
+} rw_graph_format;
+
+// The format that the bytes start like. It does not check the rest.
+RW_API rw_graph_format rw_bytes_format(const void *data, size_t size);
+
+// The graph keeps no pointer into `data`.
+RW_API rw_graph *rw_graph_load_bytes(const rw_context *context, const void *data, size_t size,
+                                     rw_graph_format format, const rw_load_options *options,
+                                     rw_error *error);
+
+// Returns `*size` bytes and then a NUL, for free() to release. They hold all weights, those that
+// were external too, so a graph past a protobuf's 2 GB is refused: save that to an .onnx file.
+RW_API void *rw_graph_save_bytes(rw_graph *graph, rw_graph_format format, size_t *size,
+                                 rw_error *error);
+
+// Writes any other file as rw_graph_save does, such as a drawing or a report.
 RW_API bool rw_bytes_save(const void *data, size_t size, const char *path, rw_error *error);
 
 // An empty TensorFlow graph.
