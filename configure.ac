@@ -38,6 +38,10 @@ AM_CONDITIONAL([HAVE_READY_RWC], [test -n "$READY_RWC"])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
 
+AC_ARG_ENABLE([trap-checks],
+  [AS_HELP_STRING([--enable-trap-checks], [make rwgraph abort at an allocation that cannot unwind])])
+AM_CONDITIONAL([TRAP_CHECKS], [test "$enable_trap_checks" = yes])
+
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
 

@@ -26,6 +26,15 @@ script_tests = tests/layers.sh tests/cli/commands.sh tests/cli/huge.sh tests/cli
 TESTS += $(script_tests)
 EXTRA_DIST += $(script_tests) tests/cli/mishap.c
 
+# With these, a program that uses only the public headers aborts at any allocation that lacks an RW_TRY.
+trap_checks = tests/support/traps.c
+trap_check_flags = -Wl,--wrap=rw_alloc,--wrap=rw_duplicate,--wrap=rw_copy_text \
+	-Wl,--wrap=rw_block_alloc,--wrap=rw_block_grow,--wrap=rw_arena_child,--wrap=rw_arena_defer
+if TRAP_CHECKS
+rwgraph_SOURCES += $(trap_checks)
+rwgraph_LDFLAGS += $(trap_check_flags)
+endif
+
 # What --rules compiled for the tests.
 clean-local:
 	rm -rf tests/cache

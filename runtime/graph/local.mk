@@ -14,6 +14,7 @@ librwc_la_SOURCES += \
 	runtime/graph/error.h \
 	runtime/graph/facts.c \
 	runtime/graph/facts.h \
+	runtime/graph/format.c \
 	runtime/graph/gaps.c \
 	runtime/graph/gaps.h \
 	runtime/graph/graph.c \
