@@ -49,7 +49,7 @@ static bool all_zero_at(const rw_tensor *weights, int axis, int64_t position) {
 
 static bool describe(const rw_node *node, const rw_tensor *weights, contraction *found) {
     int rank = node->outputs->facts.shape->rank, last = weights->rank - 1;
-    bool is_tensorflow = !strcmp(node->op->dialect, RW_TF_DIALECT);
+    bool is_tensorflow = rw_op_is_base(node->op);
     bool is_transposed = strstr(node->op->name, "BackpropInput");
     if (weights->rank > 2 && (weights->rank != rank || strstr(node->op->name, "MatMul")))
         return false;

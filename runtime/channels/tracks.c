@@ -24,8 +24,7 @@ const rw_tensor *rw_operand_constant(const rw_node *node, int input) {
 }
 
 int rw_channel_axis(const rw_node *node, int rank) {
-    bool first = strcmp(node->op->dialect, RW_TF_DIALECT) != 0 ||
-                 !strncmp(rw_node_string(node, "data_format"), "NC", 2);
+    bool first = !rw_op_is_base(node->op) || !strncmp(rw_node_string(node, "data_format"), "NC", 2);
     return first && rank > 1 ? 1 : rank - 1;
 }
 

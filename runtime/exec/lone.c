@@ -45,7 +45,7 @@ void rw_add_lone_stages(rw_stage *plain) {
 static bool fill_graph(rw_graph *graph, const rw_plan *plan, rw_error *error) {
     const rw_node *original = plan->stage->node;
     const rw_module *source = original->graph->module;
-    graph->module->flavor = source->flavor;
+    graph->module->dialect = source->dialect;
     graph->module->opsets = source->opsets;
     rw_node *node = rw_node_clone_into(graph, original);
     rw_node_set_name(node, rw_graph_fresh_name(graph, "lone", 4));

@@ -44,7 +44,7 @@ static void release_defaults(rw_node *results) {
 // From here on nothing more can be fed, so a default that has not been overridden is for good.
 static bool close_inputs(rw_graph *graph) {
     const rw_context *context = graph->module->context;
-    if (graph->module->flavor == RW_ONNX)
+    if (!graph->module->dialect->has_control_edges)
         release_defaults(graph->results);
     RW_EACH_NODE (node, graph) {
         if (node->op == context->placeholder && node->output_count)

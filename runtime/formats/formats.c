@@ -1,5 +1,6 @@
 // Loading and saving a graph, in the format that its path names or its bytes have.
 #include "formats/formats.h"
+#include "ops/dialects.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -7,19 +8,19 @@
 
 typedef struct format {
     const char *extension;
-    rw_flavor flavor;
+    const rw_dialect *dialect;
     rw_format_reader *read;
     rw_format_writer *write;
 } format;
 
 static const format formats[] = {
-    [RW_GRAPHDEF_FORMAT] = {".pb", RW_TENSORFLOW, rw_read_graphdef, rw_write_graphdef},
-    [RW_TEXT_GRAPHDEF_FORMAT] = {".pbtxt", RW_TENSORFLOW, rw_read_text_graphdef,
+    [RW_GRAPHDEF_FORMAT] = {".pb", &rw_tensorflow, rw_read_graphdef, rw_write_graphdef},
+    [RW_TEXT_GRAPHDEF_FORMAT] = {".pbtxt", &rw_tensorflow, rw_read_text_graphdef,
                                  rw_write_text_graphdef},
-    [RW_ONNX_FORMAT] = {".onnx", RW_ONNX, rw_read_onnx, rw_write_onnx},
+    [RW_ONNX_FORMAT] = {".onnx", &rw_onnx, rw_read_onnx, rw_write_onnx},
 };
 
-static const format saved_model = {"", RW_TENSORFLOW, rw_read_saved_model, rw_write_saved_model};
+static const format saved_model = {"", &rw_tensorflow, rw_read_saved_model, rw_write_saved_model};
 
 static const format *format_of(rw_arena *arena, const char *path) {
     const char *extension = strrchr(rw_path_name(path), '.');
@@ -104,7 +105,7 @@ static bool decode(rw_decoder *decoder, rw_arena *arena, const rw_context *conte
                    const rw_load_options *options) {
     decoder->arena = rw_arena_child(arena);
     const format *format = format_at(decoder->arena, where);
-    decoder->module = rw_module_create(arena, context, format->flavor)->module;
+    decoder->module = rw_module_create(arena, context, format->dialect)->module;
     format->read(decoder, where.path, options ? options : &(rw_load_options){0});
     rw_arena_free(decoder->arena);
     return true;
@@ -140,10 +141,10 @@ rw_graph *rw_graph_load_bytes(const rw_context *context, const void *data, size_
 static bool encode(rw_encoder *encoder, rw_graph *graph, location where) {
     encoder->arena = rw_arena_child(graph->arena);
     const format *format = format_at(encoder->arena, where);
-    if (format->flavor != graph->module->flavor)
+    if (format->dialect != graph->module->dialect)
         rw_unwind(encoder->arena, RW_INVALID, "%s",
-                  format->flavor == RW_ONNX ? "a TensorFlow graph cannot be saved as ONNX"
-                                            : "an ONNX model can only be saved as .onnx");
+                  format->dialect == &rw_onnx ? "a TensorFlow graph cannot be saved as ONNX"
+                                              : "an ONNX model can only be saved as .onnx");
     format->write(encoder, graph, where.path);
     return true;
 }
@@ -172,7 +173,7 @@ static char *copy_out(const rw_encoder *encoder, size_t *size) {
 
 void *rw_graph_save_bytes(rw_graph *graph, rw_graph_format format, size_t *size, rw_error *error) {
     if (format == RW_ANY_FORMAT)
-        format = graph->module->flavor == RW_ONNX ? RW_ONNX_FORMAT : RW_GRAPHDEF_FORMAT;
+        format = graph->module->dialect == &rw_onnx ? RW_ONNX_FORMAT : RW_GRAPHDEF_FORMAT;
     rw_encoder encoder = {0};
     char *bytes = NULL;
     bool saved = RW_TRY(graph->arena, error,

@@ -78,7 +78,7 @@ rw_graph *rw_graph_clone_into(rw_module *module, const rw_graph *graph) {
 
 static rw_graph *copy_module(rw_arena *arena, const rw_graph *graph) {
     const rw_module *from = graph->module;
-    rw_graph *copy = rw_module_create(arena, from->context, from->flavor);
+    rw_graph *copy = rw_module_create(arena, from->context, from->dialect);
     rw_module *module = copy->module;
     module->origin = from->origin;
     module->initializer = from->initializer;

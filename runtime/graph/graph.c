@@ -54,19 +54,19 @@ rw_graph *rw_graph_new(rw_module *module, rw_arena *arena) {
     return graph;
 }
 
-rw_graph *rw_module_create(rw_arena *arena, const rw_context *context, rw_flavor flavor) {
+rw_graph *rw_module_create(rw_arena *arena, const rw_context *context, const rw_dialect *dialect) {
     rw_module *module = RW_NEW(arena, rw_module, 1);
     module->context = context;
     module->arena = arena;
     module->shapes = rw_shapes_create(arena);
-    module->flavor = flavor;
+    module->dialect = dialect;
     return module->main = rw_graph_new(module, arena);
 }
 
 rw_graph *rw_graph_create(const rw_context *context, rw_error *error) {
     rw_arena *arena = rw_arena_create(error);
     rw_graph *graph = NULL;
-    if (arena && RW_TRY(arena, error, graph = rw_module_create(arena, context, RW_TENSORFLOW)))
+    if (arena && RW_TRY(arena, error, graph = rw_module_create(arena, context, context->base)))
         return graph;
     rw_arena_free(arena);
     return NULL;

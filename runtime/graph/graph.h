@@ -59,8 +59,6 @@ struct rw_node {
     const rw_provenance *provenance;
 };
 
-typedef enum rw_flavor { RW_TENSORFLOW, RW_ONNX } rw_flavor;
-
 // The version of a dialect that a model imports.
 typedef struct rw_opset {
     const char *dialect;
@@ -78,7 +76,7 @@ typedef struct rw_module {
     const rw_context *context;
     rw_arena *arena;
     rw_shapes *shapes;
-    rw_flavor flavor;
+    const rw_dialect *dialect;
     rw_graph *main;
     RW_ARRAY(rw_graph *) functions;
     RW_ARRAY(rw_opset) opsets;
@@ -134,7 +132,7 @@ struct rw_graph {
 // ---- graph.c
 
 // The main graph of a new module, which takes over `arena`.
-rw_graph *rw_module_create(rw_arena *arena, const rw_context *context, rw_flavor flavor);
+rw_graph *rw_module_create(rw_arena *arena, const rw_context *context, const rw_dialect *dialect);
 
 // A function, a nested graph, or a scratch graph if `arena` is one that will be freed early.
 rw_graph *rw_graph_new(rw_module *module, rw_arena *arena);
@@ -153,10 +151,15 @@ int rw_module_opset(const rw_module *module, const char *dialect);
 // The op at the module's version of the dialect. An undeclared one has no `declaration`.
 const rw_op *rw_module_op(rw_module *module, const char *dialect, const char *name);
 
+// The prelude's op with this id, for TensorFlow's ops, which have no versions.
+static inline const rw_op *rw_base_op(const rw_graph *graph, uint64_t key) {
+    return rw_context_op_with_key(graph->module->context, key, (rw_versions){0});
+}
+
 // Appended, with no name, attributes or operands yet: all `input_count` start out absent.
 rw_node *rw_node_new(rw_graph *graph, const rw_op *op, int input_count, int output_count);
 
-// Const and Placeholder, which serve both flavors. They borrow `tensor` and `sizes`. A constant's
+// Const and Placeholder, which serve every dialect. They borrow `tensor` and `sizes`. A constant's
 // facts are filled in; a parameter is marked as fed.
 rw_value *rw_constant_new(rw_graph *graph, const rw_tensor *tensor);
 rw_value *rw_parameter_new(rw_graph *graph, rw_dtype dtype, const rw_sizes *sizes);

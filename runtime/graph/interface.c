@@ -43,7 +43,7 @@ static rw_value *find_port(const rw_graph *graph, const char *name, rw_error *er
     long port = has_port ? strtol(colon + 1, NULL, 10) : 0;
     // A GraphDef does not say how many outputs an undeclared op has, so the user's word stands.
     bool may_widen = found && found->node && !found->node->op->declaration &&
-                     graph->module->flavor == RW_TENSORFLOW && port < RW_MAX_OUTPUTS;
+                     !graph->module->dialect->names_values && port < RW_MAX_OUTPUTS;
     if (may_widen && port >= found->node->output_count &&
         !RW_TRY(graph->arena, error, (rw_node_widen(found->node, (int)port + 1), true)))
         return NULL;

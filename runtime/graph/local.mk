@@ -7,6 +7,7 @@ librwc_la_SOURCES += \
 	runtime/graph/compact.c \
 	runtime/graph/compact.h \
 	runtime/graph/copy.c \
+	runtime/graph/dialect.h \
 	runtime/graph/dim.c \
 	runtime/graph/dtype.c \
 	runtime/graph/edges.c \

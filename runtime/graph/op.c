@@ -122,6 +122,10 @@ bool rw_op_is(const rw_op *op, const char *name) {
            !strcmp(op->dialect, RW_TF_DIALECT) && !op->is_user_op;
 }
 
+bool rw_op_is_base(const rw_op *op) {
+    return !strcmp(op->dialect, RW_TF_DIALECT);
+}
+
 const rw_attr_declaration *rw_op_attr(const rw_op *op, const char *name) {
     for (int i = 0; op->declaration && i < op->declaration->attr_count; i++)
         if (rw_find_attr(&op->declaration->attrs[i].value, 1, name))

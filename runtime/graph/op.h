@@ -1,6 +1,7 @@
 // Ops as a graph sees them, and the context's registry of them.
 #pragma once
 
+#include "graph/dialect.h"
 #include "graph/table.h"
 
 #include <rwc/graph.h>
@@ -39,6 +40,7 @@ struct rw_context {
     RW_ARRAY(rw_op *) ops; // The first stands for the undeclared ones.
     rw_table ops_by_name, users_ops_by_name, ops_by_key;
     const rw_op *constant, *placeholder, *identity;
+    const rw_dialect *base;       // The dialect of those three, and of a graph that names no other.
     struct rw_rulebook *rulebook; // What runtime/rewrite keeps; NULL until it needs one.
 };
 
@@ -60,6 +62,9 @@ rw_op *rw_context_op_with_key(const rw_context *context, uint64_t key, rw_versio
 
 // Whether this is the TensorFlow op of that name.
 bool rw_op_is(const rw_op *op, const char *name);
+
+// Whether the op is of the base dialect, whose graph attributes are the bodies of fused nodes.
+bool rw_op_is_base(const rw_op *op);
 
 const rw_attr_declaration *rw_op_attr(const rw_op *op, const char *name);
 

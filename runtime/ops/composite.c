@@ -105,7 +105,7 @@ static rw_graph *scratch_graph(const rw_node *node, rw_shapes *shapes, rw_arena 
     *module = (rw_module){.context = model->context,
                           .arena = arena,
                           .shapes = shapes,
-                          .flavor = model->flavor,
+                          .dialect = model->dialect,
                           .functions = model->functions,
                           .opsets = model->opsets,
                           .meaning_depth = model->meaning_depth + 1};
@@ -200,7 +200,7 @@ const rw_semantics *rw_semantics_of(const rw_op *op) {
         return op->semantics;
     if (op->declaration->rules && op->declaration->rules->meaning)
         return &by_meaning;
-    if (op->semantics || strcmp(op->dialect, RW_TF_DIALECT) != 0)
+    if (op->semantics || !rw_op_is_base(op))
         return op->semantics;
     const rw_attr_declaration *body = rw_op_attr(op, "body");
     return body && body->value.kind == RW_ATTR_GRAPH ? &by_body : NULL;

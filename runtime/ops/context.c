@@ -1,5 +1,6 @@
 #include "ops/context.h"
 
+#include "ops/dialects.h"
 #include "ops/evaluate.h"
 #include "ops/families.h"
 
@@ -20,6 +21,7 @@ rw_context *rw_context_with_ops(rw_arena *arena) {
     static const rw_semantics *const families[] = {RW_FAMILIES(LIST_FAMILY)};
     static const rw_semantics *const onnx_families[] = {RW_ONNX_FAMILIES(LIST_FAMILY)};
     rw_context *context = rw_context_new(arena);
+    context->base = &rw_tensorflow;
     for (int i = 0; i < rw_prelude.op_count; i++) {
         rw_op *op = rw_context_declare(context, &rw_prelude.ops[i]);
         if (!op->last_version && !strcmp(op->dialect, RW_ONNX_DIALECT))

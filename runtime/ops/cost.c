@@ -151,7 +151,7 @@ static double count_flops(const rw_node *node) {
     if (!node->output_count || !rw_dtype_is_float(node->outputs->facts.dtype))
         return 0;
     int fused = rw_node_list(node, "fused_ops", RW_ATTR_STRING)->count;
-    for (size_t i = 0; i < RW_COUNT(counters) && !strcmp(op->dialect, RW_TF_DIALECT); i++)
+    for (size_t i = 0; i < RW_COUNT(counters) && rw_op_is_base(op); i++)
         if (is_listed(counters[i].ops, op->name))
             return counters[i].count(node) + fused * outputs(node);
     if (op->key == RW_OP_AddN)

@@ -242,7 +242,7 @@ static bool derive_types(const port_cursor *cursor, rw_attr *attr) {
 }
 
 void rw_derive_attrs(rw_node *node) {
-    if (!node->op->declaration || strcmp(node->op->dialect, RW_TF_DIALECT) != 0)
+    if (!node->op->declaration || !rw_op_is_base(node->op))
         return;
     port_cursor cursor = operand_cursor(node, node->input_count);
     while (next_port(&cursor) && port_fits(&cursor)) {

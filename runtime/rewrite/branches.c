@@ -158,9 +158,8 @@ static void resolve_if(rw_rewriter *rewriter, rw_node *node, bool truth) {
         attrs[0].name = "f";
         attrs[1].name = "Tin";
         attrs[2].name = "Tout";
-        node->op =
-            rw_module_op(rewriter->job->module, RW_TF_DIALECT,
-                         node->op->key == RW_OP_If ? "StatefulPartitionedCall" : "PartitionedCall");
+        node->op = rw_base_op(node->graph, node->op->key == RW_OP_If ? RW_OP_StatefulPartitionedCall
+                                                                     : RW_OP_PartitionedCall);
         node->attrs = rw_duplicate(node->graph->arena, attrs, RW_COUNT(attrs), sizeof *attrs);
         node->attr_count = RW_COUNT(attrs);
     }

@@ -1,4 +1,5 @@
 // Making a rewrite that has passed its checks. Nothing here can refuse.
+#include "graph/op_ids.h"
 #include "rewrite/match.h"
 
 // With more waits and new nodes than this, the waits go through one NoOp.
@@ -24,7 +25,7 @@ bool rw_needs_identity(rw_matcher *matcher, rw_swap swap) {
     rw_rewriter *rewriter = matcher->rewriter;
     const rw_node *root = swap.old->node;
     bool built = rw_is_new(matcher, swap.replacement->node);
-    if (rewriter->job->module->flavor == RW_ONNX)
+    if (rewriter->job->module->dialect->names_values)
         return swap.old->result_count && (!built || swap.replacement->name);
     if (swap.old->port == 0 && (rw_is_interface(rewriter, root) || rw_is_awaited(root)))
         return true;
@@ -65,11 +66,11 @@ static void remove_needless(rw_matcher *matcher) {
 static void succeed(rw_matcher *matcher, rw_swap *swaps, size_t count) {
     rw_rewriter *rewriter = matcher->rewriter;
     rw_node *root = swaps->old->node, *heir = rw_heir_of(matcher, swaps, count);
-    bool onnx = rewriter->job->module->flavor == RW_ONNX;
+    const rw_dialect *dialect = rewriter->job->module->dialect;
     for (rw_swap *swap = swaps; swap < swaps + count; swap++) {
-        if ((!heir || onnx) && rw_needs_identity(matcher, *swap)) {
-            rw_node *identity =
-                rw_identity_new(swap->replacement, onnx ? 0 : swap->old->facts.dtype);
+        if ((!heir || dialect->names_values) && rw_needs_identity(matcher, *swap)) {
+            rw_node *identity = rw_identity_new(
+                swap->replacement, dialect->states_dtypes ? swap->old->facts.dtype : 0);
             RW_PUSH(rewriter->arena, matcher->built, identity);
             swap->replacement = identity->outputs;
             if (swap == swaps && !heir)
@@ -84,7 +85,7 @@ static void succeed(rw_matcher *matcher, rw_swap *swaps, size_t count) {
 
 static void bundle_waits(rw_matcher *matcher) {
     rw_rewriter *rewriter = matcher->rewriter;
-    const rw_op *op = rw_module_op(rewriter->job->module, RW_TF_DIALECT, "NoOp");
+    const rw_op *op = rw_base_op(rewriter->graph, RW_OP_NoOp);
     rw_node *bundle = rw_node_new(rewriter->graph, op, 0, 0);
     for (size_t i = 0; i < matcher->waits.count; i++)
         rw_wait_for(rewriter, bundle, matcher->waits.items[i]);
@@ -153,7 +154,7 @@ static void place_built(rw_matcher *matcher, const rw_name *scope, rw_state line
         rw_node_remove_attr(node, "_output_shapes");
         rw_node_remove_attr(node, "_input_shapes");
         node->device = matcher->device;
-        if (!node->name && rewriter->job->module->flavor == RW_TENSORFLOW)
+        if (!node->name && !rewriter->job->module->dialect->names_values)
             rw_node_set_name(node, rw_name_beside(node, scope));
         rw_place(rewriter, node, matcher->first_root);
         rw_set_lineage(rewriter, node, lineage);

@@ -123,6 +123,7 @@ static void forward_readers(rw_rewriter *rewriter, rw_node *node) {
             rw_wait_like(rewriter, use->user, node);
         if (output->name && (output->result_count || !source->name) && !source->fed)
             rw_value_set_name(source, output->name);
+        rw_state_of(rewriter, source->node)->gathers |= rw_state_of(rewriter, node)->gathers;
         rw_move_readers(rewriter, output, source);
     }
 }

@@ -11,7 +11,7 @@
 enum { MOST_PASSES = 4 * RW_DEEPEST_GRAPH };
 
 static bool holds_graphs(const rw_node *node) {
-    return node->capture_count && strcmp(node->op->dialect, RW_TF_DIALECT) != 0;
+    return node->capture_count && !rw_op_is_base(node->op);
 }
 
 // The first of these that changes anything ends the round, since the rest need fresh facts.
@@ -34,7 +34,7 @@ static bool run_round(rw_rewriter *rewriter) {
     rw_job *job = rewriter->job;
     rw_graph *graph = rewriter->graph;
     size_t changes = job->changes;
-    if (job->module->flavor == RW_ONNX)
+    if (job->module->dialect->nests_graphs)
         RW_EACH_NODE (node, graph)
             if (holds_graphs(node))
                 rw_trim_captures(job, node);
@@ -43,7 +43,7 @@ static bool run_round(rw_rewriter *rewriter) {
     rw_tidy_all(rewriter);
     run_steps(rewriter);
     if (changes == job->changes && job->passes[RW_PASS_SCOPED] && graph == job->module->main &&
-        job->module->flavor == RW_TENSORFLOW)
+        job->module->dialect->has_control_edges)
         rw_allocate_in_scopes(rewriter);
     if (rewriter->colocates)
         rw_repair_colocation(rewriter);
@@ -71,7 +71,7 @@ static void pass_on_to_bodies(module_pass *pass, rw_rewriter *rewriter, const rw
     rw_functions called = {0};
     rw_list_nested(node, pass->library.arena, &nested);
     rw_list_references(&pass->library, node, &called);
-    if (nested.count && strcmp(node->op->dialect, RW_TF_DIALECT) != 0)
+    if (nested.count && !rw_op_is_base(node->op))
         rw_declare_captures(node);
     unsigned matters = nested.count || called.count
                            ? rw_what_matters_of_bodies(&rewriter->sensitivities, node)
@@ -88,7 +88,7 @@ static void pass_on_to_bodies(module_pass *pass, rw_rewriter *rewriter, const rw
 static bool rewrite_graph(module_pass *pass, task next) {
     rw_job *job = pass->job;
     rw_graph *graph = next.graph;
-    bool function = job->module->flavor == RW_TENSORFLOW && graph != job->module->main;
+    bool function = !job->module->dialect->nests_graphs && graph != job->module->main;
     rw_arena *arena = rw_arena_child(job->arena);
     rw_rewriter rewriter = {.job = job,
                             .graph = graph,

@@ -25,8 +25,8 @@ void rw_place(rw_rewriter *rewriter, rw_node *node, rw_node *neighbour) {
         node->device = neighbour->device;
     if (!node->provenance)
         node->provenance = neighbour->provenance;
-    // ONNX needs no node names, and its writer names the values that lack one.
-    if (!node->name && rewriter->job->module->flavor == RW_TENSORFLOW)
+    // A writer names the values that lack a name.
+    if (!node->name && !rewriter->job->module->dialect->names_values)
         rw_node_set_name(node, rw_name_beside(node, neighbour->name));
     rw_survey(rewriter, node);
     rw_set_lineage(rewriter, node, *rw_state_of(rewriter, neighbour));

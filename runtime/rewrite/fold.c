@@ -53,7 +53,7 @@ static double bytes_of(const rw_facts *facts) {
 // An operand that is read again counts only once, or Concat(c, c) could double without end. Those
 // that a GraphDef may hold as one value count together for no more than one of them can.
 static double operand_bytes(const rw_node *node, double *largest) {
-    bool shortens = node->graph->module->flavor == RW_TENSORFLOW && node->input_count > 1;
+    bool shortens = node->graph->module->dialect->shortens_repeats && node->input_count > 1;
     double total = 0, uniform = 0;
     for (int i = 0; i < node->input_count; i++) {
         const rw_value *value = node->inputs[i].value;
@@ -170,7 +170,7 @@ static void replace_by_constants(rw_rewriter *rewriter, rw_node *node) {
 static void compact_if_uniform(rw_rewriter *rewriter, rw_node *node) {
     const rw_tensor *tensor = node->outputs->facts.constant;
     if (!tensor || bytes_of(&node->outputs->facts) <= RW_LARGEST_EXPANDED ||
-        rewriter->job->module->flavor != RW_TENSORFLOW || rw_node_attr(node, "value")->origin ||
+        !rewriter->job->module->dialect->shortens_repeats || rw_node_attr(node, "value")->origin ||
         !rw_tensor_is_uniform(tensor))
         return;
     rw_compact *compact = rw_compact_new(node->graph, tensor, 1);
@@ -194,7 +194,7 @@ bool rw_fold(rw_rewriter *rewriter, rw_node *node) {
             return false;
     }
     // TensorFlow knows a tensor by its node and port, and a constant has but one port.
-    if (node->output_count > 1 && rewriter->job->module->flavor == RW_TENSORFLOW &&
+    if (node->output_count > 1 && !rewriter->job->module->dialect->names_values &&
         (rw_is_interface(rewriter, node) || rw_is_awaited(node)))
         return false;
     if (!learn_for_file(node, rewriter->job))

@@ -57,7 +57,7 @@ void rw_list_nested(const rw_node *node, rw_arena *arena, rw_graphs *graphs) {
     for (int i = 0; i < node->attr_count; i++) {
         rw_graph *const *nested;
         for (int j = 0, count = rw_attr_graphs(&node->attrs[i], &nested); j < count; j++)
-            if (strcmp(node->op->dialect, RW_TF_DIALECT) != 0)
+            if (!rw_op_is_base(node->op))
                 RW_PUSH(arena, *graphs, nested[j]);
     }
 }
@@ -65,7 +65,7 @@ void rw_list_nested(const rw_node *node, rw_arena *arena, rw_graphs *graphs) {
 void rw_list_graphs(rw_graph *graph, rw_arena *arena, rw_graphs *graphs) {
     size_t next = graphs->count;
     RW_PUSH(arena, *graphs, graph);
-    for (; next < graphs->count && graph->module->flavor == RW_ONNX; next++)
+    for (; next < graphs->count && graph->module->dialect->nests_graphs; next++)
         RW_EACH_NODE (node, graphs->items[next])
             rw_list_nested(node, arena, graphs);
 }

@@ -32,7 +32,7 @@ static bool is_small(const rw_value *value) {
 }
 
 static bool shortens_repeats(const rw_node *node) {
-    return node->graph->module->flavor == RW_TENSORFLOW;
+    return node->graph->module->dialect->shortens_repeats;
 }
 
 static size_t stored_bytes(const rw_value *value) {

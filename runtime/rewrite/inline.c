@@ -18,7 +18,7 @@ static bool fits(const rw_node *call, const rw_graph *body) {
         call->output_count > body->results->input_count || rw_node_is_fed(call))
         return false;
     for (int port = 0; port < call->output_count; port++)
-        if (call->graph->module->flavor == RW_TENSORFLOW && !rw_call_dtype(call, body, port))
+        if (call->graph->module->dialect->states_dtypes && !rw_call_dtype(call, body, port))
             return false;
     return true;
 }
@@ -39,7 +39,7 @@ static double size_when_inlined(const inliner *plan, const rw_node *node) {
 // mean nothing outside the function, unless the op is known to have only one.
 static bool has_guessed_ports(const rw_graph *function) {
     RW_EACH_NODE (node, function) {
-        if (node->op->declaration || function->module->flavor != RW_TENSORFLOW)
+        if (node->op->declaration || function->module->dialect->names_values)
             continue;
         bool has_one = rw_node_list(node, "_output_shapes", RW_ATTR_SHAPE)->count == 1;
         for (int port = has_one; port < node->output_count; port++)

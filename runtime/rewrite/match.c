@@ -33,7 +33,7 @@ void rw_start_matching(rw_rewriter *rewriter) {
                                 .scratch = rw_arena_child(rewriter->arena),
                                 .complete = complete,
                                 .targets = job->selection->targets,
-                                .builds_twins = job->module->flavor == RW_ONNX && !job->native,
+                                .builds_twins = job->module->dialect->has_twins && !job->native,
                                 .driver = matcher,
                                 .notices = notices};
 }

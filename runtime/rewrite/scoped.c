@@ -86,11 +86,10 @@ static void lay_out(group *plan) {
 }
 
 // The three special ops share `T`, `id` and `sa_name`, and each has an attribute that counts.
-static rw_node *add_special(rw_rewriter *rewriter, const group *plan, const char *op, int inputs,
+static rw_node *add_special(rw_rewriter *rewriter, const group *plan, uint64_t op, int inputs,
                             int outputs) {
     rw_node *first = plan->members->node;
-    rw_node *node = rw_node_new(first->graph, rw_module_op(first->graph->module, RW_TF_DIALECT, op),
-                                inputs, outputs);
+    rw_node *node = rw_node_new(first->graph, rw_base_op(first->graph, op), inputs, outputs);
     rw_place(rewriter, node, first);
     rw_node_set_attr(node, rw_type_attr("T", first->outputs->facts.dtype));
     rw_node_set_attr(node, rw_int_attr("id", plan->id));
@@ -115,7 +114,7 @@ static rw_value *fill_field(rw_rewriter *rewriter, const group *plan, int index)
         producer->output_count > 1 || producer->device != member->device ||
         !(producer->op->traits & RW_ELEMENTWISE)) {
         producer = rw_identity_new(value, value->facts.dtype);
-        producer->op = rw_module_op(rewriter->job->module, RW_TF_DIALECT, "DeepCopy");
+        producer->op = rw_base_op(rewriter->graph, RW_OP_DeepCopy);
         rw_place(rewriter, producer, member);
     }
     rw_node_add_control(producer, plan->allocator);
@@ -128,10 +127,10 @@ static rw_value *fill_field(rw_rewriter *rewriter, const group *plan, int index)
 static void merge_group(rw_rewriter *rewriter, group plan) {
     rw_node *first = plan.members->node;
     lay_out(&plan);
-    plan.allocator = add_special(rewriter, &plan, "_ScopedAllocator", 0, 1);
-    rw_node *concat = add_special(rewriter, &plan, "_ScopedAllocatorConcat", plan.count + 1, 1);
+    plan.allocator = add_special(rewriter, &plan, RW_OP__ScopedAllocator, 0, 1);
+    rw_node *concat = add_special(rewriter, &plan, RW_OP__ScopedAllocatorConcat, plan.count + 1, 1);
     rw_node *split =
-        add_special(rewriter, &plan, "_ScopedAllocatorSplit", plan.count + 1, plan.count);
+        add_special(rewriter, &plan, RW_OP__ScopedAllocatorSplit, plan.count + 1, plan.count);
     rw_node *merged = rw_node_new(first->graph, first->op, 1, 1);
     rw_node_set_attr(plan.allocator, plan.shape);
     rw_node_set_attr(plan.allocator, plan.shapes);

@@ -1,4 +1,5 @@
 #include "rewrite/selection.h"
+#include "ops/dialects.h"
 #include "terms/scope.h"
 
 #include <stdlib.h>
@@ -105,9 +106,9 @@ static bool report_unknown_target(const rw_job *job, const char *name) {
 
 static bool select_target(rw_job *job) {
     rw_selection *selection = job->selection;
-    bool onnx = job->module->flavor == RW_ONNX;
+    const rw_dialect *own = job->module->dialect;
     if (!job->options.target)
-        job->options.target = onnx ? "onnx" : "tensorflow";
+        job->options.target = own->target;
     const char *name = job->options.target;
     for (int depth = 0; name; depth++) {
         const rw_target *target = rw_find_target(job->module->context->rulebook, name);
@@ -120,10 +121,11 @@ static bool select_target(rw_job *job) {
         name = target->parent;
     }
     job->native = is_targeted(selection, "native");
-    selection->dialect = onnx && !job->native ? RW_ONNX_DIALECT : RW_TF_DIALECT;
-    if (is_targeted(selection, onnx ? "tensorflow" : "onnx"))
-        return rw_fail(job->error, RW_INVALID, "the target `%s` is not for %s graphs",
-                       job->options.target, onnx ? "ONNX" : "TensorFlow");
+    selection->dialect = job->native ? job->module->context->base->name : own->name;
+    for (const rw_dialect *const *other = rw_dialects; *other; other++)
+        if (*other != own && is_targeted(selection, (*other)->target))
+            return rw_fail(job->error, RW_INVALID, "the target `%s` is not for %s graphs",
+                           job->options.target, own->title);
     return true;
 }
 

@@ -90,7 +90,7 @@ static bool is_singular_in(const rw_node *node, int operand) {
 // A composition does all that its parts do.
 static uint64_t traits_of(const rw_node *node) {
     uint64_t traits = node->op->traits;
-    if (!node->op->declaration || node->op->declaration->key != RW_OP__UnaryOpsComposition)
+    if (node->op->key != RW_OP__UnaryOpsComposition)
         return traits;
     const rw_attr *names = rw_node_list(node, "op_names", RW_ATTR_STRING);
     for (int i = 0; i < names->count; i++) {

@@ -42,7 +42,7 @@ static rw_node *add(const splice *state, rw_node *node, const char *name) {
 }
 
 static rw_node *add_barrier(const splice *state, const char *name) {
-    const rw_op *op = rw_module_op(state->graph->module, RW_TF_DIALECT, "NoOp");
+    const rw_op *op = rw_base_op(state->graph, RW_OP_NoOp);
     return add(state, rw_node_new(state->graph, op, 0, 0), name);
 }
 
@@ -143,9 +143,8 @@ static rw_node *order_end(const splice *state, rw_node *start) {
 static rw_node *gather_outputs(const splice *state) {
     const rw_node *call = state->call;
     int count = call->output_count;
-    const char *op = !count ? "NoOp" : count == 1 ? "Identity" : "IdentityN";
-    rw_node *exit = rw_node_new(state->graph, rw_module_op(state->graph->module, RW_TF_DIALECT, op),
-                                count, count);
+    uint64_t op = !count ? RW_OP_NoOp : count == 1 ? RW_OP_Identity : RW_OP_IdentityN;
+    rw_node *exit = rw_node_new(state->graph, rw_base_op(state->graph, op), count, count);
     int64_t *dtypes = RW_NEW(state->graph->arena, int64_t, (size_t)count);
     for (int port = 0; port < count; port++) {
         rw_use_set(&exit->inputs[port], copy_of(state, state->body->results->inputs[port].value));
@@ -199,7 +198,7 @@ void rw_splice_body(rw_node *call, const rw_graph *body, rw_arena *scratch) {
                     .graph = call->graph,
                     .scratch = scratch,
                     .scope = *name && strlen(name) <= LONGEST_SCOPE ? name : "call",
-                    .ordered = call->graph->module->flavor == RW_TENSORFLOW,
+                    .ordered = call->graph->module->dialect->has_control_edges,
                     .copies = RW_NEW(scratch, rw_node *, body->id_limit)};
     copy_nodes(&state);
     if (state.ordered)

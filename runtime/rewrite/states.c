@@ -29,8 +29,7 @@ void rw_survey(rw_rewriter *rewriter, const rw_node *node) {
         *known = (uint8_t)(rw_op_role(node->op) + 1);
     rw_role role = (rw_role)(*known - 1);
     // A fused node's body is pure, but one of ONNX's subgraphs can hold anything.
-    if (node->capture_count && rw_role_is_pure(role) &&
-        strcmp(node->op->dialect, RW_TF_DIALECT) != 0)
+    if (node->capture_count && rw_role_is_pure(role) && !rw_op_is_base(node->op))
         role = RW_ROLE_EFFECT;
     for (int i = 0; i < node->attr_count; i++) {
         const char *name = node->attrs[i].name;
@@ -48,8 +47,7 @@ void rw_survey(rw_rewriter *rewriter, const rw_node *node) {
     rw_note_sensitivity(&rewriter->sensitivities, node);
     rw_state *state = rw_state_of(rewriter, node);
     state->role = (uint8_t)role;
-    // ONNX has no control edges, and no use for them.
-    if (rewriter->job->module->flavor == RW_ONNX)
+    if (!rewriter->job->module->dialect->has_control_edges)
         return;
     bool bound = role >= RW_ROLE_EFFECT, conditional = rw_role_is_control_flow(role);
     bool aliases = false;

@@ -34,7 +34,7 @@ bool rw_should_lower(rw_matcher *matcher, const rw_node *node) {
         return false;
     if (op->is_user_op)
         return job->native && job->options.lowers_user_ops;
-    if (!job->native && (job->module->flavor == RW_ONNX || !(op->traits & RW_RESTRICTED) ||
+    if (!job->native && (job->module->dialect->has_twins || !(op->traits & RW_RESTRICTED) ||
                          is_off_cpu(job, node->device)))
         return false;
     return !is_permitted(matcher, node);

@@ -183,7 +183,7 @@ static rw_term gather_operands(draft *node, int count, const rw_term *given) {
 // The dtype of data for a port: that of a sibling value, or else one that holds all sibling data.
 static rw_dtype data_dtype(const draft *node, const rw_node *outline, const char *type_attr,
                            rw_term data) {
-    bool is_tensorflow = !strcmp(node->op->dialect, RW_TF_DIALECT);
+    bool is_tensorflow = rw_op_is_base(node->op);
     rw_dtype dtype = is_tensorflow && !node->scope->builds_twins ? RW_I32 : RW_I64;
     const rw_attr *stated = type_attr ? rw_node_attr(outline, type_attr) : NULL;
     if (!type_attr || (stated && stated->is_list))

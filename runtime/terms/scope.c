@@ -123,8 +123,7 @@ RW_FUNCTION(named, rw_term old, rw_term new) {
 }
 
 RW_FUNCTION(dialect) {
-    bool is_onnx = scope->graph->module->flavor == RW_ONNX;
-    return rw_string_term(is_onnx ? RW_ONNX_DIALECT : RW_TF_DIALECT);
+    return rw_string_term(scope->graph->module->dialect->name);
 }
 
 RW_FUNCTION(opset) {

@@ -1,4 +1,5 @@
 // Holding a rule to what its examples say.
+#include "ops/dialects.h"
 #include "testing/tester.h"
 
 #include <string.h>
@@ -47,7 +48,7 @@ static const char *make_input(rw_tester *tester, const rw_example_input *given, 
 typedef struct setup {
     const rw_example *example;
     const rw_input *inputs;
-    rw_flavor flavor;
+    const rw_dialect *dialect;
     const char *target;
 } setup;
 
@@ -58,12 +59,12 @@ static bool holds_values(rw_term term) {
 // Returns NULL, or else why it cannot be built.
 static const char *build_side(rw_tester *tester, const setup *given, rw_example_side *side,
                               rw_instance *instance) {
-    rw_graph *graph = rw_test_graph(tester, given->flavor);
+    rw_graph *graph = rw_test_graph(tester, given->dialect);
     *instance = (rw_instance){.graph = graph};
     rw_term *inputs = RW_NEW(graph->arena, rw_term, given->example->input_count);
     for (int i = 0; i < given->example->input_count; i++)
         inputs[i] = rw_value_term(rw_add_input(instance, &given->inputs[i]));
-    rw_scope scope = scope_for(graph, given->flavor == RW_ONNX &&
+    rw_scope scope = scope_for(graph, given->dialect == &rw_onnx &&
                                           !rw_target_extends(tester, given->target, "native"));
     rw_term built = side(&scope, inputs);
     const rw_term *results = holds_values(built) ? built.items : &built;
@@ -79,26 +80,26 @@ static const char *build_side(rw_tester *tester, const setup *given, rw_example_
 
 static bool has_onnx_op(const rw_graph *graph) {
     RW_EACH_NODE (node, graph) {
-        if (strcmp(node->op->dialect, RW_TF_DIALECT) != 0)
+        if (!rw_op_is_base(node->op))
             return true;
     }
     return false;
 }
 
-const char *rw_usual_target(const rw_rule *rule, rw_flavor flavor) {
-    return rule->targets ? *rule->targets : flavor == RW_ONNX ? "onnx" : "tensorflow";
+const char *rw_usual_target(const rw_rule *rule, const rw_dialect *dialect) {
+    return rule->targets ? *rule->targets : dialect->target;
 }
 
 // Whether the graph is ONNX shows only once it is built.
 static const char *build_before(rw_tester *tester, setup *given, rw_instance *instance) {
     const char *stated = given->example->target;
-    given->target = stated ? stated : rw_usual_target(tester->rule, RW_TENSORFLOW);
-    given->flavor = rw_target_extends(tester, given->target, "onnx") ? RW_ONNX : RW_TENSORFLOW;
+    given->target = stated ? stated : rw_usual_target(tester->rule, &rw_tensorflow);
+    given->dialect = rw_target_extends(tester, given->target, "onnx") ? &rw_onnx : &rw_tensorflow;
     const char *fault = build_side(tester, given, given->example->before, instance);
-    if (given->flavor == RW_ONNX || !has_onnx_op(instance->graph))
+    if (given->dialect == &rw_onnx || !has_onnx_op(instance->graph))
         return fault;
-    given->flavor = RW_ONNX;
-    given->target = stated ? stated : rw_usual_target(tester->rule, RW_ONNX);
+    given->dialect = &rw_onnx;
+    given->target = stated ? stated : rw_usual_target(tester->rule, &rw_onnx);
     return build_side(tester, given, given->example->before, instance);
 }
 

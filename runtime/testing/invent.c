@@ -1,5 +1,6 @@
 // Reading a pattern backwards: making a graph that has the structure it asks for. Guards are left
 // to chance, and to variation.
+#include "ops/dialects.h"
 #include "testing/tester.h"
 
 #include <string.h>
@@ -67,7 +68,7 @@ static const rw_op *pick_op(invention *work, const rw_form *form) {
     int count = 0;
     for (const rw_op_name *const *name = form->ops; *name; name++) {
         bool fits =
-            !strcmp((*name)->dialect, RW_TF_DIALECT) == (work->specimen->flavor == RW_TENSORFLOW);
+            !strcmp((*name)->dialect, RW_TF_DIALECT) == (work->specimen->dialect == &rw_tensorflow);
         const rw_op *op = fits ? find_op(work->tester, *name) : NULL;
         if (op && rw_random(work->tester, ++count) == 0)
             picked = op;
@@ -364,20 +365,20 @@ static rw_link place(invention *work, mark *term, int depth) {
 static bool prefers_onnx(rw_tester *tester) {
     bool is_early = tester->invention_count++ < INVENTIONS_BEFORE_TWINS;
     const rw_op *op = tester->ops.items[rw_random(tester, (int)tester->ops.count)];
-    if (is_early && rw_random_target(tester, RW_TENSORFLOW))
+    if (is_early && rw_random_target(tester, &rw_tensorflow))
         for (size_t i = 0; i < tester->ops.count; i++)
             if (!strcmp(tester->ops.items[i]->dialect, RW_TF_DIALECT))
                 return false;
-    return strcmp(op->dialect, RW_TF_DIALECT) != 0;
+    return !rw_op_is_base(op);
 }
 
 bool rw_invent(rw_tester *tester, rw_specimen *specimen) {
     const rw_form *whole = tester->rule->form;
     if (!tester->ops.count)
         return false;
-    *specimen = (rw_specimen){.flavor = prefers_onnx(tester) ? RW_ONNX : RW_TENSORFLOW};
+    *specimen = (rw_specimen){.dialect = prefers_onnx(tester) ? &rw_onnx : &rw_tensorflow};
     specimen->theme = rw_random_type(tester);
-    specimen->target = rw_random_target(tester, specimen->flavor);
+    specimen->target = rw_random_target(tester, specimen->dialect);
     invention work = {tester, specimen, RW_NEW(tester->arena, variable, tester->variable_count),
                       .root_count = 1};
     apply(&work, whole, work.roots[0] = new_mark(&work));

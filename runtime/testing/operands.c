@@ -1,5 +1,6 @@
 // Guessing an operand that makes a node valid. The name that the op's declaration gives it says
 // what it is for; inference then judges the guess.
+#include "ops/dialects.h"
 #include "testing/tester.h"
 
 #include <string.h>
@@ -166,7 +167,8 @@ void rw_choose_operand(rw_tester *tester, const rw_specimen *specimen, const rw_
                        const rw_tensor *known, int index, rw_input *input) {
     const rw_port_declaration *port = port_at(node, index);
     purpose wanted = purpose_of(port->name);
-    bool is_structure = wanted >= AXIS && wanted <= PADDINGS, is_onnx = specimen->flavor == RW_ONNX;
+    bool is_structure = wanted >= AXIS && wanted <= PADDINGS,
+         is_onnx = specimen->dialect == &rw_onnx;
     const rw_tensor *like = find_sibling(node, known, NULL);
     const rw_tensor *twin = port->type_attr ? find_sibling(node, known, port->type_attr) : NULL;
     rw_tensor loose = rw_chance(tester, 80) ? specimen->theme : rw_random_type(tester);

@@ -105,8 +105,7 @@ static bool dtype_is_implied(const rw_node *reader, rw_dtype dtype) {
         if (other && !other->facts.constant && other->facts.dtype == dtype)
             return true;
     }
-    return reader && (dtype == RW_F32 ||
-                      dtype == (reader->graph->module->flavor == RW_ONNX ? RW_I64 : RW_I32));
+    return reader && (dtype == RW_F32 || dtype == reader->graph->module->dialect->index_dtype);
 }
 
 static void add_input(printer *out, text *to, const rw_value *value, const rw_node *reader) {
@@ -190,7 +189,7 @@ static void add_attr(printer *out, text *to, const rw_node *holder, rw_attr attr
 }
 
 static void add_node(printer *out, text *to, const rw_node *node) {
-    bool is_tensorflow = !strcmp(node->op->dialect, RW_TF_DIALECT);
+    bool is_tensorflow = rw_op_is_base(node->op);
     add(out, to, "%s%s%s(", is_tensorflow ? "" : node->op->dialect, is_tensorflow ? "" : ".",
         node->op->name);
     for (int i = 0; i < node->input_count - node->capture_count; i++) {

@@ -51,7 +51,7 @@ rw_specimen rw_shrink(rw_tester *tester, rw_specimen specimen) {
         }
     }
     rw_specimen usual = specimen;
-    usual.target = rw_usual_target(tester->rule, specimen.flavor);
+    usual.target = rw_usual_target(tester->rule, specimen.dialect);
     if (!tester->rule->targets && still_differs(tester, &usual))
         specimen = usual;
     int budget = MAX_TIDIED_ELEMENTS;

@@ -6,8 +6,8 @@
 
 enum { REPAIRS = 12, MAX_ELEMENTS = 1 << 20 };
 
-rw_graph *rw_test_graph(rw_tester *tester, rw_flavor flavor) {
-    rw_graph *graph = rw_module_create(rw_arena_child(tester->arena), tester->context, flavor);
+rw_graph *rw_test_graph(rw_tester *tester, const rw_dialect *dialect) {
+    rw_graph *graph = rw_module_create(rw_arena_child(tester->arena), tester->context, dialect);
     RW_PUSH(graph->arena, graph->module->opsets, (rw_opset){RW_ONNX_DIALECT, RW_TESTED_OPSET});
     return graph;
 }
@@ -20,7 +20,7 @@ bool rw_complete_node(rw_node *node, rw_error *error) {
 void rw_give_name(rw_node *node, const char *stem) {
     rw_graph *graph = node->graph;
     rw_node_set_name(node, rw_graph_fresh_name(graph, stem, strlen(stem)));
-    for (int port = 0; graph->module->flavor == RW_ONNX && port < node->output_count; port++)
+    for (int port = 0; graph->module->dialect->names_values && port < node->output_count; port++)
         rw_value_set_name(&node->outputs[port],
                           port ? rw_graph_fresh_name(graph, stem, strlen(stem)) : node->name);
 }
@@ -106,7 +106,7 @@ rw_specimen rw_specimen_of(rw_tester *tester, const rw_instance *instance) {
     rw_specimen specimen = {.parts = RW_NEW(tester->arena, rw_part, graph->node_count),
                             .results = RW_NEW(tester->arena, rw_link, graph->results->input_count),
                             .result_count = graph->results->input_count,
-                            .flavor = graph->module->flavor,
+                            .dialect = graph->module->dialect,
                             .theme = {.dtype = RW_F32}};
     int *places = RW_NEW(tester->arena, int, graph->id_limit);
     RW_EACH_NODE (node, graph) {
@@ -245,7 +245,7 @@ static bool *find_needed(rw_arena *arena, const rw_specimen *specimen) {
 }
 
 bool rw_instantiate(rw_tester *tester, rw_specimen *specimen, bool repairs, rw_instance *instance) {
-    rw_graph *graph = rw_test_graph(tester, specimen->flavor);
+    rw_graph *graph = rw_test_graph(tester, specimen->dialect);
     *instance = (rw_instance){.graph = graph};
     assembly work = {tester, specimen, instance,
                      RW_NEW(graph->arena, rw_node *, specimen->part_count)};

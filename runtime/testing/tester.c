@@ -1,5 +1,6 @@
 // The search for a graph on which a rule is wrong.
 #include "testing/tester.h"
+#include "ops/dialects.h"
 
 #include <string.h>
 
@@ -43,7 +44,7 @@ static void report_wrong(search *state, rw_specimen specimen) {
     rw_instance instance;
     rw_instantiate(tester, &specimen, false, &instance);
     state->result.verdict = RW_RULE_IS_WRONG;
-    bool is_usual = !strcmp(specimen.target, rw_usual_target(tester->rule, specimen.flavor));
+    bool is_usual = !strcmp(specimen.target, rw_usual_target(tester->rule, specimen.dialect));
     state->result.counterexample =
         rw_instance_text(tester->arena, &instance, is_usual ? "" : specimen.target);
     state->result.message = rw_format(tester->arena, "it is wrong at level `%s`: %s",
@@ -134,7 +135,7 @@ static void report_untested(search *state) {
 
 static void run_search(search *state) {
     rw_tester *tester = &state->tester;
-    rw_graph *graph = rw_test_graph(tester, RW_TENSORFLOW);
+    rw_graph *graph = rw_test_graph(tester, &rw_tensorflow);
     tester->scope =
         (rw_scope){.graph = graph, .scratch = graph->arena, .complete = rw_complete_node};
     rw_survey_pattern(tester);

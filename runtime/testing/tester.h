@@ -49,7 +49,7 @@ typedef struct rw_specimen {
     rw_part *parts; // Each after its operands, except that inputs can be anywhere.
     rw_link *results;
     int part_count, result_count;
-    rw_flavor flavor;
+    const rw_dialect *dialect;
     const char *target;
     rw_tensor theme; // The type of an input that nothing else decides.
 } rw_specimen;
@@ -89,7 +89,7 @@ rw_tensor rw_random_type(rw_tester *tester);
 // ---- specimen.c
 
 // An empty graph in an arena of its own.
-rw_graph *rw_test_graph(rw_tester *tester, rw_flavor flavor);
+rw_graph *rw_test_graph(rw_tester *tester, const rw_dialect *dialect);
 rw_completer rw_complete_node;
 void rw_give_name(rw_node *node, const char *stem);
 rw_value *rw_add_input(rw_instance *instance, const rw_input *given);
@@ -131,7 +131,7 @@ void rw_vary(rw_tester *tester, rw_specimen *specimen);
 void rw_simplify(rw_tester *tester, rw_specimen *specimen);
 
 void rw_redraw(rw_tester *tester, rw_specimen *specimen, rw_regime regime);
-const char *rw_random_target(rw_tester *tester, rw_flavor flavor);
+const char *rw_random_target(rw_tester *tester, const rw_dialect *dialect);
 
 // ---- trial.c
 
@@ -186,7 +186,7 @@ const char *rw_instance_text(rw_arena *arena, const rw_instance *instance, const
 // ---- examples.c
 
 // That of an example that names none.
-const char *rw_usual_target(const rw_rule *rule, rw_flavor flavor);
+const char *rw_usual_target(const rw_rule *rule, const rw_dialect *dialect);
 
 // Makes the example's specimen. Returns NULL, or else how the rule fails the example.
 const char *rw_run_example(rw_tester *tester, const rw_example *example, rw_specimen *specimen);

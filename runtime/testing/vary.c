@@ -1,5 +1,6 @@
 // Changing a specimen in the ways that break optimizers. A change may make it invalid; it is then
 // repaired or dropped.
+#include "ops/dialects.h"
 #include "testing/tester.h"
 
 #include <math.h>
@@ -262,11 +263,11 @@ static void add_reader(rw_tester *tester, rw_specimen *specimen) {
             (rw_link){part, rw_random(tester, specimen->parts[part].output_count)};
 }
 
-const char *rw_random_target(rw_tester *tester, rw_flavor flavor) {
+const char *rw_random_target(rw_tester *tester, const rw_dialect *dialect) {
     static const char *const usual[] = {
         "tensorflow", "tensorflow", "tensorflow_onednn", "native", "onnx", "onnx", NULL};
     const char *const *targets = tester->rule->targets ? tester->rule->targets : usual;
-    const char *picked = NULL, *foreign = flavor == RW_ONNX ? "tensorflow" : "onnx";
+    const char *picked = NULL, *foreign = dialect == &rw_onnx ? "tensorflow" : "onnx";
     for (int count = 0; *targets; targets++)
         if (!rw_target_extends(tester, *targets, foreign) && rw_random(tester, ++count) == 0)
             picked = *targets;
@@ -274,7 +275,7 @@ const char *rw_random_target(rw_tester *tester, rw_flavor flavor) {
 }
 
 static void vary_target(rw_tester *tester, rw_specimen *specimen) {
-    const char *target = rw_random_target(tester, specimen->flavor);
+    const char *target = rw_random_target(tester, specimen->dialect);
     specimen->target = target ? target : specimen->target;
 }
 

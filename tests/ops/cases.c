@@ -5,6 +5,7 @@
 //     Div i32[]:1 i32[]:0 -> invalid 'division by zero'      or `unsupported`
 //     Relu f32[?,3] -> f32[?,3]                              with no data, only inference
 //     onnx.Clip@13 f32[]:9 none f32[]:6 -> f32[]:6           ONNX at an opset; an absent operand
+#include "ops/dialects.h"
 #include "ops/evaluate.h"
 #include "ops/infer.h"
 #include "tests/ops/notation.h"
@@ -56,7 +57,7 @@ static const rw_op *find_op(rw_module *module, const char *word) {
     const char *sign = strchr(word, '@');
     if (!sign)
         return rw_module_op(module, RW_TF_DIALECT, word);
-    module->flavor = RW_ONNX;
+    module->dialect = &rw_onnx;
     RW_PUSH(module->arena, module->opsets,
             (rw_opset){RW_ONNX_DIALECT, (int)strtol(sign + 1, NULL, 10)});
     g_autofree char *name = g_strndup(word + strlen("onnx."), sign - word - strlen("onnx."));
@@ -82,7 +83,7 @@ static char **add_node(trial *run, char **words) {
             operands[operand_count++] = add_operand(run, *words);
     ck_assert_msg(*words, "%s: no arrow", run->place);
     rw_node *node = NULL;
-    if (run->graph->module->flavor == RW_ONNX) {
+    if (run->graph->module->dialect == &rw_onnx) {
         node = add_onnx_node(run, op, words);
         rw_node_set_inputs(node, operands, operand_count);
         for (int i = 0; i < attr_count; i++)

@@ -1,6 +1,7 @@
 // Each case in cases/ is `== title`, options, a listing, a line `--`, and all that must come of it:
 // the listing and what fired, or an error, or an explanation. The passes run, with the rules of
 // careless.rw and inexact.rw that `rules` names.
+#include "ops/dialects.h"
 #include "tests/rewrite/careless.h"
 #include "tests/rewrite/listing.h"
 #include "tests/rewrite/suite.h"
@@ -48,7 +49,7 @@ static void rewrite(rw_graph *graph, const char *input, GString *outcome) {
         return;
     }
     // Only an ONNX model that was loaded can be saved.
-    if (graph->module->flavor == RW_ONNX)
+    if (graph->module->dialect == &rw_onnx)
         ck_assert_uint_eq(rw_graph_rewrite(graph, &options, NULL)->firing_count, 0);
     else
         assert_settled(graph, input, &options);

@@ -1,5 +1,6 @@
 #include "tests/rewrite/listing.h"
 
+#include "ops/dialects.h"
 #include "ops/infer.h"
 #include "rewrite/functions.h"
 #include "rewrite/roles.h"
@@ -28,7 +29,7 @@ static rw_attr parse_any_attr(rw_graph *graph, const rw_op *op, const char *word
     const char *value = rw_format(graph->arena, "%s", word + strlen(name) + 1);
     const rw_attr_declaration *declared = rw_op_attr(op, name);
     rw_graph *nested = rw_module_function(graph->module, value);
-    if (nested && graph->module->flavor == RW_ONNX)
+    if (nested && graph->module->dialect == &rw_onnx)
         return (rw_attr){.name = name, .kind = RW_ATTR_GRAPH, .graph = nested};
     if (declared && declared->value.kind != RW_ATTR_FUNC)
         return parse_attr(graph->arena, op, word);
@@ -53,7 +54,7 @@ static rw_node *add_source(rw_graph *graph, const char *text) {
     rw_sizes sizes = {.rank = tensor->rank, .sizes = tensor->sizes};
     rw_value *input =
         rw_parameter_new(graph, tensor->dtype, rw_duplicate(graph->arena, &sizes, 1, sizeof sizes));
-    if (!graph->name && graph->module->flavor == RW_TENSORFLOW) {
+    if (!graph->name && graph->module->dialect == &rw_tensorflow) {
         graph->parameters.count--;
         input->fed = false;
     }
@@ -61,7 +62,7 @@ static rw_node *add_source(rw_graph *graph, const char *text) {
 }
 
 static rw_node *add_op(rw_graph *graph, char **words) {
-    bool onnx = graph->module->flavor == RW_ONNX && strcmp(*words, "PlaceholderWithDefault") != 0;
+    bool onnx = graph->module->dialect == &rw_onnx && strcmp(*words, "PlaceholderWithDefault") != 0;
     const rw_op *op = rw_module_op(graph->module, onnx ? RW_ONNX_DIALECT : RW_TF_DIALECT, *words);
     rw_attr *attrs = RW_NEW(graph->arena, rw_attr, g_strv_length(words));
     int operands = 0, attr_count = 0, captures = 0, outputs = 1;
@@ -121,7 +122,7 @@ static void mark_interface(rw_graph *graph, char **words) {
 static void name_node(rw_node *node, const char *name) {
     rw_graph *graph = node->graph;
     rw_node_set_name(node, rw_graph_intern(graph, name, strlen(name)));
-    for (int port = 0; graph->module->flavor == RW_ONNX && port < node->output_count; port++) {
+    for (int port = 0; graph->module->dialect == &rw_onnx && port < node->output_count; port++) {
         const char *text = port ? rw_format(graph->arena, "%s:%d", name, port) : name;
         rw_value_set_name(&node->outputs[port], rw_graph_intern(graph, text, strlen(text)));
     }
@@ -132,7 +133,7 @@ typedef enum reading { GRAPHS, NODES, EDGES, INTERFACE } reading;
 static void read_line(rw_graph *graph, char **words, reading wanted) {
     bool is_node = words[1] && !strcmp(words[1], "=");
     if (wanted == GRAPHS && !strcmp(*words, "opset")) {
-        graph->module->flavor = RW_ONNX;
+        graph->module->dialect = &rw_onnx;
         RW_PUSH(graph->arena, graph->module->opsets,
                 (rw_opset){RW_ONNX_DIALECT, (int)g_ascii_strtoll(words[1], NULL, 10)});
     } else if (is_node && wanted == NODES)
@@ -171,7 +172,7 @@ rw_graph *parse_listing(const rw_context *context, const char *text) {
     rw_graph *graph = rw_graph_create(context, NULL);
     for (reading wanted = GRAPHS; wanted <= INTERFACE; wanted++)
         ck_assert(RW_TRY(graph->arena, NULL, read_lines(graph, text, wanted)));
-    if (graph->module->flavor == RW_ONNX)
+    if (graph->module->dialect == &rw_onnx)
         rw_module_clear_functions(graph->module);
     return graph;
 }

@@ -1,5 +1,6 @@
 // Only an input of an ONNX model can be fed, so a model whose inner values are fed is cut there.
 #include "formats/onnx/onnx.h"
+#include "ops/dialects.h"
 #include "ops/infer.h"
 
 static bool is_inner(const rw_value *value) {
@@ -64,6 +65,6 @@ void rw_onnx_cut_at_feeds(rw_graph *graph) {
 }
 
 bool rw_graph_cut_at_feeds(rw_graph *graph, rw_error *error) {
-    return graph->module->flavor != RW_ONNX ||
+    return graph->module->dialect != &rw_onnx ||
            RW_TRY(graph->arena, error, (rw_onnx_cut_at_feeds(graph), true));
 }

@@ -25,7 +25,7 @@ bool rw_onnx_is_overridable(const rw_node *node) {
 
 bool rw_onnx_is_sparse(const rw_node *node) {
     return !node->op->declaration && !strcmp(node->op->name, RW_ONNX_SPARSE_INITIALIZER) &&
-           !strcmp(node->op->dialect, RW_TF_DIALECT);
+           rw_op_is_base(node->op);
 }
 
 bool rw_onnx_is_operation(const rw_node *node) {
@@ -146,7 +146,7 @@ static void prepare(rw_arena *arena, const scope *scope, bool rewritten) {
     name_values(scope, is_capture, rewritten);
     name_captures(scope);
     // The body of one of our own fused nodes has no such rule.
-    if (scope->holder && rewritten && strcmp(scope->holder->op->dialect, RW_TF_DIALECT) != 0)
+    if (scope->holder && rewritten && !rw_op_is_base(scope->holder->op))
         separate_results(scope, is_capture);
     RW_EACH_NODE (node, graph) {
         for (int i = 0; i < node->attr_count; i++) {

@@ -161,7 +161,7 @@ void rw_onnx_read_graph(rw_onnx_reader *model, rw_bytes message, rw_graph *graph
 // `holder` is the node that has the graph as an attribute, or NULL.
 void rw_onnx_put_graph(rw_onnx_writer *writer, const rw_graph *graph, const rw_node *holder);
 
-// Const and Identity, which serve both flavors, are written as ONNX's own ops.
+// Const and Identity, which serve both dialects, are written as ONNX's own ops.
 const char *rw_onnx_written_dialect(const rw_node *node);
 
 // ---- names.c
