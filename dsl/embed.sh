@@ -4,7 +4,7 @@ set -eu
 echo '#include "dsl/prelude.h"'
 echo 'const embedded_file prelude_files[] = {'
 for file; do
-    printf '{"prelude/%s", ""\n' "${file##*/}"
+    printf '{"prelude/%s", ""\n' "${file##*/prelude/}"
     sed -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/' "$file"
     echo '},'
 done

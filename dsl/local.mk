@@ -1,4 +1,6 @@
-prelude_files = $(sort $(wildcard $(srcdir)/dsl/prelude/*.rw))
+prelude_in = $(sort $(wildcard $(srcdir)/dsl/prelude/$(1)*.rw))
+prelude_folders = tensorflow/ native/ onnx/
+prelude_files = $(call prelude_in,) $(foreach folder,$(prelude_folders),$(call prelude_in,$(folder)))
 
 noinst_LTLIBRARIES += dsl/libdsl.la
 dsl_libdsl_la_SOURCES = \
@@ -25,13 +27,20 @@ $(dsl_libdsl_la_OBJECTS): | dsl/grammar.h
 dsl/lexer.c: dsl/lexer.re
 	$(AM_V_GEN)$(MKDIR_P) dsl && $(RE2C) -W --no-generation-date -o $@ $(srcdir)/dsl/lexer.re
 
-dsl/prelude.c: dsl/embed.sh $(prelude_files) $(srcdir)/dsl/prelude/.
+dsl/prelude.c: dsl/embed.sh $(prelude_files) \
+	$(addprefix $(srcdir)/dsl/prelude/,. $(prelude_folders:=.))
 	$(AM_V_GEN)$(MKDIR_P) dsl && $(SHELL) $(srcdir)/dsl/embed.sh $(prelude_files) >$@.new \
 	&& mv $@.new $@
 
 # rwc has the prelude built in. This copy is for reading.
 preludedir = $(pkgdatadir)/prelude
-dist_prelude_DATA = $(prelude_files)
+dist_prelude_DATA = $(call prelude_in,)
+prelude_tensorflowdir = $(preludedir)/tensorflow
+dist_prelude_tensorflow_DATA = $(call prelude_in,tensorflow/)
+prelude_nativedir = $(preludedir)/native
+dist_prelude_native_DATA = $(call prelude_in,native/)
+prelude_onnxdir = $(preludedir)/onnx
+dist_prelude_onnx_DATA = $(call prelude_in,onnx/)
 
 editorsdir = $(pkgdatadir)/editors
 dist_editors_DATA = dsl/editors/rw.vim dsl/editors/rw.tmLanguage.json

@@ -173,6 +173,7 @@ Suite *test_suite(void) {
     find_files("tests/dsl/format/*.rw", &tidy_files);
     find_files("rules/*.rw", &tidy_files);
     find_files("dsl/prelude/*.rw", &tidy_files);
+    find_files("dsl/prelude/*/*.rw", &tidy_files);
     TCase *cases = tcase_create("syntax");
     tcase_set_timeout(cases, 60);
     tcase_add_loop_test(cases, formats_as_expected, 0, (int)untidy_files.gl_pathc);

@@ -4,7 +4,7 @@
 set -eu
 export XDG_CACHE_HOME="$RWC_BUILD/tests/cache"
 cd "$RWC_SOURCE"
-"$RWC_BUILD/rwc" --format --check rules/*.rw dsl/prelude/*.rw
+"$RWC_BUILD/rwc" --format --check rules/*.rw dsl/prelude/*.rw dsl/prelude/*/*.rw
 
 # Under sanitizers the point is to reach the code, and the whole search would take many minutes.
 [ -z "${RWC_SANITIZED:-}" ] || exec env CC=cc "$RWC_BUILD/rwgraph" test --instances=40 rules/*.rw
