@@ -59,8 +59,11 @@ void compilation_emit(compilation *checked, emit_options options, GString *code,
         if (!each->syntax->body && !each->home->is_prelude)
             reserve_name(out.globals, each->syntax->name->text);
     GString *fields = pool_string(memory);
-    emit_ops(&out, fields);
-    emit_targets(&out, fields);
+    if (!options.only_examples) {
+        emit_ops(&out, fields);
+        emit_targets(&out, fields);
+    }
+    emit_op_examples(&out, fields);
     emit_rules(&out, fields);
     emit_decision_tree(&out, fields);
     emit_called_functions(&out);

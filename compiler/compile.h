@@ -26,6 +26,7 @@ typedef struct emit_options {
     const char *name;        // Of the `const rw_rule_set` to define: a C identifier.
     const char *output_path; // Of the C file, for its #line directives.
     bool is_lean;            // Leave out what only testing reads.
+    bool only_examples; // Of the prelude: leave out its ops and targets, which every context has.
 } emit_options;
 
 // Appends the C and its header. Call it once at most, and only if there are no errors.

@@ -23,6 +23,7 @@ compiler_libcompiler_la_SOURCES = \
 	compiler/lower/lower.h \
 	compiler/lower/node.c \
 	compiler/lower/pattern.c \
+	compiler/lower/record.c \
 	compiler/lower/rule.c \
 	compiler/lower/scope.c \
 	compiler/analysis/analysis.h \
@@ -58,7 +59,7 @@ rwc_LDADD = compiler/libcompiler.la
 nodist_librwc_la_SOURCES += runtime/ops/prelude.c
 CLEANFILES += runtime/ops/prelude.c runtime/ops/prelude.h
 runtime/ops/prelude.c: $(RWC)
-	$(AM_V_GEN)$(MKDIR_P) runtime/ops && $(RWC) --prelude --name=rw_prelude -o $@
+	$(AM_V_GEN)$(MKDIR_P) runtime/ops && $(RWC) --prelude --lean --name=rw_prelude -o $@
 
 # The ids of its ops. The copy keeps its date, and what includes it its object, unless they change.
 BUILT_SOURCES += runtime/graph/op_ids.h

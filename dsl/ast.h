@@ -212,6 +212,7 @@ typedef struct ast_op {
     int since, until;              // 0 if not given.
     ast_name *twin;
     ast_expr *meaning;
+    GPtrArray *examples; // Of ast_example.
 } ast_op;
 
 typedef struct ast_parameter {
@@ -277,6 +278,7 @@ typedef enum ast_item_kind {
     ITEM_PERMISSION, // `permission`.
     ITEM_CONSTANT,   // `function`.
     ITEM_FUNCTION,   // `function`.
+    ITEM_RECORD,     // `name { fields }`.
     ITEM_PATTERN,    // `pattern`.
     ITEM_OP,         // `op`.
     ITEM_RULE,       // `rule`.
@@ -289,6 +291,7 @@ typedef struct ast_item {
     GPtrArray *names; // Of ast_name.
     union {
         const struct ast_file *imported; // Set by the loader.
+        GPtrArray *fields;               // Of ast_parameter.
         ast_permission *permission;
         ast_function *function;
         ast_named_pattern *pattern;

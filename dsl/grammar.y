@@ -73,7 +73,7 @@ bool automaton_accepts(const void *parser, int kind) {
 }
 
 // The soft keywords come first, and messages list what was expected in this order.
-%token IMPORT OP PATTERN RULE FN EXTERN TRAIT TARGET PHASE PRIORITY EXTENDS LIKE SINCE UNTIL WHERE FROM.
+%token IMPORT OP PATTERN RULE FN EXTERN RECORD TRAIT TARGET PHASE PRIORITY EXTENDS LIKE SINCE UNTIL WHERE FROM.
 %token NAME INT FLOAT STRING TRUE FALSE NONE CONST SAME NOT REQUIRE.
 %token OPEN OPEN_LIST OPEN_ATTRS QUESTION TWO_STARS TWO_DOTS ELLIPSIS DOT JOIN BAR.
 %token OR AND EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL IN IS.
@@ -101,12 +101,18 @@ item ::= LET name(N) ASSIGN expr(E). {
     ITEM(ITEM_CONSTANT)->function = NEW(ast_function, N, tree_list(tree), NULL, E);
     tree->item->name = N;
 }
+item ::= RECORD name(N) OPEN_ATTRS parameter_list(L) CLOSE_ATTRS. { ITEM(ITEM_RECORD)->name = N; tree->item->fields = L; }
 item ::= function(F). { ITEM(ITEM_FUNCTION)->function = F; tree->item->name = F->name; }
 item ::= PATTERN name(N) OPEN name_list(L) CLOSE ASSIGN leading_bar pattern(P). {
     ITEM(ITEM_PATTERN)->pattern = NEW(ast_named_pattern, N, L, P);
     tree->item->name = N;
 }
-item ::= constrained_op(O) initializer(E). { ITEM(ITEM_OP)->op = O; tree->item->name = O->name; O->meaning = E; }
+item ::= constrained_op(O) initializer(E) examples(X). {
+    ITEM(ITEM_OP)->op = O;
+    tree->item->name = O->name;
+    O->meaning = E;
+    O->examples = X;
+}
 item ::= rule(R). { ITEM(ITEM_RULE)->rule = R; tree->item->name = R->name; }
 
 %type name {ast_name *}

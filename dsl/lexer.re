@@ -10,6 +10,7 @@ enum { TAB_WIDTH = 8 };
 static const char *const spellings[] = {
     [TOKEN_IMPORT] = "import", [TOKEN_OP] = "op", [TOKEN_PATTERN] = "pattern",
     [TOKEN_RULE] = "rule", [TOKEN_FN] = "fn", [TOKEN_EXTERN] = "extern", [TOKEN_TRAIT] = "trait",
+    [TOKEN_RECORD] = "record",
     [TOKEN_TARGET] = "target", [TOKEN_PHASE] = "phase", [TOKEN_PRIORITY] = "priority",
     [TOKEN_EXTENDS] = "extends", [TOKEN_LIKE] = "like", [TOKEN_SINCE] = "since",
     [TOKEN_UNTIL] = "until", [TOKEN_WHERE] = "where", [TOKEN_FROM] = "from",

@@ -14,7 +14,7 @@ enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
 typedef struct request {
     char *output, *name, *dependency_file, **inputs;
-    gboolean dependencies, format, check, lean, prelude, termination, version;
+    gboolean dependencies, format, check, lean, prelude, examples, termination, version;
 } request;
 
 static void clear_request(request *options) {
@@ -48,6 +48,7 @@ static bool parse_options(request *options, int count, char **arguments, GError 
         {"termination", 0, 0, G_OPTION_ARG_NONE, &options->termination,
          "Warn of each rule that is not proven to end", NULL},
         {"prelude", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->prelude, NULL, NULL},
+        {"examples", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->examples, NULL, NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &options->version, "Print the version", NULL},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->inputs, NULL,
          "FILE.rw..."},
@@ -105,7 +106,8 @@ static void write_code(const request *options, compilation *checked) {
     const char *slash = strrchr(stem, '/');
     g_autofree char *name = global_c_name(options->name ? options->name : slash ? slash + 1 : stem);
     g_autoptr(GString) code = g_string_new(NULL), header = g_string_new(NULL);
-    compilation_emit(checked, (emit_options){name, code_path, options->lean}, code, header);
+    compilation_emit(checked, (emit_options){name, code_path, options->lean, options->examples},
+                     code, header);
 
     g_autofree char *header_path = g_strconcat(stem, ".h", NULL);
     g_autofree char *rules_path = g_strconcat(stem, ".d", NULL);

@@ -171,6 +171,7 @@ void emit_repetition(writer *to, const goal *self);
 
 void emit_form(unit *in, const rule *of); // As its form_name.
 void emit_rules(emitter *out, GString *fields);
+void emit_op_examples(emitter *out, GString *fields);
 void emit_ops(emitter *out, GString *fields);
 void emit_targets(emitter *out, GString *fields);
 void emit_decision_tree(emitter *out, GString *fields);

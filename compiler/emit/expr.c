@@ -164,7 +164,10 @@ static const char *emit_kind(writer *to, const expr *of) {
     case X_DTYPE: return pool_format(memory, "rw_dtype_term(%s)", of->text);
     case X_OP: return pool_format(memory, "OP(%s)", op_name_record(to->unit->out, of->op));
     case X_VARIABLE: return slot(of->variable);
-    case X_LIST: return pool_format(memory, "rw_list(s, %s)", emit_array(to, &of->items));
+    case X_LIST:
+        return pool_format(memory, "%s(s, %s)",
+                           type_is(of->type, TYPE_RECORD) ? "rw_fields" : "rw_list",
+                           emit_array(to, &of->items));
     case X_PRIMITIVE:
         return pool_format(memory, "%s(s%s)", of->text, emit_arguments(to, &of->items));
     case X_CALL: {

@@ -1,4 +1,4 @@
-// Each rule's matcher and examples, and the table of rules.
+// Each rule's matcher and examples, the table of rules, and that of the ops' examples.
 #include "compiler/emit/emit.h"
 
 #include <inttypes.h>
@@ -43,9 +43,9 @@ static void append_example(emitter *out, GString *text, const example *of, const
            emit_optional(out, of->after, stem, "after", syntax->after, true), syntax->stays);
 }
 
-static const char *emit_examples(emitter *out, const rule *of, const char *name) {
+static const char *emit_examples(emitter *out, const vector *examples, const char *name) {
     g_autoptr(GString) text = g_string_new(NULL);
-    EACH (const example, each, &of->examples)
+    EACH (const example, each, examples)
         append_example(out, text, each,
                        pool_format(out->memory, "%s_example%u", name, each_index + 1));
     const char *table = new_global(out, name, "examples");
@@ -68,7 +68,7 @@ static void append_entry(emitter *out, GString *table, const rule *of, const uni
         append(table, "     .form = %s,\n", matcher->form_name);
     if (of->examples.len > 0 && !out->is_lean)
         append(table, "     .examples = %s, .example_count = %u,\n",
-               emit_examples(out, of, matcher->name), of->examples.len);
+               emit_examples(out, &of->examples, matcher->name), of->examples.len);
     append(table, "     .phase = %s, .numerics = %s, .opt_in = %d, .depth = %d,\n",
            c_constant(memory, phase_names[of->phase]),
            c_constant(memory, numerics_names[of->numerics]), of->opt_in,
@@ -98,4 +98,26 @@ void emit_rules(emitter *out, GString *fields) {
     const char *name = new_global(out, "rule", "table");
     append(out->code, "static const rw_rule %s[] = {\n%s};\n\n", name, table->str);
     append(fields, "    .rules = %s,\n    .rule_count = %u,\n", name, rules->len);
+}
+
+void emit_op_examples(emitter *out, GString *fields) {
+    g_autoptr(GString) table = g_string_new(NULL);
+    guint count = 0;
+    EACH (const op, each, &out->whole->ops)
+        EACH (const op_version, version, &each->versions) {
+            const ast_op *syntax = version->syntax;
+            if (version->examples.len == 0 || out->is_lean)
+                continue;
+            append(table, "    {\"%s\", \"%s\", {%d, %d}, %s, %s, %u},\n", each->dialect,
+                   each->name, syntax->since, syntax->until,
+                   quoted_path(out, syntax->name->place.source),
+                   emit_examples(out, &version->examples, new_global(out, "tested", each->name)),
+                   version->examples.len);
+            count++;
+        }
+    if (count == 0)
+        return;
+    const char *name = new_global(out, "op", "examples");
+    append(out->code, "static const rw_op_examples %s[] = {\n%s};\n\n", name, table->str);
+    append(fields, "    .op_examples = %s,\n    .op_examples_count = %u,\n", name, count);
 }

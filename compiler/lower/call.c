@@ -18,14 +18,15 @@ void lower_function(program *whole, function *lowered) {
     const ast_function *syntax = lowered->syntax;
     lowering context = lowering_of(whole, &lowered->routine, lowered->home);
     lowered->progress = UNDER_WAY;
-    lowered->result = resolve_type(whole, syntax->result);
+    lowered->result = resolve_type_in(whole, lowered->home, syntax->result);
     if (syntax->parameters)
         EACH (const ast_parameter, parameter, syntax->parameters) {
             const variable *earlier = find_variable(&context, parameter->name->text);
             if (earlier)
                 complain_duplicate(whole, parameter->name, earlier->place);
             vector_push(whole->memory, &lowered->routine.parameters,
-                        bind_name(&context, parameter->name, resolve_type(whole, parameter->type)));
+                        bind_name(&context, parameter->name,
+                                  resolve_type_in(whole, lowered->home, parameter->type)));
         }
     if (syntax->body) {
         expr *body = lower_expr(&context, syntax->body);
@@ -234,7 +235,8 @@ static void complain_of_callee(lowering *context, const ast_name *name, const sy
     bool looks_like_function = g_ascii_islower(name->text[0]) && !strchr(name->text, '.');
     suggest_symbols(context->whole, context->home, &search, looks_like_function << SYMBOL_FUNCTION);
     if (!search.best)
-        suggest_symbols(context->whole, context->home, &search, 1 << SYMBOL_OP);
+        suggest_symbols(context->whole, context->home, &search,
+                        1 << SYMBOL_OP | 1 << SYMBOL_RECORD);
     complain_unknown(context->whole, name->place, looks_like_function ? "function" : "op", &search);
 }
 
@@ -246,6 +248,8 @@ expr *lower_call(lowering *context, const ast_expr *syntax) {
     variable *model = find_variable(context, name->text);
     if (model && (!is_callable || model->is_label || model->ops || type_is(model->type, TYPE_OP)))
         return lower_rebuild(context, syntax, model);
+    if (found && found->kind == SYMBOL_RECORD)
+        return lower_record(context, found->record, syntax);
     if (is_callable && found->kind == SYMBOL_OP)
         return lower_build(context, syntax, build_expr(context, found->op),
                            op_set_of_one(context->whole, found->op));

@@ -81,6 +81,8 @@ static void check_not_function(lowering *context, const ast_name *name) {
 }
 
 static expr *attribute_of(lowering *context, expr *owner, const ast_name *name, location place) {
+    if (type_is(owner->type, TYPE_RECORD))
+        return lower_field(context, owner, name);
     check_type(context, owner, SCALAR(TYPE_VALUE), place, "what has attributes");
     context->routine->uses_attrs = true;
     const op_set *ops = owner->kind == X_VARIABLE ? owner->variable->ops : NULL;
@@ -155,7 +157,9 @@ expr *lower_name(lowering *context, const ast_name *name) {
     const char *dot = strrchr(name->text, '.');
     if (dot && !g_str_has_prefix(name->text, "onnx."))
         return lower_dotted_name(context, name, dot);
-    if (found && found->kind != SYMBOL_FUNCTION)
+    if (found && found->kind == SYMBOL_RECORD)
+        complain(context->whole, name->place, "the record `%s` needs its fields", name->text);
+    else if (found && found->kind != SYMBOL_FUNCTION)
         complain(context->whole, name->place, "`%s` is %s, which only a pattern can use",
                  name->text, symbol_kind_text(found->kind));
     else
@@ -381,6 +385,16 @@ static expr *lower_port(lowering *context, const ast_expr *syntax) {
     return made;
 }
 
+static expr *lower_braces(lowering *context, const ast_expr *syntax) {
+    const symbol *found = find_symbol(context->home, syntax->name->text);
+    if (found && found->kind == SYMBOL_RECORD)
+        return lower_record(context, found->record, syntax);
+    complain(context->whole, syntax->place,
+             "`%s` needs its operands, unless it is an op and the whole replacement",
+             syntax->name->text);
+    return failed_expr(context);
+}
+
 static expr *lower_kind(lowering *context, const ast_expr *syntax) {
     pool *memory = context->memory;
     switch (syntax->kind) {
@@ -412,11 +426,7 @@ static expr *lower_kind(lowering *context, const ast_expr *syntax) {
     case EXPR_SPREAD:
         complain(context->whole, syntax->place, "`...` only fits among operands or in a list");
         break;
-    case EXPR_BARE_OP:
-        complain(context->whole, syntax->place,
-                 "`%s` needs its operands, unless it is an op and the whole replacement",
-                 syntax->name->text);
-        break;
+    case EXPR_BARE_OP: return lower_braces(context, syntax);
     }
     return failed_expr(context);
 }

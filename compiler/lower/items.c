@@ -32,8 +32,9 @@ static node_scope open_node_scope(program *whole, const op_version *version, con
     expr *self = read_variable(context, scope.self);
     EACH (const ast_port, port, version->syntax->operands)
         define(&scope, port->name,
-               NEW(memory, expr, X_PORT, (type){TYPE_VALUE, port->variadic}, .integer = port_index,
-                   .first = self, .second = read_variable(context, scope.operands)));
+               NEW(memory, expr, X_PORT, (type){TYPE_VALUE, port->variadic, NULL},
+                   .integer = port_index, .first = self,
+                   .second = read_variable(context, scope.operands)));
     EACH (const ast_attr_declaration, attr, version->syntax->attrs)
         define(&scope, attr->name,
                NEW(memory, expr, X_ATTRIBUTE, resolve_type(whole, attr->type),
@@ -113,6 +114,15 @@ static expr *lower_fallback(lowering *context, const ast_attr_declaration *attr)
     return made;
 }
 
+static void lower_op_examples(program *whole, op_version *version) {
+    EACH (const ast_example, each, version->syntax->examples) {
+        if (!each->after || each->target)
+            complain(whole, each->place,
+                     "an op's example gives its result after `=>`, and names no target");
+        vector_push(whole->memory, &version->examples, lower_example(whole, version->home, each));
+    }
+}
+
 static void lower_op(program *whole, op_version *version) {
     check_op(whole, version);
     lowering context = lowering_of(whole, &(routine){0}, version->home);
@@ -129,6 +139,7 @@ static void lower_op(program *whole, op_version *version) {
     }
     EACH (const ast_permission, each, version->syntax->permissions)
         lower_permission(whole, each, version, version->home);
+    lower_op_examples(whole, version);
 }
 
 static void lower_declaration(program *whole, const ast_item *item, const module *home) {
@@ -141,6 +152,8 @@ static void lower_declaration(program *whole, const ast_item *item, const module
                 lower_permission(whole, item->permission, version, home);
     } else if (item->kind == ITEM_PATTERN && found && found->kind == SYMBOL_PATTERN) {
         check_named_pattern(whole, found->pattern);
+    } else if (item->kind == ITEM_RECORD && found && found->kind == SYMBOL_RECORD) {
+        check_record(whole, found->record);
     } else if (item->kind == ITEM_TRAIT && found && found->kind == SYMBOL_TRAIT) {
         trait_members(whole, found->trait);
     } else if (item->kind == ITEM_OP && found && found->kind == SYMBOL_OP) {

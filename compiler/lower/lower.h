@@ -124,6 +124,7 @@ void check_named_pattern(program *whole, named_pattern *checked);
 
 phase resolve_phase(program *whole, const ast_name *name);
 rule *lower_rule(program *whole, const module *home, const ast_item *item, phase default_phase);
+example *lower_example(program *whole, const module *home, const ast_example *syntax);
 
 // An expression that must give a value, a list of them, or data for a constant.
 expr *lower_values(lowering *context, const ast_expr *syntax, const char *role);
@@ -132,3 +133,11 @@ expr *lower_values(lowering *context, const ast_expr *syntax, const char *role);
 
 // Checks every item that the rule set owns, and fills in the program's rules and permissions.
 void lower_files(program *whole, GPtrArray *files);
+
+// ---- record.c
+
+void check_record(program *whole, const record *declared);
+
+// `Name(first fields) { field = value, ..other }`, with either part left out.
+expr *lower_record(lowering *context, const record *made, const ast_expr *syntax);
+expr *lower_field(lowering *context, expr *owner, const ast_name *name);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static const type value_type = {TYPE_VALUE, 0};
+static const type value_type = {TYPE_VALUE, 0, NULL};
 
 static const op_set *lower_heads(lowering *context, const GPtrArray *names) {
     const op_set *named = resolve_ops(context->whole, names, context->home);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static const type value_type = {TYPE_VALUE, 0};
+static const type value_type = {TYPE_VALUE, 0, NULL};
 
 // The name's index among `words`, or -1 after offering them to `search`.
 static int find_word(const char *const *words, suggestion *search) {
@@ -194,7 +194,7 @@ static routine *lower_input(program *whole, const module *home, const ast_input 
     return made;
 }
 
-static example *lower_example(program *whole, const module *home, const ast_example *syntax) {
+example *lower_example(program *whole, const module *home, const ast_example *syntax) {
     example *made = NEW(whole->memory, example, .syntax = syntax);
     made->before = lower_side(whole, home, syntax, syntax->before);
     made->after = syntax->after ? lower_side(whole, home, syntax, syntax->after) : NULL;

@@ -51,6 +51,11 @@ static void declare_item(program *whole, const ast_item *item, const module *hom
         vector_push(memory, &whole->functions, made);
         break;
     }
+    case ITEM_RECORD: {
+        record *made = NEW(memory, record, item->name->text, item->fields, home);
+        declare_symbol(whole, home, item->name, (symbol){SYMBOL_RECORD, .record = made});
+        break;
+    }
     case ITEM_PATTERN: {
         named_pattern *made = NEW(memory, named_pattern, item->pattern, home, false);
         declare_symbol(whole, home, item->pattern->name, (symbol){SYMBOL_PATTERN, .pattern = made});
@@ -150,6 +155,7 @@ static void import_names(program *whole, module *into, const ast_file *file, loc
 
 const ast_name *defined_name(const ast_item *item) {
     switch (item->kind) {
+    case ITEM_RECORD:
     case ITEM_TRAIT: return item->name;
     case ITEM_CONSTANT:
     case ITEM_FUNCTION: return item->function->name;

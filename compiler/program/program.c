@@ -40,8 +40,8 @@ const symbol *find_symbol(const module *home, const char *name) {
 }
 
 const char *symbol_kind_text(symbol_kind kind) {
-    static const char *const texts[] = {"an op", "a trait", "a function", "a constant",
-                                        "a pattern"};
+    static const char *const texts[] = {"an op",      "a trait",   "a function",
+                                        "a constant", "a pattern", "a record"};
     return texts[kind];
 }
 
@@ -120,17 +120,26 @@ void complain_duplicate(program *whole, const ast_name *name, location earlier) 
     report_note(whole->report, earlier, "the earlier definition is here");
 }
 
-type resolve_type(program *whole, const ast_type *syntax) {
+type resolve_type_in(program *whole, const module *home, const ast_type *syntax) {
     if (!syntax)
         return SCALAR(TYPE_ANY);
-    for (base_type base = TYPE_ANY; base < BASE_TYPE_COUNT; base++)
+    for (base_type base = TYPE_ANY; base < TYPE_RECORD; base++)
         if (strcmp(base_types[base].name, syntax->name->text) == 0)
-            return (type){base, syntax->list_depth};
+            return (type){base, syntax->list_depth, NULL};
+    const symbol *found = home ? find_symbol(home, syntax->name->text) : NULL;
+    if (found && found->kind == SYMBOL_RECORD)
+        return (type){TYPE_RECORD, syntax->list_depth, found->record};
     suggestion search = {.written = syntax->name->text};
-    for (base_type base = TYPE_ANY; base < BASE_TYPE_COUNT; base++)
+    for (base_type base = TYPE_ANY; base < TYPE_RECORD; base++)
         suggestion_consider(&search, base_types[base].name);
+    if (home)
+        suggest_symbols(whole, home, &search, 1U << SYMBOL_RECORD);
     complain_unknown(whole, syntax->name->place, "type", &search);
     return SCALAR(TYPE_ANY);
+}
+
+type resolve_type(program *whole, const ast_type *syntax) {
+    return resolve_type_in(whole, NULL, syntax);
 }
 
 const target *resolve_target(program *whole, const ast_name *name) {

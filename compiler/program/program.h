@@ -35,6 +35,7 @@ typedef struct op_version {
     routine *meaning;  // May be NULL.
     vector allowances; // Of allowance.
     vector conditions; // Of routine, for each of the syntax's.
+    vector examples;   // Of example.
 } op_version;
 
 // Some of the dtypes that a `where` clause allows.
@@ -98,6 +99,7 @@ typedef enum symbol_kind {
     SYMBOL_FUNCTION,
     SYMBOL_CONSTANT,
     SYMBOL_PATTERN,
+    SYMBOL_RECORD,
 } symbol_kind;
 
 typedef struct symbol {
@@ -108,6 +110,7 @@ typedef struct symbol {
         trait *trait;
         function *function;
         named_pattern *pattern;
+        const record *record;
     };
     struct op *declared; // As `op`, except that a description is not resolved.
     const module *home;
@@ -152,7 +155,9 @@ G_GNUC_PRINTF(3, 4) void complain(program *whole, location place, const char *fo
 void complain_unknown(program *whole, location place, const char *kind, const suggestion *search);
 void complain_duplicate(program *whole, const ast_name *name, location earlier);
 
-type resolve_type(program *whole, const ast_type *syntax);          // `any` if it is NULL or wrong.
+type resolve_type(program *whole, const ast_type *syntax); // `any` if it is NULL or wrong.
+// As that, but it may also be one of the records that `home` sees.
+type resolve_type_in(program *whole, const module *home, const ast_type *syntax);
 const target *resolve_target(program *whole, const ast_name *name); // Or NULL.
 bool target_extends(const target *of, const target *ancestor);      // Or is it.
 

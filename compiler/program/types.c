@@ -16,10 +16,13 @@ const base_type_info base_types[BASE_TYPE_COUNT] = {
     [TYPE_TENSOR] = {"tensor", "RW_TERM_TENSOR", "RW_ATTR_TENSOR"},
     [TYPE_GRAPH] = {"graph", "RW_TERM_GRAPH", "RW_ATTR_GRAPH"},
     [TYPE_FUNC] = {"func", "RW_TERM_ATTR", "RW_ATTR_FUNC"},
+    [TYPE_RECORD] = {"record", "RW_TERM_NONE", NULL},
 };
 
 const char *type_text(pool *memory, type of) {
     const char *text = of.base == TYPE_NONE && of.list_depth ? "" : base_types[of.base].name;
+    if (of.record)
+        text = of.record->name;
     for (int i = 0; i < of.list_depth; i++)
         text = pool_format(memory, "[%s]", text);
     return text;
@@ -30,11 +33,11 @@ bool type_is(type of, base_type base) {
 }
 
 bool types_equal(type a, type b) {
-    return a.base == b.base && a.list_depth == b.list_depth;
+    return a.base == b.base && a.list_depth == b.list_depth && a.record == b.record;
 }
 
 type list_of(type item) {
-    return (type){item.base, item.list_depth + 1};
+    return (type){item.base, item.list_depth + 1, item.record};
 }
 
 // Such a term can turn out to be lists of any depth.
@@ -43,7 +46,7 @@ static bool is_open(base_type base) {
 }
 
 static type shape_as_list(type of) {
-    return of.base == TYPE_SHAPE ? (type){TYPE_INT, of.list_depth + 1} : of;
+    return of.base == TYPE_SHAPE ? (type){TYPE_INT, of.list_depth + 1, NULL} : of;
 }
 
 bool type_has_items(type of) {
@@ -55,7 +58,7 @@ type item_type(type list) {
         return SCALAR(TYPE_INT);
     if (list.list_depth == 0 || (list.base == TYPE_NONE && list.list_depth == 1))
         return SCALAR(TYPE_ANY);
-    return (type){list.base, list.list_depth - 1};
+    return (type){list.base, list.list_depth - 1, list.record};
 }
 
 bool type_is_numeric(type of) {
@@ -64,7 +67,7 @@ bool type_is_numeric(type of) {
 
 bool type_makes_values(type of) {
     return of.base != TYPE_STRING && of.base != TYPE_DTYPE && of.base != TYPE_OP &&
-           of.base != TYPE_GRAPH && of.base != TYPE_FUNC;
+           of.base != TYPE_GRAPH && of.base != TYPE_FUNC && of.base != TYPE_RECORD;
 }
 
 static bool base_fits(base_type from, base_type to) {
@@ -81,7 +84,8 @@ bool type_fits(type from, type to) {
     bool wants_data = to.base == TYPE_BOOL || to.base == TYPE_INT || to.base == TYPE_FLOAT;
     if (from.base == TYPE_NONE || from.base == TYPE_ANY || (wants_data && is_open(from.base)))
         return from.list_depth <= to.list_depth;
-    return from.list_depth == to.list_depth && base_fits(from.base, to.base);
+    return from.list_depth == to.list_depth && from.record == to.record &&
+           base_fits(from.base, to.base);
 }
 
 bool type_needs_conversion(type from, type to) {
@@ -97,7 +101,7 @@ type type_join(type a, type b) {
         return b;
     if (b.base == TYPE_NONE && type_fits(b, a) && b.list_depth <= a.list_depth)
         return a;
-    return (type){TYPE_ANY, MIN(a.list_depth, b.list_depth)};
+    return (type){TYPE_ANY, MIN(a.list_depth, b.list_depth), NULL};
 }
 
 const char *const dtype_names[] = {"f16",  "bf16", "f32",  "f64",    "i8",  "i16",

@@ -17,15 +17,23 @@ typedef enum base_type {
     TYPE_TENSOR,
     TYPE_GRAPH,
     TYPE_FUNC,
+    TYPE_RECORD, // At run time, a list of its fields that keeps each `none`.
     BASE_TYPE_COUNT,
 } base_type;
+
+typedef struct record {
+    const char *name;
+    const GPtrArray *fields; // Of ast_parameter.
+    const struct module *home;
+} record;
 
 typedef struct type {
     base_type base;
     int list_depth;
+    const record *record; // Of TYPE_RECORD.
 } type;
 
-#define SCALAR(base) ((type){base, 0})
+#define SCALAR(base) ((type){base, 0, NULL})
 
 typedef struct base_type_info {
     const char *name;      // In the language.

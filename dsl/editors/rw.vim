@@ -12,7 +12,7 @@ syntax match rwType /\<\(bool\|int\|float\|string\|type\|tensor\|graph\|any\)\>\
 syntax match rwModifier /\<\(exact\|rounding\|fast\|opt_in\)\>/
 syntax match rwModifier /\<\(phase\|priority\|extends\|like\|since\|until\|where\|from\)\>\ze\s\+[-[:alnum:]_[]/
 syntax match rwOp /\<\(\l\w*\.\)*_*\u\w\+\>/
-syntax match rwItem /^\s*\(extern\s\+\)\?\(import\|op\|pattern\|rule\|fn\|trait\|target\)\ze\s\+[[:alpha:]_"]/
+syntax match rwItem /^\s*\(extern\s\+\)\?\(import\|op\|pattern\|rule\|fn\|record\|trait\|target\)\ze\s\+[[:alpha:]_"]/
       \ nextgroup=rwName skipwhite
 syntax match rwName /\h[[:alnum:]_.]*/ contained
 syntax match rwArrow /->\|=>\|\.\.\.\?/

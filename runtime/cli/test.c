@@ -88,6 +88,24 @@ static int report_rules(const GArray *tasks, bool verbose) {
     return failed;
 }
 
+static int test_ops(const rw_context *context, const rw_rule_set *set) {
+    int failed = 0, examples = 0;
+    for (int i = 0; i < set->op_examples_count; i++) {
+        const rw_op_examples *op = &set->op_examples[i];
+        for (int j = 0; j < op->example_count; j++, examples++) {
+            rw_error error;
+            if (rw_test_op_example(context, op, j, &error))
+                continue;
+            printf("%s:%d: error: op `%s` fails its example: %s\n", op->file, op->examples[j].line,
+                   op->name, error.message);
+            failed++;
+        }
+    }
+    if (examples)
+        printf("%d of %d examples of ops hold\n", examples - failed, examples);
+    return failed;
+}
+
 static GArray *choose_mutants(const GArray *rules) {
     GArray *tasks = g_array_new(false, false, sizeof(task));
     for (guint i = 0; i < rules->len; i++) {
@@ -158,7 +176,8 @@ static int test(char **arguments) {
     GArray *rules = choose_rules(set, joined(only),
                                  (rw_test_options){.seed = (uint64_t)seed, .instances = instances});
     run_tasks(rules, context);
-    int failed = report_rules(rules, verbose && !guards);
+    int failed = only ? 0 : test_ops(context, set);
+    failed += report_rules(rules, verbose && !guards);
     if (guards) {
         GArray *mutants = choose_mutants(rules);
         run_tasks(mutants, context);

@@ -58,6 +58,13 @@ rw_term rw_list(rw_scope *scope, int count, const rw_term *items) {
     return list;
 }
 
+rw_term rw_fields(rw_scope *scope, int count, const rw_term *fields) {
+    rw_term list = RW_EMPTY_LIST;
+    for (int i = 0; i < count; i++)
+        rw_list_push(scope, &list, fields[i]);
+    return list;
+}
+
 static int compare_picks(const void *a, const void *b) {
     return (int)(*(const int64_t *)a - *(const int64_t *)b);
 }

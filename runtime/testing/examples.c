@@ -13,7 +13,7 @@ static rw_scope scope_for(rw_graph *graph, bool builds_twins) {
                       .builds_twins = builds_twins};
 }
 
-static const char *make_input(rw_tester *tester, const rw_example_input *given, rw_input *input) {
+const char *rw_example_input_of(rw_tester *tester, const rw_example_input *given, rw_input *input) {
     *input = (rw_input){.name = given->name,
                         .tensor = rw_tensor_header(given->dtype, given->rank, given->sizes),
                         .hidden_sizes = given->hidden_sizes,
@@ -121,7 +121,7 @@ const char *rw_run_example(rw_tester *tester, const rw_example *example, rw_spec
     rw_input *inputs = RW_NEW(tester->arena, rw_input, example->input_count);
     const char *fault = NULL;
     for (int i = 0; i < example->input_count && !fault; i++)
-        fault = make_input(tester, &example->inputs[i], &inputs[i]);
+        fault = rw_example_input_of(tester, &example->inputs[i], &inputs[i]);
     setup given = {.example = example, .inputs = inputs};
     rw_instance seed, instance;
     if (fault || (fault = build_before(tester, &given, &seed)))

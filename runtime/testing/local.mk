@@ -4,6 +4,7 @@ librwc_la_SOURCES += \
 	runtime/testing/attributes.c \
 	runtime/testing/examples.c \
 	runtime/testing/likeness.c \
+	runtime/testing/op_examples.c \
 	runtime/testing/operands.c \
 	runtime/testing/print.c \
 	runtime/testing/random.c \

@@ -185,6 +185,9 @@ const char *rw_instance_text(rw_arena *arena, const rw_instance *instance, const
 
 // ---- examples.c
 
+// Gives the input its data. Returns NULL, or else what is wrong with it.
+const char *rw_example_input_of(rw_tester *tester, const rw_example_input *given, rw_input *input);
+
 // That of an example that names none.
 const char *rw_usual_target(const rw_rule *rule, const rw_dialect *dialect);
 

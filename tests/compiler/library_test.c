@@ -39,7 +39,8 @@ static char *outcome_of(const char *path) {
         return render_diagnostics(checked->report);
     g_autoptr(GString) header = g_string_new(NULL);
     GString *code = g_string_new(NULL);
-    compilation_emit(checked, (emit_options){"made", "made.c", false}, code, header);
+    compilation_emit(checked, (emit_options){.name = "made", .output_path = "made.c"}, code,
+                     header);
     return g_string_free(code, false);
 }
 

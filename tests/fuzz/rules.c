@@ -32,7 +32,8 @@ static void compile_text(rw_bytes input) {
         compilation_new(space, (const char *[]){"input.rw", NULL}, (check_options){0});
     g_autoptr(GString) code = g_string_new(NULL), header = g_string_new(NULL);
     if (checked->report->error_count == 0)
-        compilation_emit(checked, (emit_options){"fuzzed", "fuzzed.c", false}, code, header);
+        compilation_emit(checked, (emit_options){.name = "fuzzed", .output_path = "fuzzed.c"}, code,
+                         header);
     g_autofree char *said = render_diagnostics(checked->report);
     g_assert(g_utf8_validate(said, -1, NULL));
 }

@@ -239,5 +239,6 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("ops");
     suite_add_tcase(suite, files);
     suite_add_tcase(suite, graph_tests());
+    suite_add_tcase(suite, example_tests());
     return suite;
 }

@@ -3,3 +3,4 @@
 #include <check.h>
 
 TCase *graph_tests(void);
+TCase *example_tests(void);

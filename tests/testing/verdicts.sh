@@ -36,3 +36,6 @@ grep -q -x '  example Square(Sqrt(x1)) with x1: f32\[\] = -1.0' "$folder/example
 fails faulty faulty.rw
 grep 'error:\|wanted:\|got:' "$folder/faulty" | diff faulty.txt -
 "$rwgraph" test --guards --verbose guards.rw | diff guards.txt -
+
+fails ops ops.rw
+diff ops.txt "$folder/ops"

@@ -59,6 +59,15 @@ typedef struct rw_example {
     bool stays;                      // The rule must not fire.
 } rw_example;
 
+// The examples of one declaration of an op. Each one's `after` gives the values of its `before`.
+typedef struct rw_op_examples {
+    const char *dialect, *name;
+    rw_versions versions;
+    const char *file;
+    const rw_example *examples;
+    int example_count;
+} rw_op_examples;
+
 typedef struct rw_rule {
     const char *name; // For a rule that has none, its file's stem, a colon and its line.
     const char *stem, *file;
@@ -112,6 +121,8 @@ struct rw_rule_set {
     // The decision tree. Calls rw_propose, in no order, for each rule that the ops at and below
     // `root` leave possible. NULL if there are no rules.
     void (*select)(rw_scope *scope, rw_term root);
+    const rw_op_examples *op_examples;
+    int op_examples_count;
 };
 
 // ---- The driver's side. The scope is one that the driver made.

@@ -140,6 +140,9 @@ RW_API rw_term rw_spread(rw_scope *scope, rw_term term);
 // A copy of the items, without any `none` and with spreads spliced in; undecided if one is.
 RW_API rw_term rw_list(rw_scope *scope, int count, const rw_term *items);
 
+// A record: a list of its fields in which each `none` stays. Undecided if a field is.
+RW_API rw_term rw_fields(rw_scope *scope, int count, const rw_term *fields);
+
 // Appends `item`, even `none`, in amortized constant time, to a list that began as RW_EMPTY_LIST
 // and has grown only by this. An undecided item makes the list undecided, and it then stays so.
 RW_API void rw_list_push(rw_scope *scope, rw_term *list, rw_term item);

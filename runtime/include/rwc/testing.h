@@ -35,6 +35,11 @@ RW_API rw_test_result *rw_test_rule(const rw_context *context, const rw_rule *ru
                                     const rw_test_options *options, rw_error *error);
 RW_API void rw_test_result_free(rw_test_result *result);
 
+// Evaluates one of an op's examples, at the last version that its declaration is for. The op's set
+// must be in the context. If it fails, the message says how.
+RW_API bool rw_test_op_example(const rw_context *context, const rw_op_examples *op, int index,
+                               rw_error *error);
+
 RW_END_DECLARATIONS
 
 #endif
