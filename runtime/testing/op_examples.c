@@ -1,4 +1,5 @@
 // Holding an op to what its examples say.
+#include "ops/dialects.h"
 #include "ops/evaluate.h"
 #include "ops/schema.h"
 #include "testing/tester.h"
@@ -21,7 +22,7 @@ typedef struct trial {
 static rw_graph *graph_for(rw_tester *tester, const rw_op_examples *op) {
     bool is_onnx = !strcmp(op->dialect, RW_ONNX_DIALECT);
     rw_graph *graph =
-        rw_test_graph(tester, strcmp(op->dialect, RW_TF_DIALECT) != 0 ? RW_ONNX : RW_TENSORFLOW);
+        rw_test_graph(tester, strcmp(op->dialect, RW_TF_DIALECT) != 0 ? &rw_onnx : &rw_tensorflow);
     int newest = is_onnx && op->versions.first < RW_LAST_ONNX_OPSET ? RW_LAST_ONNX_OPSET
                                                                     : op->versions.first;
     int version = op->versions.last ? op->versions.last : newest;
