@@ -26,10 +26,10 @@ static expr *primitive(lowering *context, const char *name, type of, expr *first
 }
 
 bool check_type(lowering *context, const expr *given, type wanted, location place,
-                const char *role) {
+                const char *what) {
     if (type_fits(given->type, wanted))
         return true;
-    complain(context->whole, place, "%s must be `%s`, not `%s`", role,
+    complain(context->whole, place, "%s must be `%s`, not `%s`", what,
              type_text(context->memory, wanted), type_text(context->memory, given->type));
     return false;
 }
@@ -40,9 +40,9 @@ expr *converted(lowering *context, expr *given, type wanted) {
     return around(context, X_CONVERT, wanted, given, NULL);
 }
 
-static expr *lower_as(lowering *context, const ast_expr *syntax, type wanted, const char *role) {
+static expr *lower_as(lowering *context, const ast_expr *syntax, type wanted, const char *what) {
     expr *given = lower_expr(context, syntax);
-    check_type(context, given, wanted, syntax->place, role);
+    check_type(context, given, wanted, syntax->place, what);
     return converted(context, given, wanted);
 }
 

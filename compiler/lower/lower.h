@@ -61,9 +61,9 @@ clause *lower_clause(lowering *context, const ast_clause *syntax); // Binds its 
 // An item of a list or an operand, which may be a spread; its type is that of one item.
 expr *lower_item(lowering *context, const ast_expr *syntax);
 
-// Complains unless `given` fits. `role` is as "this condition".
+// Complains unless `given` fits. `what` is as "this condition".
 bool check_type(lowering *context, const expr *given, type wanted, location place,
-                const char *role);
+                const char *what);
 expr *converted(lowering *context, expr *given, type wanted);
 void check_comparable(lowering *context, type a, type b, location place);
 
@@ -127,7 +127,7 @@ rule *lower_rule(program *whole, const module *home, const ast_item *item, phase
 example *lower_example(program *whole, const module *home, const ast_example *syntax);
 
 // An expression that must give a value, a list of them, or data for a constant.
-expr *lower_values(lowering *context, const ast_expr *syntax, const char *role);
+expr *lower_values(lowering *context, const ast_expr *syntax, const char *what);
 
 // ---- items.c
 

@@ -128,10 +128,10 @@ static const op *bare_op(lowering *context, const ast_expr *syntax) {
     return found && found->kind == SYMBOL_OP ? found->op : NULL;
 }
 
-expr *lower_values(lowering *context, const ast_expr *syntax, const char *role) {
+expr *lower_values(lowering *context, const ast_expr *syntax, const char *what) {
     expr *made = lower_expr(context, syntax);
     if (!type_makes_values(made->type))
-        check_type(context, made, value_type, syntax->place, role);
+        check_type(context, made, value_type, syntax->place, what);
     return made;
 }
 
