@@ -47,7 +47,9 @@ include runtime/testing/local.mk
 include runtime/kernels/local.mk
 include runtime/exec/local.mk
 include runtime/channels/local.mk
+include runtime/loader/local.mk
 include runtime/cli/local.mk
+include python/local.mk
 include tests/local.mk
 include man/local.mk
 include bench/local.mk

@@ -8,7 +8,7 @@ completionsdir = $(datadir)/bash-completion/completions
 completions_DATA = packaging/rwc packaging/rwgraph
 CLEANFILES += $(completions_DATA)
 dist_doc_DATA = README.md CHANGELOG.md LICENSE $(wildcard $(srcdir)/docs/*)
-EXTRA_DIST += quickstart packaging/install-packages packaging/completion.bash
+EXTRA_DIST += quickstart packaging/build-packages packaging/install-packages packaging/completion.bash
 # Naming a folder in which things are built would ship those too.
 EXTRA_DIST += examples/demo examples/tutorial \
 	examples/embed/Makefile examples/embed/main.c examples/embed/squash.rw \

@@ -23,6 +23,8 @@ runtime/formats rewrite ops terms graph io
 runtime/channels rewrite ops terms graph
 runtime/testing rewrite ops terms graph
 runtime/exec kernels rewrite ops terms graph io
-runtime/cli
+runtime/loader
+runtime/cli loader
+python loader
 END
 exit $status

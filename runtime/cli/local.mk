@@ -7,7 +7,6 @@ rwgraph_SOURCES = \
 	runtime/cli/choices.h runtime/cli/choices.c \
 	runtime/cli/compare.h runtime/cli/compare.c \
 	runtime/cli/free_sizes.h runtime/cli/free_sizes.c \
-	runtime/cli/cache.h runtime/cli/cache.c \
 	runtime/cli/rules.h runtime/cli/rules.c \
 	runtime/cli/runner.h runtime/cli/runner.c \
 	runtime/cli/json.h runtime/cli/json.c \
@@ -21,9 +20,7 @@ rwgraph_SOURCES = \
 	runtime/cli/prune.c \
 	runtime/cli/ops.c \
 	runtime/cli/show.c
-rwgraph_CPPFLAGS = $(AM_CPPFLAGS) -DSOURCE_HEADERS='"$(abs_srcdir)/runtime/include"' \
-	-DINSTALLED_HEADERS='"$(includedir)"'
 # All of librwc is linked in and exported, since the code that --rules loads may call any of it.
-rwgraph_LDADD = $(librwc_la_OBJECTS) $(librwc_la_LIBADD) $(GLIB_LIBS) -ldl
-rwgraph_DEPENDENCIES = $(librwc_la_OBJECTS) $(kernel_libraries)
+rwgraph_LDADD = $(librwc_la_OBJECTS) $(librwc_la_LIBADD) runtime/loader/libloader.la
+rwgraph_DEPENDENCIES = $(librwc_la_OBJECTS) $(kernel_libraries) runtime/loader/libloader.la
 rwgraph_LDFLAGS = -export-dynamic

@@ -1,4 +1,4 @@
-#include "cli/cache.h"
+#include "loader/cache.h"
 
 #include <glib/gstdio.h>
 #include <stdio.h>

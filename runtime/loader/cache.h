@@ -1,4 +1,4 @@
-// The folder that keeps what --rules compiles.
+// The folder that keeps compiled rules.
 #pragma once
 
 #include <stdbool.h>

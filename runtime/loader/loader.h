@@ -1,0 +1,21 @@
+// Compiling rule files on the spot and loading them, for rwgraph and for the Python package. It is
+// no part of librwc, which starts no programs and does without GLib.
+#pragma once
+
+#include <glib.h>
+#include <rwc/rewrite.h>
+
+typedef struct load_request {
+    char **paths;       // Of .rw and .c files.
+    const char *home;   // The folder that rwc is in.
+    const char *folder; // Where rwc looks for .rw files with relative paths; NULL means here.
+    // The shared object that holds librwc. NULL if the program itself does, and exports it.
+    const char *host;
+    bool optimizes;
+    GString *messages; // Gathers what rwc and the C compiler say. NULL leaves it on standard error.
+} load_request;
+
+// Compiles the files into one library, loads it for good, and adds its rules and kernels to the
+// context. `*rules` is NULL if there was no .rw file.
+bool load_rule_files(rw_context *context, const load_request *request, const rw_rule_set **rules,
+                     rw_error *error);
