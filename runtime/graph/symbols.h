@@ -26,6 +26,7 @@ struct rw_shapes {
     rw_arena *arena;
     rw_table table;
     uint32_t last_identity;
+    int loop_depth; // Of the bodies that inference is now going through.
     RW_ARRAY(rw_record *) records;
 };
 

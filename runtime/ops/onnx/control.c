@@ -245,8 +245,8 @@ static bool evaluate_scan(rw_evaluation *call) {
 }
 
 const rw_semantics rw_onnx_control_ops[] = {
-    {"If", .evaluate = evaluate_if, .makes_outputs = true},
-    {"Loop", .evaluate = evaluate_loop, .makes_outputs = true},
-    {"Scan", .evaluate = evaluate_scan, .makes_outputs = true},
+    {"If", rw_infer_branches, .evaluate = evaluate_if, .makes_outputs = true},
+    {"Loop", rw_infer_turns, .evaluate = evaluate_loop, .makes_outputs = true},
+    {"Scan", rw_infer_turns, .evaluate = evaluate_scan, .makes_outputs = true},
     {0},
 };
