@@ -54,6 +54,8 @@ rw_graph *load_graph(const rw_context *context, const char *path, const graph_so
     rw_graph *graph = rw_graph_load(context, path, &options, &error);
     if (!graph)
         fail(&error);
+    for (char **shape = source->shapes; shape && *shape; shape++)
+        pin_shape(graph, *shape, source->feeds, false);
     return graph;
 }
 
@@ -61,8 +63,6 @@ rw_graph *load_graph(const rw_context *context, const char *path, const graph_so
 rw_graph *open_graph(const rw_context *context, const char *path, const graph_source *source) {
     rw_error error;
     rw_graph *graph = load_graph(context, path, source);
-    for (char **shape = source->shapes; shape && *shape; shape++)
-        pin_shape(graph, *shape, source->feeds, false);
     for (char **name = source->feeds; name && *name; name++)
         if (!rw_graph_feed(graph, *name, &error))
             fail(&error);
