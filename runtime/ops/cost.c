@@ -89,28 +89,46 @@ static double einsum(const rw_node *node) {
     return flops;
 }
 
-static const struct {
-    const char *ops;
-    double (*count)(const rw_node *node);
-} counters[] = {
-    {" MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3 _FusedMatMul ", product},
-    {" Conv2D Conv3D _FusedConv2D _FusedConv3D ", convolution},
-    {" DepthwiseConv2dNative _FusedDepthwiseConv2dNative ", depthwise},
-    {" Conv2DBackpropInput Conv3DBackpropInputV2 ", transposed_convolution},
-    {" MaxPool AvgPool MaxPool3D AvgPool3D _PaddedMaxPool ", pool},
-    {" Sum Mean Prod Max Min ArgMax ArgMin Cumsum Cumprod ", reduction},
-    {" FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 ", scale_and_shift},
-    {" Softmax LogSoftmax ", softmax},
-    {" Einsum ", einsum},
-    {" BiasAdd ", outputs},
-};
+typedef double counter(const rw_node *node);
 
-static bool is_listed(const char *list, const char *name) {
-    size_t length = strlen(name);
-    for (const char *at = strstr(list, name); at; at = strstr(at + 1, name))
-        if (at[-1] == ' ' && at[length] == ' ')
-            return true;
-    return false;
+static counter *counter_of(const rw_op *op) {
+    switch (op->key) {
+    case RW_OP_MatMul:
+    case RW_OP_BatchMatMul:
+    case RW_OP_BatchMatMulV2:
+    case RW_OP_BatchMatMulV3:
+    case RW_OP__FusedMatMul: return product;
+    case RW_OP_Conv2D:
+    case RW_OP_Conv3D:
+    case RW_OP__FusedConv2D:
+    case RW_OP__FusedConv3D: return convolution;
+    case RW_OP_DepthwiseConv2dNative:
+    case RW_OP__FusedDepthwiseConv2dNative: return depthwise;
+    case RW_OP_Conv2DBackpropInput:
+    case RW_OP_Conv3DBackpropInputV2: return transposed_convolution;
+    case RW_OP_MaxPool:
+    case RW_OP_AvgPool:
+    case RW_OP_MaxPool3D:
+    case RW_OP_AvgPool3D:
+    case RW_OP__PaddedMaxPool: return pool;
+    case RW_OP_Sum:
+    case RW_OP_Mean:
+    case RW_OP_Prod:
+    case RW_OP_Max:
+    case RW_OP_Min:
+    case RW_OP_ArgMax:
+    case RW_OP_ArgMin:
+    case RW_OP_Cumsum:
+    case RW_OP_Cumprod: return reduction;
+    case RW_OP_FusedBatchNorm:
+    case RW_OP_FusedBatchNormV2:
+    case RW_OP_FusedBatchNormV3: return scale_and_shift;
+    case RW_OP_Softmax:
+    case RW_OP_LogSoftmax: return softmax;
+    case RW_OP_Einsum: return einsum;
+    case RW_OP_BiasAdd: return outputs;
+    default: return NULL;
+    }
 }
 
 static double count_flops(const rw_node *node);
@@ -151,9 +169,8 @@ static double count_flops(const rw_node *node) {
     if (!node->output_count || !rw_dtype_is_float(node->outputs->facts.dtype))
         return 0;
     int fused = rw_node_list(node, "fused_ops", RW_ATTR_STRING)->count;
-    for (size_t i = 0; i < RW_COUNT(counters) && rw_op_is_base(op); i++)
-        if (is_listed(counters[i].ops, op->name))
-            return counters[i].count(node) + fused * outputs(node);
+    if (counter_of(op))
+        return counter_of(op)(node) + fused * outputs(node);
     if (op->key == RW_OP_AddN)
         return outputs(node) * (node->input_count - 1);
     if (op->semantics && op->semantics->moved_inputs)
