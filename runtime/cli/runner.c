@@ -91,18 +91,6 @@ static rw_tensor invent_input(const rw_port *port) {
     return input;
 }
 
-// An inner tensor's sizes need not be the ones that would follow from the other feeds.
-static bool feeds_inner_tensor(const rw_graph *graph, char **names) {
-    for (size_t i = 0; names && names[i]; i++) {
-        char *name = g_strndup(names[i], strcspn(names[i], ":"));
-        const rw_node *node = rw_graph_find_node(graph, name);
-        g_free(name);
-        if (node && rw_node_input_count(node))
-            return true;
-    }
-    return false;
-}
-
 runner open_runner(const char *path, run_options *options) {
     rw_model_options chosen = model_options(options);
     rw_rewrite_options rewrite = rewrite_options(&options->choices);
@@ -111,10 +99,6 @@ runner open_runner(const char *path, run_options *options) {
     rw_graph *graph = load_graph(open_context(&options->source), path, &options->source);
     rw_tensor **feeds = load_feeds(graph, names);
     char **files = choose_fetches(graph, options->source.fetches);
-    // There will be no other shapes, so one rewrite can do. The session reports any misfit.
-    bool pins = !feeds_inner_tensor(graph, names);
-    for (size_t i = 0; pins && names && names[i]; i++)
-        rw_graph_pin_shape(graph, names[i], feeds[i]->rank, feeds[i]->sizes, NULL);
     rw_error error;
     runner ready = {.model = rw_model_create(graph, &chosen, &error), .files = files};
     ready.session = ready.model ? rw_session_create(ready.model, &error) : NULL;

@@ -1,48 +1,73 @@
 librwc_la_SOURCES += \
-	runtime/exec/aliases.c \
-	runtime/exec/attention.c \
-	runtime/exec/body.c \
-	runtime/exec/body.h \
-	runtime/exec/compile.c \
-	runtime/exec/compile.h \
-	runtime/exec/convert.c \
-	runtime/exec/copy.c \
-	runtime/exec/cut.c \
-	runtime/exec/evaluation.c \
-	runtime/exec/extent.h \
-	runtime/exec/frame.c \
-	runtime/exec/grid.c \
-	runtime/exec/grid.h \
-	runtime/exec/joins.c \
-	runtime/exec/lone.c \
-	runtime/exec/lone.h \
-	runtime/exec/memory.c \
+	runtime/exec/bind/binding.h \
+	runtime/exec/bind/memory.c \
+	runtime/exec/bind/segment.c \
+	runtime/exec/bind/segment.h \
+	runtime/exec/bind/sizes.c \
+	runtime/exec/bind/views.c \
+	runtime/exec/compile/bodies.c \
+	runtime/exec/compile/captures.c \
+	runtime/exec/compile/order.c \
+	runtime/exec/compile/routine.c \
+	runtime/exec/compile/routine.h \
+	runtime/exec/compile/weights.c \
+	runtime/exec/compile/weights.h \
+	runtime/exec/contract/batched.c \
+	runtime/exec/contract/contraction.h \
+	runtime/exec/contract/dense.c \
+	runtime/exec/contract/depthwise.c \
+	runtime/exec/contract/direct.c \
+	runtime/exec/contract/epilogue.c \
+	runtime/exec/contract/epilogue.h \
+	runtime/exec/contract/foresight.c \
+	runtime/exec/contract/foresight.h \
+	runtime/exec/contract/geometry.c \
+	runtime/exec/contract/geometry.h \
+	runtime/exec/contract/packing.c \
+	runtime/exec/contract/packing.h \
+	runtime/exec/contract/product.c \
+	runtime/exec/contract/tiling.c \
+	runtime/exec/contract/tiling.h \
+	runtime/exec/contract/transposed.c \
+	runtime/exec/contract/winograd.c \
 	runtime/exec/model.c \
 	runtime/exec/model.h \
-	runtime/exec/normalize.c \
-	runtime/exec/pick.c \
-	runtime/exec/plain.c \
-	runtime/exec/plan.c \
-	runtime/exec/plan.h \
-	runtime/exec/planners.h \
-	runtime/exec/planning.h \
-	runtime/exec/pool.c \
-	runtime/exec/reduce.c \
-	runtime/exec/resize.c \
+	runtime/exec/run/buffers.c \
+	runtime/exec/run/buffers.h \
+	runtime/exec/run/control.c \
+	runtime/exec/run/extent.h \
+	runtime/exec/run/profile.c \
+	runtime/exec/run/profile.h \
+	runtime/exec/run/routine.c \
+	runtime/exec/run/segment.c \
+	runtime/exec/run/slots.c \
 	runtime/exec/session.c \
 	runtime/exec/session.h \
-	runtime/exec/stage.c \
 	runtime/exec/step.h \
-	runtime/exec/steps.c \
+	runtime/exec/steps/aliases.c \
+	runtime/exec/steps/attention.c \
+	runtime/exec/steps/body.c \
+	runtime/exec/steps/body.h \
+	runtime/exec/steps/convert.c \
+	runtime/exec/steps/copy.c \
+	runtime/exec/steps/evaluation.c \
+	runtime/exec/steps/grid.c \
+	runtime/exec/steps/grid.h \
+	runtime/exec/steps/instructions.c \
+	runtime/exec/steps/instructions.h \
+	runtime/exec/steps/joins.c \
+	runtime/exec/steps/kinds.c \
+	runtime/exec/steps/kinds.h \
+	runtime/exec/steps/normalize.c \
+	runtime/exec/steps/pick.c \
+	runtime/exec/steps/pool.c \
+	runtime/exec/steps/reduce.c \
+	runtime/exec/steps/resize.c \
+	runtime/exec/steps/widen.c \
+	runtime/exec/steps/widen.h \
 	runtime/exec/threads/pool.c \
 	runtime/exec/threads/pool.h \
 	runtime/exec/threads/processors.c \
 	runtime/exec/threads/processors.h \
 	runtime/exec/view.c \
-	runtime/exec/view.h \
-	runtime/exec/widen.c \
-	runtime/exec/widen.h \
-	runtime/exec/weights.c \
-	runtime/exec/weights.h
-
-include runtime/exec/contract/local.mk
+	runtime/exec/view.h

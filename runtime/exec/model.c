@@ -1,43 +1,37 @@
 // Making a model of a graph, and its interface.
 #include "exec/model.h"
 
+#include "exec/threads/pool.h"
 #include "ops/evaluate.h"
 #include "ops/infer.h"
-#include "ops/schedule.h"
 #include "rewrite/inline.h"
 
-#include <string.h>
+#include <rwc/rewrite.h>
+#include <unistd.h>
+
+// Starting the threads costs more than a small model's whole packing.
+enum { HEAVY_WEIGHTS = 2 << 20 };
+
+// A body inside a body gets a constant that the outer one had to fold only in a further round.
+enum { MOST_SINKING_ROUNDS = 4 };
 
 static void free_threads(void *threads) {
     rw_threads_free(threads);
 }
 
-static void destroy_lock(void *lock) {
-    pthread_mutex_destroy(lock);
+static void free_graph(void *graph) {
+    rw_graph_free(graph);
 }
 
-static const char *keep_text(rw_arena *arena, const char *text) {
-    return text ? rw_copy_text(arena, text, strlen(text)) : NULL;
-}
-
-// Plans rewrite again later, when the caller's strings and trace function may be gone.
-static rw_rewrite_options keep_options(rw_arena *arena, const rw_rewrite_options *options) {
-    return (rw_rewrite_options){.target =
-                                    options->target ? keep_text(arena, options->target) : "native",
-                                .numerics = options->numerics,
-                                .lowers_user_ops = true,
-                                .expands_constants = true,
-                                .only = keep_text(arena, options->only),
-                                .enable = keep_text(arena, options->enable),
-                                .disable = keep_text(arena, options->disable),
-                                .scoped_ops = keep_text(arena, options->scoped_ops)};
+void rw_arena_own_graph(rw_arena *arena, rw_graph *graph) {
+    rw_arena_defer(arena, free_graph, graph);
 }
 
 // An ONNX initializer that a caller may override is held by a control, but the executor knows what
 // is fed.
 static void release_defaults(rw_node *results) {
     for (int i = results->control_count - 1; i >= 0; i--)
-        if (rw_op_is(results->controls[i].value->node->op, "PlaceholderWithDefault"))
+        if (results->controls[i].value->node->op->key == RW_OP_PlaceholderWithDefault)
             rw_node_remove_control(results, i);
 }
 
@@ -49,7 +43,7 @@ static bool close_inputs(rw_graph *graph) {
     RW_EACH_NODE (node, graph) {
         if (node->op == context->placeholder && node->output_count)
             rw_graph_add_parameter(graph, node->outputs);
-        if (rw_op_is(node->op, "PlaceholderWithDefault") && !rw_node_is_fed(node)) {
+        if (node->op->key == RW_OP_PlaceholderWithDefault && !rw_node_is_fed(node)) {
             rw_attr dtype = rw_type_attr("T", rw_node_dtype(node, "dtype"));
             node->op = context->identity;
             node->attr_count = 0;
@@ -77,36 +71,24 @@ static void name_ports(rw_model *model, const rw_graph *graph) {
         model->outputs[i] = named_port(model->arena, graph->results->inputs[i].value);
 }
 
-static bool transform(const rw_model *model, rw_graph *graph, const rw_model_options *options,
-                      rw_error *error) {
-    if (options->plain)
-        return RW_TRY(graph->arena, error,
-                      rw_inline_calls(graph, error) && rw_infer_graph(graph, false, error));
-    rw_rewrite_options first = model->rewrite;
-    if (options->rewrite) {
-        first.trace = options->rewrite->trace;
-        first.user = options->rewrite->user;
+static bool rewrite(rw_graph *graph, const rw_rewrite_options *given, rw_error *error) {
+    rw_rewrite_options options = given ? *given : (rw_rewrite_options){0};
+    options.target = options.target ? options.target : "native";
+    options.lowers_user_ops = options.expands_constants = true;
+    for (int round = 0; round < MOST_SINKING_ROUNDS; round++) {
+        if (!rw_sink_constants(graph) && round)
+            break;
+        if (!rw_graph_rewrite(graph, &options, error))
+            return false;
     }
-    return rw_graph_rewrite(graph, &first, error);
+    return true;
 }
 
-// A loop's back edge leads to a later node, so one pass against the order would miss some.
-static const bool *needed_nodes(rw_model *model, const rw_graph *graph) {
-    bool *needed = RW_NEW(model->arena, bool, graph->id_limit);
-    RW_ARRAY(const rw_node *) stack = {0};
-    RW_PUSH(model->arena, stack, graph->results);
-    while (stack.count) {
-        const rw_node *node = stack.items[--stack.count];
-        for (int edge = 0; edge < node->input_count + node->control_count; edge++) {
-            const rw_node *earlier = rw_needed_for(node, edge);
-            if (earlier && !needed[earlier->id]) {
-                needed[earlier->id] = true;
-                RW_PUSH(model->arena, stack, earlier);
-            }
-        }
-    }
-    rw_block_free((void *)stack.items);
-    return needed;
+static bool transform(rw_graph *graph, const rw_model_options *options, rw_error *error) {
+    return RW_TRY(graph->arena, error,
+                  options->plain
+                      ? rw_inline_calls(graph, error) && rw_infer_graph(graph, false, error)
+                      : rewrite(graph, options->rewrite, error));
 }
 
 static bool can_run(const rw_graph *graph, const bool *needed, rw_error *error) {
@@ -118,13 +100,12 @@ static bool can_run(const rw_graph *graph, const bool *needed, rw_error *error) 
 }
 
 static void type_ports(rw_model *model, const rw_graph *graph, const bool *needed) {
-    model->first.roles = RW_NEW(model->arena, rw_input_role, (size_t)model->input_count);
     for (int i = 0; i < model->input_count; i++) {
+        model->inputs[i].type = rw_value_type(graph->parameters.items[i]);
+        model->inputs[i].optional = true;
         RW_EACH_USE (use, graph->parameters.items[i])
             if (use->user == graph->results || needed[use->user->id])
-                model->first.roles[i] = RW_INPUT_DATA;
-        model->inputs[i].type = rw_value_type(graph->parameters.items[i]);
-        model->inputs[i].optional = model->first.roles[i] == RW_INPUT_UNUSED;
+                model->inputs[i].optional = false;
     }
     for (int i = 0; i < model->output_count; i++) {
         model->outputs[i].type = rw_value_type(graph->results->inputs[i].value);
@@ -142,6 +123,9 @@ static void index_ports(rw_model *model, const rw_graph *graph) {
 }
 
 static bool choose_hardware(rw_model *model, const rw_model_options *options, rw_error *error) {
+    long cache = sysconf(_SC_LEVEL2_CACHE_SIZE); // 0 where the C library cannot tell
+    model->cache_size =
+        cache > 0 ? rw_lesser(rw_greater((size_t)cache, 256 << 10), 2 << 20) : 512 << 10;
     model->precision = options->precision;
     model->kernels = rw_kernels_select();
     if (!model->kernels)
@@ -152,30 +136,40 @@ static bool choose_hardware(rw_model *model, const rw_model_options *options, rw
     return model->threads;
 }
 
+static bool compile(rw_model *model, rw_error *error) {
+    rw_module *module = model->graph->module;
+    rw_workers workers = {.threads = model->threads};
+    const rw_compilation start = {.arena = module->arena,
+                                  .kernels = model->kernels,
+                                  .threads = rw_threads_count(model->threads),
+                                  .cache_size = model->cache_size,
+                                  .precision = model->precision,
+                                  .run = &(rw_run){.kernels = model->kernels, .workers = &workers}};
+    if (module->stored_bytes > HEAVY_WEIGHTS)
+        rw_workers_acquire(&workers);
+    bool done = RW_TRY(module->arena, error,
+                       (rw_compile_routines(&model->routines, model->graph, start), true));
+    rw_workers_release(&workers);
+    return done;
+}
+
 static rw_model *build(rw_arena *arena, rw_graph *graph, const rw_model_options *options,
                        rw_error *error) {
     rw_arena_own_graph(arena, graph);
     rw_model *model = RW_NEW(arena, rw_model, 1);
-    model->arena = arena;
-    pthread_mutex_init(&model->lock, NULL);
-    rw_arena_defer(arena, destroy_lock, &model->lock);
-    model->rewrite =
-        keep_options(arena, options->rewrite ? options->rewrite : &(rw_rewrite_options){0});
+    *model = (rw_model){.arena = arena, .graph = graph, .is_plain = options->plain};
     if (!choose_hardware(model, options, error) || !rw_module_align_tensors(graph->module, error) ||
         !RW_TRY(graph->arena, error, close_inputs(graph)) || !rw_graph_assume_fetches(graph, error))
         return NULL;
     name_ports(model, graph);
-    if (!transform(model, graph, options, error))
+    if (!transform(graph, options, error))
         return NULL;
-    model->first = (rw_stage){
-        .arena = arena, .graph = graph, .input_count = model->input_count, .plain = options->plain};
-    const bool *needed = needed_nodes(model, graph);
+    const bool *needed = rw_needed_nodes(graph, arena);
     if (!can_run(graph, needed, error))
         return NULL;
     type_ports(model, graph, needed);
     index_ports(model, graph);
-    model->first.weights = rw_weights_create(arena, graph->module, NULL);
-    return model;
+    return model->is_plain || compile(model, error) ? model : NULL;
 }
 
 rw_model *rw_model_create(rw_graph *graph, const rw_model_options *options, rw_error *error) {
@@ -214,14 +208,14 @@ const rw_port *rw_model_output(const rw_model *model, int index) {
 }
 
 int rw_model_find_input(const rw_model *model, const char *name) {
-    const rw_port *port = rw_map_get(&model->inputs_by_value,
-                                     rw_graph_find_value(model->first.graph, name, true, NULL));
+    const rw_port *port =
+        rw_map_get(&model->inputs_by_value, rw_graph_find_value(model->graph, name, true, NULL));
     return port ? (int)(port - model->inputs) : -1;
 }
 
 int rw_model_find_output(const rw_model *model, const char *name) {
-    const rw_port *port = rw_map_get(&model->outputs_by_value,
-                                     rw_graph_find_value(model->first.graph, name, false, NULL));
+    const rw_port *port =
+        rw_map_get(&model->outputs_by_value, rw_graph_find_value(model->graph, name, false, NULL));
     return port ? (int)(port - model->outputs) : -1;
 }
 
@@ -235,16 +229,16 @@ static bool fits(const rw_tensor *given, const rw_tensor *wanted) {
     return true;
 }
 
-bool rw_model_check_inputs(const rw_model *model, const rw_tensor *inputs, bool with_data,
+bool rw_model_check_inputs(const rw_model *model, const rw_array *inputs, bool with_data,
                            rw_error *error) {
     for (int i = 0; i < model->input_count; i++) {
         const rw_port *port = &model->inputs[i];
-        if (port->optional && !(inputs && inputs[i].dtype))
+        const rw_tensor *input = &inputs[i].tensor;
+        if (port->optional && !input->dtype)
             continue;
-        if (!inputs || !inputs[i].dtype)
+        if (!input->dtype)
             return rw_fail(error, RW_INVALID, "input `%s` (%s) is not fed", port->name,
                            rw_tensor_type_text(&port->type).text);
-        const rw_tensor *input = &inputs[i];
         if (!rw_tensor_check_type(input->dtype, input->rank, input->sizes, error))
             return rw_fail_within(error, "input `%s`", port->name);
         if (!fits(input, &port->type))

@@ -2,8 +2,8 @@
 
 #include "ops/support/walk.h"
 
-rw_view rw_view_dense(rw_dtype dtype, int rank, const int64_t *sizes, uint32_t buffer) {
-    rw_view view = {.dtype = dtype, .rank = rank, .buffer = buffer};
+rw_view rw_view_dense(rw_dtype dtype, int rank, const int64_t *sizes, uint32_t region) {
+    rw_view view = {.dtype = dtype, .rank = rank, .region = region};
     for (int axis = 0; axis < rank; axis++)
         view.sizes[axis] = sizes[axis];
     rw_dense_strides(rank, view.sizes, view.strides);
@@ -52,7 +52,7 @@ bool rw_view_has_layout(const rw_view *view, rw_layout layout) {
 }
 
 bool rw_view_equal(const rw_view *a, const rw_view *b) {
-    if (a->buffer != b->buffer || a->offset != b->offset || a->dtype != b->dtype ||
+    if (a->region != b->region || a->offset != b->offset || a->dtype != b->dtype ||
         a->rank != b->rank)
         return false;
     for (int axis = 0; axis < a->rank; axis++)
@@ -65,7 +65,7 @@ bool rw_view_equal(const rw_view *a, const rw_view *b) {
 bool rw_view_reshape(const rw_view *view, int rank, const int64_t *sizes, rw_view *result) {
     rw_view runs = *view;
     rw_views_simplify(&runs, 1, 1);
-    *result = rw_view_dense(view->dtype, rank, sizes, view->buffer);
+    *result = rw_view_dense(view->dtype, rank, sizes, view->region);
     result->offset = view->offset;
     // Each evenly spaced run of the view must be cut into whole axes.
     int run = runs.rank;
@@ -86,7 +86,7 @@ bool rw_view_reshape(const rw_view *view, int rank, const int64_t *sizes, rw_vie
 }
 
 rw_view rw_view_broadcast(const rw_view *view, int rank, const int64_t *sizes) {
-    rw_view result = rw_view_dense(view->dtype, rank, sizes, view->buffer);
+    rw_view result = rw_view_dense(view->dtype, rank, sizes, view->region);
     result.offset = view->offset;
     for (int axis = 0; axis < rank; axis++) {
         int own = axis - (rank - view->rank);

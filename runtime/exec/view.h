@@ -1,5 +1,5 @@
-// Views: where a plan keeps a tensor. Many can share one buffer, so that slicing, joining,
-// reshaping and transposing move no data.
+// Views: where a binding keeps a tensor. Many can share one region of memory, so that slicing,
+// joining, reshaping and transposing move no data.
 #pragma once
 
 #include <rwc/tensor.h>
@@ -9,7 +9,7 @@ typedef struct rw_view {
     int rank;
     int64_t sizes[RW_MAX_RANK];
     int64_t strides[RW_MAX_RANK]; // In elements. May be zero, or negative in RW_STRIDED.
-    uint32_t buffer;
+    uint32_t region;
     int64_t offset; // In elements.
 } rw_view;
 
@@ -21,7 +21,7 @@ typedef enum rw_layout {
     RW_STRIDED, // Anything.
 } rw_layout;
 
-rw_view rw_view_dense(rw_dtype dtype, int rank, const int64_t *sizes, uint32_t buffer);
+rw_view rw_view_dense(rw_dtype dtype, int rank, const int64_t *sizes, uint32_t region);
 bool rw_view_has_layout(const rw_view *view, rw_layout layout);
 bool rw_view_equal(const rw_view *a, const rw_view *b);
 

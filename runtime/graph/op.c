@@ -117,11 +117,6 @@ const rw_op *rw_module_op(rw_module *module, const char *dialect, const char *na
     return op;
 }
 
-bool rw_op_is(const rw_op *op, const char *name) {
-    return op->name[0] == name[0] && !strcmp(op->name, name) &&
-           !strcmp(op->dialect, RW_TF_DIALECT) && !op->is_user_op;
-}
-
 bool rw_op_is_base(const rw_op *op) {
     return !strcmp(op->dialect, RW_TF_DIALECT);
 }

@@ -60,9 +60,6 @@ rw_op *rw_context_find_op(const rw_context *context, const char *dialect, const 
 // Ours or a user's, at one of these versions. NULL if there is none.
 rw_op *rw_context_op_with_key(const rw_context *context, uint64_t key, rw_versions versions);
 
-// Whether this is the TensorFlow op of that name.
-bool rw_op_is(const rw_op *op, const char *name);
-
 // Whether the op is of the base dialect, whose graph attributes are the bodies of fused nodes.
 bool rw_op_is_base(const rw_op *op);
 

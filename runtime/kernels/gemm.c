@@ -33,7 +33,8 @@ static void multiply_column(const rw_panel_job *job, size_t rows) {
 
 static rw_memory stretch_of(const rw_packed *right, size_t column, size_t start, size_t length) {
     size_t width = panel_width_at(right, column);
-    return (rw_memory){right->data + column * right->depth + start * width,
+    return (rw_memory){right->data + column * (right->depth + right->depth_beside) +
+                           (right->depth_before + start) * width,
                        length * width * sizeof(float)};
 }
 

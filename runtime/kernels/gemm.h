@@ -22,6 +22,9 @@ typedef struct rw_packed {
     bool interleaved;
     // Whether each element of both sides is a pair of bfloat16. Only for over 32 columns.
     bool in_pairs;
+    // For gemm alone, it may be a stretch of a deeper matrix. These are the depth before it, and
+    // all but its own.
+    size_t depth_before, depth_beside;
 } rw_packed;
 
 // Where a contraction's sums go: data = clamp(sums + bias + addend, low, high), keeping NaN.
@@ -93,7 +96,10 @@ static inline size_t rw_round_up(size_t total, size_t unit) {
 
 // The start of the panel at `column`, as much as is worth fetching ahead.
 static inline rw_memory rw_panel_memory(const rw_packed *right, size_t column) {
-    size_t start = column * right->depth, count = right->panel * rw_lesser(right->depth, 1536);
+    size_t start =
+        column * (right->depth + right->depth_beside) + right->depth_before * right->panel;
+    size_t count = right->panel * rw_lesser(right->depth, 1536);
+    start = rw_lesser(start, right->size);
     return (rw_memory){right->data + start, rw_lesser(count, right->size - start) * sizeof(float)};
 }
 

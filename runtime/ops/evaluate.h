@@ -43,18 +43,6 @@ bool rw_evaluate_call(rw_evaluation *call);
 bool rw_evaluate_graph(const rw_graph *graph, const rw_tensor *const *arguments, rw_tensor *results,
                        rw_arena *arena, rw_error *error);
 
-// A faster way to run some nodes. If `takes` says yes, it has set the types of the outputs that are
-// read, and `run` is called next to fill them.
-typedef struct rw_shortcut {
-    bool (*takes)(void *context, rw_evaluation *call);
-    bool (*run)(void *context, rw_evaluation *call);
-    void *context;
-} rw_shortcut;
-
-bool rw_evaluate_graph_by(const rw_shortcut *shortcut, const rw_graph *graph,
-                          const rw_tensor *const *arguments, rw_tensor *results, rw_arena *arena,
-                          rw_error *error);
-
 // The same for a graph that `call` runs, which must take and give that many values.
 bool rw_evaluate_nested(const rw_evaluation *call, const rw_graph *graph,
                         const rw_tensor *const *arguments, int argument_count, rw_tensor *results,

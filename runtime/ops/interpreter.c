@@ -36,7 +36,6 @@ typedef struct node_state {
 typedef struct rw_outermost {
     rw_arena *arena, *lasting;
     const rw_module *module;
-    const rw_shortcut *shortcut;
     rw_table interpreters; // Of the module's graphs, for their next call.
 } rw_outermost;
 
@@ -122,23 +121,19 @@ static void mark_dead(interpreter *run, const rw_node *node) {
             vacate(slot_of(run, &node->outputs[i]));
 }
 
-typedef enum method { EVALUATED, ALREADY_MADE, BY_SHORTCUT } method;
-
-static bool compute(interpreter *run, rw_evaluation *call, method way) {
-    const rw_shortcut *shortcut = run->outermost->shortcut;
+static bool compute(interpreter *run, rw_evaluation *call, bool already_made) {
     buffer **owners = RW_NEW(call->scratch, buffer *, call->output_count);
     for (int i = 0; i < call->output_count; i++) {
         rw_tensor *output = &call->outputs[i];
         const void *made = output->data;
-        if (way == ALREADY_MADE && !slot_of(run, &call->node->outputs[i])->readers)
+        if (already_made && !slot_of(run, &call->node->outputs[i])->readers)
             continue;
         owners[i] =
             rw_dtype_size(output->dtype) ? allocate(run, &call->node->outputs[i], output) : NULL;
-        if (way == ALREADY_MADE && rw_tensor_bytes(output))
+        if (already_made && rw_tensor_bytes(output))
             memcpy(output->data, made, rw_tensor_bytes(output));
     }
-    if ((way == EVALUATED && !rw_evaluate_call(call)) ||
-        (way == BY_SHORTCUT && !shortcut->run(shortcut->context, call)))
+    if (!already_made && !rw_evaluate_call(call))
         return false;
     for (int i = 0; i < call->output_count; i++) {
         publish(run, &call->node->outputs[i], &call->outputs[i], owners[i]);
@@ -161,7 +156,7 @@ static bool produce(interpreter *run, rw_evaluation *call, const rw_semantics *s
         for (int i = 0; i < node->output_count; i++)
             share(run, &node->outputs[i], call->outputs[i], input_slot(run, node, i));
     } else {
-        return compute(run, call, semantics->makes_outputs ? ALREADY_MADE : EVALUATED);
+        return compute(run, call, semantics->makes_outputs);
     }
     return true;
 }
@@ -193,10 +188,7 @@ static bool execute(interpreter *run, const rw_node *node) {
                           .earlier_calls = run->states[node->id].calls++,
                           .outermost = run->outermost,
                           .error = run->error};
-    const rw_shortcut *shortcut = run->outermost->shortcut;
-    bool done = shortcut && shortcut->takes(shortcut->context, &call)
-                    ? compute(run, &call, BY_SHORTCUT)
-                    : rw_type_call(&call, shapes_for_call(run)) && produce(run, &call, semantics);
+    bool done = rw_type_call(&call, shapes_for_call(run)) && produce(run, &call, semantics);
     rw_arena_rewind(scratch, mark);
     if (scratch != run->scratch)
         rw_arena_free(scratch);
@@ -376,27 +368,20 @@ static bool interpret(const rw_evaluation *call, int depth, const rw_graph *grap
     return done;
 }
 
-static bool interpret_outermost(rw_evaluation call, const rw_shortcut *shortcut, int depth,
-                                const rw_graph *graph, const rw_tensor *const *arguments,
-                                rw_tensor *results) {
+static bool interpret_outermost(rw_evaluation call, int depth, const rw_graph *graph,
+                                const rw_tensor *const *arguments, rw_tensor *results) {
     rw_arena *arena = rw_arena_child(call.scratch);
     call.outermost =
-        &(rw_outermost){arena, call.lasting ? call.lasting : arena, graph->module, shortcut, {0}};
+        &(rw_outermost){arena, call.lasting ? call.lasting : arena, graph->module, {0}};
     bool done = interpret(&call, depth, graph, arguments, results);
     rw_arena_free(arena);
     return done;
 }
 
-bool rw_evaluate_graph_by(const rw_shortcut *shortcut, const rw_graph *graph,
-                          const rw_tensor *const *arguments, rw_tensor *results, rw_arena *arena,
-                          rw_error *error) {
-    return interpret_outermost((rw_evaluation){.scratch = arena, .error = error}, shortcut, 0,
-                               graph, arguments, results);
-}
-
 bool rw_evaluate_graph(const rw_graph *graph, const rw_tensor *const *arguments, rw_tensor *results,
                        rw_arena *arena, rw_error *error) {
-    return rw_evaluate_graph_by(NULL, graph, arguments, results, arena, error);
+    return interpret_outermost((rw_evaluation){.scratch = arena, .error = error}, 0, graph,
+                               arguments, results);
 }
 
 bool rw_evaluate_nested(const rw_evaluation *call, const rw_graph *graph,
@@ -410,7 +395,6 @@ bool rw_evaluate_nested(const rw_evaluation *call, const rw_graph *graph,
         return RW_REJECT(call, "its graph takes %zu values and gives %d, not %d and %d",
                          graph->parameters.count, graph->results->input_count, argument_count,
                          result_count);
-    return call->outermost
-               ? interpret(call, call->depth + 1, graph, arguments, results)
-               : interpret_outermost(*call, NULL, call->depth + 1, graph, arguments, results);
+    return call->outermost ? interpret(call, call->depth + 1, graph, arguments, results)
+                           : interpret_outermost(*call, call->depth + 1, graph, arguments, results);
 }

@@ -92,7 +92,7 @@ rw_value *integers(int count, const int64_t *values) {
     return add_constant(integer_tensor(RW_I32, count, values));
 }
 
-rw_value *unplannable(rw_value *x) {
+rw_value *sized_by_data(rw_value *x) {
     rw_value *flat = OP("Reshape", x, integers(SIZES(-1)));
     rw_value *again = OP("GatherNd", flat, OP("Where", OP("Equal", flat, flat)));
     return OP("Reshape", again, OP("Shape", x));
@@ -140,6 +140,7 @@ rw_session *expect_agreement(const rw_tensor *inputs, rw_model_options options) 
     run(plain, inputs);
     // The second run finds the first one's leavings in its memory.
     for (int round = 0; round < 2; round++) {
+        rw_session_set_profiling(fast, round);
         run(fast, inputs);
         for (int i = 0; i < rw_graph_output_count(graph); i++)
             expect_close(rw_session_output(fast, i), rw_session_output(plain, i));
@@ -160,8 +161,9 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(cases, start_test, finish_test);
     add_contraction_tests(cases);
     add_conversion_tests(cases);
-    add_plan_tests(cases);
+    add_step_tests(cases);
     add_session_tests(cases);
+    add_stream_tests(cases);
     add_thread_tests(cases);
     add_random_graph_tests(cases);
     suite_add_tcase(suite, cases);

@@ -42,7 +42,7 @@ rw_value *number(float value);
 rw_value *integer(int64_t value);
 rw_value *integers(int count, const int64_t *values);
 // `x` again, but by way of a shape that only running can tell.
-rw_value *unplannable(rw_value *x);
+rw_value *sized_by_data(rw_value *x);
 void fetch(rw_value *value);
 
 // A model of a copy of `graph`, and a session of it; both last until `finish_test`.
@@ -52,7 +52,7 @@ void run(rw_session *session, const rw_tensor *inputs);
 
 void expect_close(const rw_tensor *got, const rw_tensor *wanted);
 
-// Runs `graph` both planned and plainly, compares the results, and returns the planned session.
+// Runs `graph` both by steps and plainly, compares the results, and returns the first session.
 rw_session *expect_agreement(const rw_tensor *inputs, rw_model_options options);
 
 // The ops of the session's steps, with spaces between them.
@@ -61,6 +61,7 @@ const char *steps_of(const rw_session *session);
 void add_random_graph_tests(TCase *cases);
 void add_contraction_tests(TCase *cases);
 void add_conversion_tests(TCase *cases);
-void add_plan_tests(TCase *cases);
+void add_step_tests(TCase *cases);
 void add_session_tests(TCase *cases);
+void add_stream_tests(TCase *cases);
 void add_thread_tests(TCase *cases);

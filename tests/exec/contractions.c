@@ -1,4 +1,4 @@
-// Seeded products and convolutions, planned for several threads on every instruction set, against
+// Seeded products and convolutions, bound for several threads on every instruction set, against
 // their plain evaluation.
 #include "kernels/kernels.h"
 #include "tests/exec/builder.h"

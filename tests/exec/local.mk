@@ -4,9 +4,10 @@ tests_exec_executor_test_SOURCES = \
 	tests/exec/builder.h tests/exec/builder.c \
 	tests/exec/contractions.c \
 	tests/exec/conversions.c \
-	tests/exec/plans.c \
+	tests/exec/steps.c \
 	tests/exec/random_graphs.c \
 	tests/exec/sessions.c \
+	tests/exec/streams.c \
 	tests/exec/threads.c
 tests_exec_executor_test_LDADD = librwc.la $(test_libraries)
 tests_exec_executor_test_LDFLAGS = $(test_link_flags) \

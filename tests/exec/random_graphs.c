@@ -217,7 +217,7 @@ START_TEST(random_graphs_match_their_plain_evaluation) {
     values[0] = add_input("a", RW_F32, rank, inputs->sizes);
     values[1] = add_input("b", RW_F32, rank, inputs->sizes);
     if (_i % 4 == 3)
-        values[0] = unplannable(values[0]);
+        values[0] = sized_by_data(values[0]);
     value_count = 2;
     grow_graph(pick(3, 30));
     for (int i = 0; i < value_count; i++)

@@ -1,9 +1,9 @@
 // What the public interface promises: buffers, errors, memory, threads and kernels.
 #include "tests/exec/builder.h"
 
-#include "exec/plan.h"
-#include "graph/pages.h"
+#include "exec/model.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -51,7 +51,7 @@ END_TEST
 
 START_TEST(a_result_of_evaluation_can_be_the_next_input) {
     rw_value *x = add_input("x", RW_F32, SIZES(-1, WIDTH));
-    fetch(OP("ReverseV2", OP("AddV2", unplannable(x), x), integers(SIZES(0))));
+    fetch(OP("ReverseV2", OP("AddV2", sized_by_data(x), x), integers(SIZES(0))));
     rw_session *session = make_session(make_model((rw_model_options){.plain = _i}));
     rw_tensor input = random_tensor(SIZES(9, WIDTH)), once = plain_result(&input),
               twice = plain_result(&once);
@@ -125,16 +125,8 @@ START_TEST(repeated_runs_allocate_nothing) {
 }
 END_TEST
 
-static const void *first_free_byte(rw_model *model) {
-    rw_pages *pages = model->first.weights->module->pages;
-    void *data = rw_pages_take(pages, 1, model->arena);
-    rw_pages_give(pages, data, 1);
-    return data;
-}
-
-START_TEST(a_model_of_fixed_shapes_keeps_only_its_packed_weights) {
-    rw_value *shared = weights(SIZES(WIDTH, WIDTH)),
-             *x = add_input("x", RW_F32, SIZES(WIDTH, WIDTH));
+START_TEST(a_model_keeps_only_its_packed_weights) {
+    rw_value *shared = weights(SIZES(WIDTH, WIDTH)), *x = add_input("x", RW_F32, SIZES(-1, WIDTH));
     for (int layer = 0; layer < 6; layer++)
         x = OP("Tanh", OP("MatMul", x, layer % 2 ? shared : weights(SIZES(WIDTH, WIDTH))));
     fetch(OP("Softmax", OP("Mul", x, shared)));
@@ -147,41 +139,9 @@ START_TEST(a_model_of_fixed_shapes_keeps_only_its_packed_weights) {
     rw_session *session = rw_session_create(model, &error);
     run(session, &input);
     expect_close(rw_session_output(session, 0), &right);
-    ck_assert_uint_eq(model->first.weights->module->stored_bytes, sizeof(float[WIDTH][WIDTH]));
+    ck_assert_uint_eq(model->graph->module->stored_bytes, sizeof(float[WIDTH][WIDTH]));
     rw_session_free(session);
     rw_model_free(model);
-}
-END_TEST
-
-// Each plan folds a table of 4 MiB.
-START_TEST(large_plans_are_bounded_by_their_memory) {
-    rw_value *x = add_input("x", RW_I32, SIZES(-1));
-    rw_value *start = OP("Size", x), *end = OP("AddV2", start, integer(1 << 20));
-    fetch(OP("GatherV2", OP("Range", start, end, integer(1)), x, integer(0)));
-    rw_model *model = make_model((rw_model_options){0});
-    rw_session *session = make_session(model);
-    for (rw_tensor input = {RW_I32, 1, {1}, NULL}; input.sizes[0] < 25; input.sizes[0]++)
-        ck_assert(rw_session_prepare(session, &input, &error));
-    ck_assert_uint_eq(model->first.plan_count, RW_PLAN_BYTES / (4 << 20));
-}
-END_TEST
-
-START_TEST(plans_are_bounded_and_share_their_weights) {
-    rw_model *model = make_network((rw_model_options){0});
-    rw_session *holder = make_session(model), *session = make_session(model);
-    rw_tensor held = random_tensor(SIZES(100, WIDTH)), input = held, right = plain_result(&held);
-    run(holder, &held);
-    const void *free_memory = first_free_byte(model);
-    for (input.sizes[0] = 1; input.sizes[0] <= RW_MAX_PLANS + 9; input.sizes[0]++)
-        ck_assert(rw_session_prepare(session, &input, &error));
-    size_t plans = 0;
-    for (const rw_plan *plan = model->first.plans; plan; plan = plan->next)
-        plans++;
-    ck_assert_uint_eq(plans, RW_MAX_PLANS);
-    ck_assert_ptr_eq(first_free_byte(model), free_memory);
-    ck_assert_ptr_null(model->first.plans->steps.items->node->graph->module->pages);
-    run(holder, &held);
-    expect_close(rw_session_output(holder, 0), &right);
 }
 END_TEST
 
@@ -211,14 +171,14 @@ static client make_client(rw_model *model) {
     return (client){make_session(model), input, plain_result(&input), false};
 }
 
-static rw_model *make_unplannable_network(void) {
-    rw_value *x = unplannable(add_input("x", RW_F32, SIZES(-1, WIDTH)));
+static rw_model *make_data_sized_network(void) {
+    rw_value *x = sized_by_data(add_input("x", RW_F32, SIZES(-1, WIDTH)));
     fetch(OP("Softmax", OP("MatMul", x, weights(SIZES(WIDTH, WIDTH)))));
     return make_model((rw_model_options){0});
 }
 
 START_TEST(sessions_run_from_several_threads_at_once) {
-    rw_model *model = _i ? make_unplannable_network() : make_network((rw_model_options){0});
+    rw_model *model = _i ? make_data_sized_network() : make_network((rw_model_options){0});
     client clients[] = {make_client(model), make_client(model), make_client(model)};
     pthread_t threads[G_N_ELEMENTS(clients)];
     for (size_t i = 0; i < G_N_ELEMENTS(clients); i++)
@@ -278,9 +238,7 @@ void add_session_tests(TCase *cases) {
     tcase_add_test(cases, preparing_gives_the_types_of_the_outputs);
     tcase_add_test(cases, wrong_tensors_are_named_and_the_session_goes_on);
     tcase_add_test(cases, repeated_runs_allocate_nothing);
-    tcase_add_test(cases, a_model_of_fixed_shapes_keeps_only_its_packed_weights);
-    tcase_add_test(cases, large_plans_are_bounded_by_their_memory);
-    tcase_add_test(cases, plans_are_bounded_and_share_their_weights);
+    tcase_add_test(cases, a_model_keeps_only_its_packed_weights);
     tcase_add_loop_test(cases, sessions_run_from_several_threads_at_once, 0, 2);
     tcase_add_test(cases, an_applications_kernel_runs_unless_it_declines);
     tcase_add_loop_test(cases, every_missing_op_is_named, 0, 2);

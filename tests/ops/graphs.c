@@ -6,6 +6,7 @@
 #include "tests/ops/notation.h"
 
 #include <glib.h>
+#include <rwc/rwc.h>
 
 static rw_context *context;
 static rw_graph *graph;
@@ -47,10 +48,27 @@ static bool run(const char *argument, double *answer) {
     return true;
 }
 
+// The same by the executor, with no rule or pass to resolve anything beforehand.
+static bool execute(const char *argument, double *answer) {
+    const rw_model_options options = {.rewrite = &(rw_rewrite_options){.only = "lower"}};
+    rw_model *model = rw_model_create(rw_graph_copy(graph, NULL), &options, &error);
+    rw_session *session = model ? rw_session_create(model, &error) : NULL;
+    rw_tensor tensor = parse_tensor(graph->arena, argument);
+    bool done = session;
+    for (int round = 0; round < 2; round++)
+        done = done && rw_session_run(session, &tensor, NULL, &error);
+    if (done)
+        *answer = rw_tensor_real(rw_session_output(session, 0), 0);
+    rw_session_free(session);
+    rw_model_free(model);
+    return done;
+}
+
 static void expect(const char *argument, double wanted) {
-    double answer = 0;
-    ck_assert_msg(run(argument, &answer), "%s", error.message);
+    double answer = 0, executed = 0;
+    ck_assert_msg(run(argument, &answer) && execute(argument, &executed), "%s", error.message);
     ck_assert_double_eq(answer, wanted);
+    ck_assert_double_eq(executed, wanted);
 }
 
 static void load_functions(const char *fetch) {
@@ -80,6 +98,9 @@ END_TEST
 START_TEST(endless_recursion_is_refused) {
     load_functions("endless");
     ck_assert(!run("i32[]:1", &(double){0}));
+    ck_assert_int_eq(error.status, RW_UNSUPPORTED);
+    error.status = RW_INVALID;
+    ck_assert(!execute("i32[]:1", &(double){0}));
     ck_assert_int_eq(error.status, RW_UNSUPPORTED);
 }
 END_TEST
@@ -125,16 +146,14 @@ START_TEST(loops_nest) {
 }
 END_TEST
 
-typedef struct gauge {
-    rw_arena *arena;
-    size_t peak;
-} gauge;
+static rw_arena *watched;
+static size_t peak_size;
 
-static bool note_peak(void *opaque, rw_evaluation *call) {
-    (void)call;
-    gauge *memory = opaque;
-    memory->peak = MAX(memory->peak, rw_arena_size(memory->arena));
-    return false;
+// Stands in for the Sign of a positive number.
+static bool note_peak(rw_evaluation *call) {
+    peak_size = MAX(peak_size, rw_arena_size(watched));
+    rw_tensor_set_integer(call->outputs, 0, 1);
+    return true;
 }
 
 // while (x < limit) x += Size(Fill([x], 0)) > 0, which meets a new shape on each turn.
@@ -145,14 +164,16 @@ START_TEST(a_long_loop_takes_no_more_memory) {
     rw_value *filled = apply("Fill", sizes, enter("loop", constant("u8[]:0"), true));
     rw_value *next = apply("AddV2", count, apply("Sign", apply("Size", filled, NULL), NULL));
     rw_graph_add_result(graph, close_loop(loop, next));
-    gauge memory = {rw_arena_child(graph->arena), 0};
+    rw_op *sign = rw_context_find_op(context, RW_TF_DIALECT, "Sign", 0);
+    rw_semantics watching = *sign->semantics;
+    watching.evaluate = note_peak;
+    sign->semantics = &watching;
+    watched = rw_arena_child(graph->arena);
     rw_tensor limit = parse_tensor(graph->arena, "i32[]:20000"), result;
-    ck_assert_msg(rw_evaluate_graph_by(&(rw_shortcut){note_peak, NULL, &memory}, graph,
-                                       (const rw_tensor *[]){&limit}, &result, memory.arena,
-                                       &error),
+    ck_assert_msg(rw_evaluate_graph(graph, (const rw_tensor *[]){&limit}, &result, watched, &error),
                   "%s", error.message);
     ck_assert_int_eq(rw_tensor_integer(&result, 0), 20000);
-    ck_assert_uint_lt(memory.peak, 1 << 20);
+    ck_assert(peak_size > 0 && peak_size < 1 << 20);
 }
 END_TEST
 

@@ -1,6 +1,6 @@
 // Products with many right sides. Each is packed by the thread that uses it, just before.
-#include "exec/contract/planners.h"
 #include "exec/contract/tiling.h"
+#include "exec/steps/kinds.h"
 
 typedef struct batched {
     const rw_view *left, *right, *output; // All have the output's batch sizes.
@@ -47,57 +47,59 @@ static void multiply_part(const rw_run *run, const void *state, size_t task, voi
     }
 }
 
-static double part_cycles(const rw_planner *planner, const void *context, size_t rows,
+static double part_cycles(const rw_binder *binder, const void *context, size_t rows,
                           size_t columns) {
     const batched *step = context;
     size_t packing = 8 * rw_parts(rows, step->rows); // as long as so many more rows
-    return rw_product_cycles(planner, rows + packing, step->depth, columns) +
+    return rw_product_cycles(binder, rows + packing, step->depth, columns) +
            0.2 * (double)rows * (double)step->depth;
 }
 
-static const rw_view *plan_side(rw_planner *planner, rw_view view) {
-    const rw_view *arranged = rw_plan_arrange(planner, &view, RW_LINES);
-    const rw_shape *output = planner->node->outputs->facts.shape;
+static const rw_view *bind_side(rw_binder *binder, rw_view view) {
+    const rw_view *arranged = rw_bind_arrange(binder, &view, RW_LINES);
+    const rw_shape *output = rw_output_shape(binder, 0);
     int64_t sizes[RW_MAX_RANK];
     for (int axis = 0; axis < output->rank; axis++)
         sizes[axis] = axis < output->rank - 2 ? output->dims[axis]
                                               : view.sizes[axis + view.rank - output->rank];
     view = rw_view_broadcast(arranged, output->rank, sizes);
-    return rw_duplicate(planner->arena, &view, 1, sizeof view);
+    return rw_duplicate(binder->arena, &view, 1, sizeof view);
 }
 
-bool rw_plan_batched_product(rw_planner *planner) {
-    if (!rw_plan_is_f32(planner) || planner->node->inputs[1].value->facts.dtype != RW_F32)
+static bool bind_batched_product(rw_binder *binder) {
+    if (!rw_is_f32(binder->node) || binder->node->inputs[1].value->facts.dtype != RW_F32)
         return false;
-    batched *step = RW_NEW(planner->arena, batched, 1);
-    rw_view left = *rw_plan_input(planner, 0, RW_STRIDED);
-    rw_view right = *rw_plan_input(planner, 1, RW_STRIDED);
-    if (rw_node_int(planner->node, "adj_x"))
+    batched *step = RW_NEW(binder->arena, batched, 1);
+    rw_view left = *rw_bind_input(binder, 0, RW_STRIDED);
+    rw_view right = *rw_bind_input(binder, 1, RW_STRIDED);
+    if (rw_node_int(binder->node, "adj_x"))
         left = rw_view_flip(&left);
     // Packing reads either orientation, so the right side stays as it lies.
-    step->transposed = rw_node_int(planner->node, "adj_y");
+    step->transposed = rw_node_int(binder->node, "adj_y");
     if (!rw_view_has_layout(&right, RW_LINES)) {
         right = rw_view_flip(&right);
         step->transposed = !step->transposed;
     }
-    step->left = plan_side(planner, left);
-    step->right = plan_side(planner, right);
-    step->output = rw_plan_output(planner, 0, RW_LINES);
+    step->left = bind_side(binder, left);
+    step->right = bind_side(binder, right);
+    step->output = rw_bind_output(binder, 0, RW_LINES);
     step->rows = (size_t)left.sizes[left.rank - 2];
     step->depth = rw_view_columns(&left);
 
     size_t columns = rw_view_columns(step->output);
-    size_t unit = rw_greater(planner->kernels->packed_layout(1, columns, 1).panel, 16);
+    size_t unit = rw_greater(binder->kernels->packed_layout(1, columns, 1).panel, 16);
     step->tiling = (rw_tiling){rw_view_rows(step->output), columns, .column_unit = unit};
-    rw_choose_parts(planner, &step->tiling, part_cycles, step);
-    rw_refine_parts(planner, &step->tiling, rw_greater(step->rows, 256));
-    size_t fitting = rw_cache_size() / 4 / sizeof(float) / step->depth;
+    rw_choose_parts(binder, &step->tiling, part_cycles, step);
+    rw_refine_parts(binder, &step->tiling, rw_greater(step->rows, 256));
+    size_t fitting = binder->cache_size / 4 / sizeof(float) / step->depth;
     step->chunk_columns = rw_round_up(rw_lesser(fitting + 1, columns), unit);
-    rw_plan_scratch(planner, step->depth * rw_round_up(step->chunk_columns, 16) * sizeof(float));
+    rw_bind_scratch(binder, step->depth * rw_round_up(step->chunk_columns, 16) * sizeof(float));
     double flops = 2.0 * (double)rw_view_count(step->output) * (double)step->depth;
-    rw_plan_step(planner, (rw_step){.task = multiply_part,
-                                    .tasks = rw_tiling_tasks(&step->tiling),
-                                    .state = step,
-                                    .flops = flops});
+    rw_add_step(binder, (rw_step){.task = multiply_part,
+                                  .tasks = rw_tiling_tasks(&step->tiling),
+                                  .state = step,
+                                  .flops = flops});
     return true;
 }
+
+const rw_step_kind rw_batched_product_step = {.bind = bind_batched_product};

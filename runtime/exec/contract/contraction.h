@@ -25,11 +25,24 @@ static inline double rw_contraction_flops(const rw_contraction *contraction) {
 }
 
 // Leaves a step that multiplies each row, or each window, by the right side.
-void rw_plan_direct(rw_planner *planner, const rw_contraction *of);
+void rw_bind_direct(rw_binder *binder, const rw_contraction *of);
 
-// Leaves a step by Winograd's algorithm, if that applies and is faster.
-bool rw_plan_winograd(rw_planner *planner, const rw_contraction *contraction);
+// A filter in the forms that Winograd's algorithm needs beside the direct one.
+typedef struct rw_winograd_filter {
+    const float *margins;     // NULL if the algorithm does not apply.
+    const float *transformed; // NULL if that is done in each run.
+} rw_winograd_filter;
 
-// Leaves the steps that multiply `of->input` by input `index`, and take that through the node's
-// epilogue to its output.
-void rw_plan_rows(rw_planner *planner, rw_contraction *of, int index, rw_matrices weights);
+rw_winograd_filter rw_compile_winograd(rw_compilation *compilation, const rw_window *window,
+                                       const rw_right_side *right);
+
+// Leaves a step by that algorithm, if it applies and is faster.
+bool rw_bind_winograd(rw_binder *binder, const rw_contraction *of,
+                      const rw_winograd_filter *filter);
+
+// Leaves the steps that multiply `of->input` by `of->right`, and take that through the epilogue to
+// the node's output.
+void rw_bind_rows(rw_binder *binder, rw_contraction *of, const rw_compiled_body *after);
+
+// Packs the constant matrix in input 1 of a product. All zeros if there is none.
+rw_right_side rw_pack_product(rw_compilation *compilation);

@@ -4,11 +4,18 @@
 // Here the wide tensors never exist: a slice of their channels is expanded a few lines at a time
 // into a ring and filtered into a band, both in cache. A band is projected once it is full.
 #include "exec/contract/contraction.h"
-#include "exec/contract/planners.h"
-#include "exec/planning.h"
+#include "exec/steps/kinds.h"
 
 enum { INPUT, FILTER, EXPAND };
 enum { SLICE = 64 };
+
+typedef struct compiled_block {
+    rw_window window;
+    bool expands, projects;
+    const rw_compiled_body *after_expand, *after_filter, *after;
+    const rw_attr *sizes;
+    rw_right_side expand, project; // If they are constant.
+} compiled_block;
 
 typedef struct block {
     const rw_view *input, *filter, *output;
@@ -27,7 +34,7 @@ typedef struct block {
 typedef struct worker {
     const rw_run *run;
     const block *step;
-    rw_bound_epilogue after_expand, after_filter, after_project;
+    rw_placed_epilogue after_expand, after_filter, after_project;
     float *rings, *band;
     size_t image;
     size_t channels_end;
@@ -177,9 +184,9 @@ static void filter_part(const rw_run *run, const void *state, size_t task, void 
     work.step = step;
     work.band = scratch;
     work.rings = step->ring ? work.band + band_size(step) : NULL;
-    rw_bind_epilogue(run, &step->after_expand, &work.after_expand);
-    rw_bind_epilogue(run, &step->after_filter, &work.after_filter);
-    rw_bind_epilogue(run, &step->after_project, &work.after_project);
+    rw_place_epilogue(run, &step->after_expand, &work.after_expand);
+    rw_place_epilogue(run, &step->after_filter, &work.after_filter);
+    rw_place_epilogue(run, &step->after_project, &work.after_project);
     rw_span all = rw_task_rows(&step->tiling, task);
     rw_span channels = rw_task_columns(&step->tiling, task);
     work.channels_end = channels.first + channels.count;
@@ -193,58 +200,59 @@ static void filter_part(const rw_run *run, const void *state, size_t task, void 
     }
 }
 
-static double part_cycles(const rw_planner *planner, const void *context, size_t lines,
+static double part_cycles(const rw_binder *binder, const void *context, size_t lines,
                           size_t channels) {
     const block *step = context;
     const rw_slide *y = &step->windows.y, *x = &step->windows.x;
     size_t pixels = lines * x->output, depth = step->expands ? step->expand.layout.depth : 0;
     size_t halo = lines % y->output ? reach(y) / 2 : 0, width = 0;
     size_t inputs = (lines * y->stride + halo) * x->input;
-    double cycles = rw_product_cycles(planner, inputs, depth + 6, channels) +
-                    rw_product_cycles(planner, pixels, y->taps * x->taps + 10, channels);
+    double cycles = rw_product_cycles(binder, inputs, depth + 6, channels) +
+                    rw_product_cycles(binder, pixels, y->taps * x->taps + 10, channels);
     if (step->projects) {
         width = step->project.layout.columns;
-        cycles += rw_product_cycles(planner, pixels, channels, width);
+        cycles += rw_product_cycles(binder, pixels, channels, width);
     }
     if (channels < step->windows.channels) // Its input and output then cross between cores.
         cycles += 0.4 * (double)(inputs * (depth ? depth : channels) + pixels * channels);
     return cycles + 0.3 * (double)channels * (double)(depth + width);
 }
 
-static double choose_parts(const rw_planner *planner, block *step, size_t images) {
+static double choose_parts(const rw_binder *binder, block *step, size_t images) {
     size_t channels = step->windows.channels;
     size_t unit = step->projects ? channels : step->expands ? step->slice : 16;
     step->tiling = (rw_tiling){images * step->windows.y.output, channels, .column_unit = unit};
-    rw_choose_parts(planner, &step->tiling, part_cycles, step);
+    rw_choose_parts(binder, &step->tiling, part_cycles, step);
     return step->tiling.cycles;
 }
 
 // On small images, threads do better with a share of the channels each and a separate projection.
-static bool projection_fuses(const rw_planner *planner, block step, size_t images) {
-    double fused = choose_parts(planner, &step, images);
+static bool projection_fuses(const rw_binder *binder, block step, size_t images) {
+    double fused = choose_parts(binder, &step, images);
     const rw_packed *layout = &step.project.layout;
     size_t pixels = images * rw_window_outputs(&step.windows);
     step.projects = false;
-    double apart = choose_parts(planner, &step, images) +
-                   (rw_product_cycles(planner, pixels, layout->depth, layout->columns) +
+    double apart = choose_parts(binder, &step, images) +
+                   (rw_product_cycles(binder, pixels, layout->depth, layout->columns) +
                     0.3 * (double)layout->size) /
-                       (double)planner->threads +
+                       (double)binder->threads +
                    0.2 * (double)pixels * (double)layout->depth + 3000;
     // One line of a long signal can be more than the cache holds.
-    return fused <= apart && step.windows.x.output * band_stride(&step) <= rw_cache_size();
+    return fused <= apart && step.windows.x.output * band_stride(&step) <= binder->cache_size;
 }
 
-static void choose_rounds(rw_planner *planner, block *step) {
+static void choose_rounds(rw_binder *binder, block *step) {
     const rw_slide *y = &step->windows.y, *x = &step->windows.x;
-    size_t fitting = rw_cache_size() / 12 / sizeof(float) / (x->input * step->slice);
+    size_t fitting = binder->cache_size / 12 / sizeof(float) / (x->input * step->slice);
     step->round = fitting > reach(y) ? (fitting - reach(y)) / y->stride + 1 : 1;
     if (step->expands || step->multiplier > 1)
         step->ring = rw_lesser((step->round - 1) * y->stride + reach(y), y->input);
     size_t most = rw_lesser(rw_parts(step->tiling.rows, step->tiling.row_parts), y->output);
     size_t line_bytes = x->output * band_stride(step) * sizeof(float);
-    step->band = step->projects ? rw_lesser(rw_parts(rw_cache_size() / 4, line_bytes), most) : most;
+    step->band =
+        step->projects ? rw_lesser(rw_parts(binder->cache_size / 4, line_bytes), most) : most;
     size_t rings = step->band < most ? rw_parts(step->windows.channels, step->slice) : 1;
-    rw_plan_scratch(planner, (band_size(step) + rings * ring_size(step)) * sizeof(float));
+    rw_bind_scratch(binder, (band_size(step) + rings * ring_size(step)) * sizeof(float));
 }
 
 static double block_flops(const block *step, size_t images) {
@@ -257,80 +265,156 @@ static double block_flops(const block *step, size_t images) {
                     rw_window_outputs(windows) * filtering);
 }
 
-static void plan_expansion(rw_planner *planner, block *step, const rw_shape *expanded) {
+static void bind_expansion(rw_binder *binder, block *step, const rw_shape *expanded) {
+    const compiled_block *compiled = binder->compiled;
     size_t channels = step->windows.channels;
     step->slice = step->multiplier > 1 ? SLICE : channels;
     if (step->expands) {
-        step->expand = rw_plan_right_side(planner, EXPAND, (rw_matrices){.columns = channels});
+        step->expand = rw_bind_right_side(binder, EXPAND, &compiled->expand,
+                                          (rw_matrices){.columns = channels});
         size_t panel = step->expand.layout.panel;
         step->slice = rw_lesser(SLICE / panel * panel, rw_round_up(channels, 16));
     }
-    step->after_expand = rw_plan_epilogue(planner, "after_expand", expanded, RW_SINK_ADDS);
+    step->after_expand = rw_bind_epilogue(binder, step->expands ? compiled->after_expand : NULL,
+                                          expanded, RW_SINK_ADDS);
 }
 
-static void leave_step(rw_planner *planner, block *step, size_t images) {
-    choose_parts(planner, step, images);
-    rw_refine_parts(planner, &step->tiling,
+static void leave_step(rw_binder *binder, block *step, size_t images) {
+    choose_parts(binder, step, images);
+    rw_refine_parts(binder, &step->tiling,
                     step->expands ? rw_greater(64, step->windows.y.output) : 8);
-    choose_rounds(planner, step);
+    choose_rounds(binder, step);
     if (step->expands || step->projects)
-        step->foresight = rw_plan_foresight(planner, &step->tiling,
+        step->foresight = rw_bind_foresight(binder, &step->tiling,
                                             step->expands ? &step->expand : &step->project, 1);
-    rw_plan_step(planner, (rw_step){.task = filter_part,
-                                    .tasks = rw_tiling_tasks(&step->tiling),
-                                    .state = step,
-                                    .flops = block_flops(step, images)});
+    rw_add_step(binder, (rw_step){.task = filter_part,
+                                  .tasks = rw_tiling_tasks(&step->tiling),
+                                  .state = step,
+                                  .flops = block_flops(step, images)});
 }
 
-static void plan_with_projection(rw_planner *planner, block *step, const rw_geometry *geometry) {
-    const rw_shape *output = planner->node->outputs->facts.shape;
+static void bind_with_projection(rw_binder *binder, block *step, const rw_geometry *geometry) {
+    const compiled_block *compiled = binder->compiled;
+    const rw_shape *output = rw_output_shape(binder, 0),
+                   filtered = rw_shape_of_type(&geometry->output);
     int index = EXPAND + step->expands;
     rw_matrices weights = {.columns = rw_last_size(output)};
     step->after_filter =
-        rw_plan_epilogue(planner, "after_filter", geometry->output, RW_SINK_BIASES);
+        rw_bind_epilogue(binder, compiled->after_filter, &filtered, RW_SINK_BIASES);
     step->project.layout =
-        planner->kernels->packed_layout(step->windows.channels, weights.columns, 1);
-    step->projects = projection_fuses(planner, *step, geometry->batch);
+        binder->kernels->packed_layout(step->windows.channels, weights.columns, 1);
+    step->projects = projection_fuses(binder, *step, geometry->batch);
     if (step->projects) {
-        step->project = rw_plan_right_side(planner, index, weights);
-        step->after_project = rw_plan_epilogue(planner, "after", output, RW_SINK_ADDS);
-        step->output = rw_plan_output(planner, 0, RW_ROWS);
+        step->project = rw_bind_right_side(binder, index, &compiled->project, weights);
+        step->after_project = rw_bind_epilogue(binder, compiled->after, output, RW_SINK_ADDS);
+        step->output = rw_bind_output(binder, 0, RW_ROWS);
     } else {
-        step->output =
-            rw_plan_dense(planner, RW_F32, geometry->output->rank, geometry->output->dims);
+        step->output = rw_bind_dense(binder, RW_F32, filtered.rank, filtered.dims);
     }
-    leave_step(planner, step, geometry->batch);
-    if (!step->projects)
-        rw_plan_rows(planner, &(rw_contraction){.input = step->output}, index, weights);
+    leave_step(binder, step, geometry->batch);
+    if (step->projects)
+        return;
+    rw_contraction rest = {.input = step->output,
+                           .right = rw_bind_right_side(binder, index, &compiled->project, weights)};
+    rw_bind_rows(binder, &rest, compiled->after);
 }
 
-bool rw_plan_depthwise(rw_planner *planner) {
-    const rw_node *node = planner->node;
-    block *step = RW_NEW(planner->arena, block, 1);
-    step->expands = rw_node_int(node, "expands");
-    step->projects = rw_node_int(node, "projects");
-    step->multiplier = rw_last_size(rw_plan_input_shape(planner, FILTER));
-    const rw_shape *expanded = rw_plan_input_shape(planner, INPUT);
-    if (step->expands)
-        expanded =
-            rw_with_channels(planner, expanded, rw_last_size(rw_plan_input_shape(planner, EXPAND)));
-    size_t channels = rw_last_size(expanded) * step->multiplier;
+static rw_tensor expanded_type(const rw_shape *input, const rw_shape *weights) {
+    rw_tensor type = rw_tensor_header(RW_F32, input->rank, input->dims);
+    if (weights)
+        type.sizes[type.rank - 1] = weights->dims[1];
+    return type;
+}
+
+static bool bind_depthwise(rw_binder *binder) {
+    const compiled_block *compiled = binder->compiled;
+    block *step = RW_NEW(binder->arena, block, 1);
+    step->expands = compiled->expands;
+    step->projects = compiled->projects;
+    step->multiplier = rw_last_size(rw_input_shape(binder, FILTER));
+    const rw_tensor type = expanded_type(rw_input_shape(binder, INPUT),
+                                         step->expands ? rw_input_shape(binder, EXPAND) : NULL);
+    const rw_shape expanded = rw_shape_of_type(&type);
     rw_geometry geometry;
-    if (!rw_suits_kernels(planner) || (step->expands && step->multiplier > 1) ||
-        !rw_plan_geometry(planner, expanded, channels, &geometry))
-        return false;
+    rw_find_geometry(&compiled->window, &expanded, rw_input_shape(binder, FILTER), true, &geometry);
     step->windows = geometry.windows;
-    step->windows.channels = channels;
-    step->input = rw_plan_input(planner, INPUT, RW_ROWS);
-    step->filter = rw_plan_input(planner, FILTER, RW_DENSE);
-    plan_expansion(planner, step, expanded);
+    step->windows.channels = rw_last_size(&expanded) * step->multiplier;
+    step->input = rw_bind_input(binder, INPUT, RW_ROWS);
+    step->filter = rw_bind_input(binder, FILTER, RW_DENSE);
+    bind_expansion(binder, step, &expanded);
     if (step->projects) {
-        plan_with_projection(planner, step, &geometry);
+        bind_with_projection(binder, step, &geometry);
         return true;
     }
     step->after_filter =
-        rw_plan_epilogue(planner, "after", node->outputs->facts.shape, RW_SINK_BIASES);
-    step->output = rw_plan_output(planner, 0, RW_ROWS);
-    leave_step(planner, step, geometry.batch);
+        rw_bind_epilogue(binder, compiled->after, rw_output_shape(binder, 0), RW_SINK_BIASES);
+    step->output = rw_bind_output(binder, 0, RW_ROWS);
+    leave_step(binder, step, geometry.batch);
     return true;
 }
+
+// The matrix in that input, if it takes so many channels.
+static const rw_shape *matrix_for(const rw_inference *call, int index, int64_t channels) {
+    const rw_shape *shape = call->inputs[index]->shape;
+    return shape->rank == 2 && shape->dims[0] == channels ? shape : NULL;
+}
+
+static bool infer_depthwise(rw_inference *call, const void *opaque) {
+    const compiled_block *compiled = opaque;
+    const rw_shape *input = call->inputs[INPUT]->shape, *weights = NULL;
+    if (input->rank != 4 ||
+        (compiled->expands && !(weights = matrix_for(call, EXPAND, input->dims[3]))))
+        return false;
+    const rw_tensor type = expanded_type(input, weights);
+    const rw_shape expanded = rw_shape_of_type(&type);
+    rw_geometry geometry;
+    if ((compiled->expands && !rw_body_keeps_shape(call, compiled->after_expand, &expanded)) ||
+        !rw_find_geometry(&compiled->window, &expanded, call->inputs[FILTER]->shape, true,
+                          &geometry))
+        return false;
+    if (compiled->projects) {
+        const rw_shape filtered = rw_shape_of_type(&geometry.output);
+        weights = matrix_for(call, EXPAND + compiled->expands, filtered.dims[3]);
+        if (!weights || !rw_body_keeps_shape(call, compiled->after_filter, &filtered))
+            return false;
+        geometry.output.sizes[3] = weights->dims[1];
+    }
+    call->outputs->shape =
+        rw_finished_shape(call, &geometry.output, compiled->sizes, compiled->after);
+    return call->outputs->shape;
+}
+
+static rw_right_side pack_matrix(rw_compilation *compilation, int index) {
+    const rw_tensor *weights = rw_constant_weights(compilation, index, 2);
+    return weights ? rw_pack_right_side(compilation, index,
+                                        (rw_matrices){.columns = (size_t)weights->sizes[1]})
+                   : (rw_right_side){0};
+}
+
+static const void *compile_depthwise(rw_compilation *compilation) {
+    const rw_node *node = compilation->node;
+    const rw_shape *filter = node->inputs[FILTER].value->facts.shape;
+    compiled_block *compiled = RW_NEW(compilation->arena, compiled_block, 1);
+    compiled->expands = rw_node_int(node, "expands");
+    compiled->projects = rw_node_int(node, "projects");
+    compiled->sizes = rw_node_list(node, "sizes", RW_ATTR_INT);
+    int end = EXPAND + compiled->expands + compiled->projects;
+    for (int i = EXPAND; i < end; i++)
+        if (!rw_node_input(node, i) || node->inputs[i].value->facts.dtype != RW_F32)
+            return NULL;
+    if (!rw_is_f32(node) || !rw_compile_window(node, &compiled->window) ||
+        compiled->window.rank != 4 ||
+        (compiled->expands && (filter->rank != 4 || filter->dims[3] != 1)) ||
+        !rw_compile_body(compilation, "after_expand", &compiled->after_expand) ||
+        !rw_compile_body(compilation, "after_filter", &compiled->after_filter) ||
+        !rw_compile_body(compilation, "after", &compiled->after))
+        return NULL;
+    if (compiled->expands)
+        compiled->expand = pack_matrix(compilation, EXPAND);
+    if (compiled->projects)
+        compiled->project = pack_matrix(compilation, end - 1);
+    return compiled;
+}
+
+const rw_step_kind rw_depthwise_step = {
+    .compile = compile_depthwise, .infer = infer_depthwise, .bind = bind_depthwise};

@@ -63,7 +63,7 @@ static rw_tile run_prologue(const rw_run *run, const rw_contraction *of, rw_tile
 static void set_left(const rw_run *run, const rw_contraction *of, rw_gemm *gemm, rw_span rows,
                      size_t group, void *scratch) {
     if (of->has_windows) {
-        rw_windows windows = rw_bind_windows(run, of->windows, of->input, group);
+        rw_windows windows = rw_place_windows(run, of->windows, of->input, group);
         run->kernels->point_at_windows(gemm, &windows, rows, scratch);
         return;
     }
@@ -84,8 +84,8 @@ static void set_left(const rw_run *run, const rw_contraction *of, rw_gemm *gemm,
 
 // The wider of what the chunk after `rows` reads and writes, if the kernel can fetch it as one
 // piece.
-static rw_memory next_rows(const rw_run *run, const direct *step, const rw_bound_epilogue *epilogue,
-                           rw_span rows) {
+static rw_memory next_rows(const rw_run *run, const direct *step,
+                           const rw_placed_epilogue *epilogue, rw_span rows) {
     const rw_contraction *of = &step->of;
     size_t depth = rw_view_columns(of->input), width = rw_view_columns(of->output);
     rows = (rw_span){rows.first + rows.count,
@@ -100,8 +100,9 @@ static rw_memory next_rows(const rw_run *run, const direct *step, const rw_bound
                        rows.count * stride * sizeof(float)};
 }
 
-static void multiply_chunk(const rw_run *run, const direct *step, const rw_bound_epilogue *epilogue,
-                           rw_gemm *gemm, rw_span rows, size_t group, rw_span all_columns) {
+static void multiply_chunk(const rw_run *run, const direct *step,
+                           const rw_placed_epilogue *epilogue, rw_gemm *gemm, rw_span rows,
+                           size_t group, rw_span all_columns) {
     rw_memory last = gemm->next;
     for (rw_span columns = {0};
          rw_next_chunk(all_columns, step->chunk_columns, gemm->right.panel, &columns);) {
@@ -120,8 +121,8 @@ static void multiply_chunk(const rw_run *run, const direct *step, const rw_bound
 static void multiply_part(const rw_run *run, const void *state, size_t task, void *scratch) {
     const direct *step = state;
     const rw_contraction *of = &step->of;
-    rw_bound_epilogue epilogue;
-    rw_bind_epilogue(run, &of->epilogue, &epilogue);
+    rw_placed_epilogue epilogue;
+    rw_place_epilogue(run, &of->epilogue, &epilogue);
     rw_span all_rows = rw_task_rows(&step->tiling, task),
             part = rw_task_columns(&step->tiling, task);
     rw_span groups = of->groups > 1 ? part : (rw_span){0, 1};
@@ -131,9 +132,9 @@ static void multiply_part(const rw_run *run, const void *state, size_t task, voi
         for (size_t group = groups.first, end = group + groups.count; group < end; group++) {
             rw_gemm gemm = {.right = rw_right_matrix(run, &of->right, group)};
             gemm.right_is_cached = step->weights_stay && rows.first > all_rows.first;
+            rw_packed next = rw_right_matrix(run, &of->right, rw_lesser(group + 1, end - 1));
             if (group + 1 < end)
-                gemm.next = (rw_memory){gemm.right.data + gemm.right.size,
-                                        rw_panel_memory(&gemm.right, 0).bytes};
+                gemm.next = rw_panel_memory(&next, 0);
             else if (foreseen.bytes && rows.first + rows.count == all_rows.first + all_rows.count)
                 gemm.next = foreseen;
             else
@@ -146,14 +147,14 @@ static void multiply_part(const rw_run *run, const void *state, size_t task, voi
 
 // Weights are fetched ahead, and cost little until there are too few rows to hide them. The left
 // side is not, and comes from another core unless the parts are whole rows.
-static double part_cycles(const rw_planner *planner, const void *context, size_t rows,
+static double part_cycles(const rw_binder *binder, const void *context, size_t rows,
                           size_t columns) {
     const rw_contraction *of = context;
     const rw_packed *layout = &of->right.layout;
     size_t groups = of->groups > 1 ? columns : 1,
            width = of->groups > 1 ? layout->columns : columns;
-    double multiplying = rw_product_cycles(planner, rows, layout->depth, width);
-    bool may_be_cached = layout->size * sizeof(float) <= rw_cache_size() / 4;
+    double multiplying = rw_product_cycles(binder, rows, layout->depth, width);
+    bool may_be_cached = layout->size * sizeof(float) <= binder->cache_size / 4;
     double fetching = (may_be_cached ? 0.15 : 0.5) * (double)layout->depth * (double)width;
     double left = (double)rows * (double)(of->has_windows ? of->windows.channels : layout->depth);
     bool is_whole = groups * width == of->groups * layout->columns;
@@ -162,10 +163,10 @@ static double part_cycles(const rw_planner *planner, const void *context, size_t
                              0.1 * (double)rows * (double)width);
 }
 
-static void choose_chunks(direct *step) {
+static void choose_chunks(const rw_binder *binder, direct *step) {
     const rw_contraction *of = &step->of;
     const rw_packed *layout = &of->right.layout;
-    size_t cache = rw_cache_size() / sizeof(float), parts = step->tiling.column_parts;
+    size_t cache = binder->cache_size / sizeof(float), parts = step->tiling.column_parts;
     size_t columns = rw_parts(layout->columns, parts);
     size_t left = of->has_windows ? of->windows.channels : layout->depth;
     // Weights that stay in L2 allow chunks that stay in L1. Others are fetched again for each
@@ -180,30 +181,30 @@ static void choose_chunks(direct *step) {
     step->chunk_columns = rw_round_up(rw_greater(fitting, 1), layout->panel);
 }
 
-void rw_plan_direct(rw_planner *planner, const rw_contraction *of) {
+void rw_bind_direct(rw_binder *binder, const rw_contraction *of) {
     const rw_packed *layout = &of->right.layout;
-    direct *step = RW_NEW(planner->arena, direct, 1);
+    direct *step = RW_NEW(binder->arena, direct, 1);
     step->of = *of;
     step->tiling = (rw_tiling){.rows = of->rows,
                                .columns = of->groups > 1 ? of->groups : layout->columns,
                                .column_unit = of->groups > 1 ? 1 : layout->panel};
-    rw_choose_parts(planner, &step->tiling, part_cycles, of);
-    choose_chunks(step);
-    rw_refine_parts(planner, &step->tiling, 2 * step->chunk_rows);
+    rw_choose_parts(binder, &step->tiling, part_cycles, of);
+    choose_chunks(binder, step);
+    rw_refine_parts(binder, &step->tiling, 2 * step->chunk_rows);
     // Fewer and longer chunks are better than a short last one, which reads the weights for little.
     size_t task_rows = rw_parts(of->rows, step->tiling.row_parts);
     size_t chunks = rw_greater(1, (task_rows + step->chunk_rows / 3) / step->chunk_rows);
     step->chunk_rows = rw_round_up(rw_parts(task_rows, chunks), ROW_UNIT);
-    step->foresight = rw_plan_foresight(planner, &step->tiling, &of->right, of->groups);
+    step->foresight = rw_bind_foresight(binder, &step->tiling, &of->right, of->groups);
 
     size_t rows = rw_lesser(step->chunk_rows, of->rows);
     if (of->has_windows)
-        rw_plan_scratch(planner, rw_windows_scratch(&of->windows, rows));
+        rw_bind_scratch(binder, rw_windows_scratch(&of->windows, rows));
     else if (of->prologue || layout->in_pairs)
-        rw_plan_scratch(planner,
+        rw_bind_scratch(binder,
                         rows * prologue_stride(layout->depth << layout->in_pairs) * sizeof(float));
-    rw_plan_step(planner, (rw_step){.task = multiply_part,
-                                    .tasks = rw_tiling_tasks(&step->tiling),
-                                    .state = step,
-                                    .flops = rw_contraction_flops(of)});
+    rw_add_step(binder, (rw_step){.task = multiply_part,
+                                  .tasks = rw_tiling_tasks(&step->tiling),
+                                  .state = step,
+                                  .flops = rw_contraction_flops(of)});
 }

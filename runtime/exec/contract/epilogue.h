@@ -2,7 +2,7 @@
 // kernel's registers; the rest runs over each tile while that is in cache.
 #pragma once
 
-#include "exec/body.h"
+#include "exec/steps/body.h"
 
 typedef struct rw_epilogue {
     const rw_body *body; // NULL if there is nothing to do.
@@ -11,38 +11,31 @@ typedef struct rw_epilogue {
     rw_program rest;
 } rw_epilogue;
 
-// Whether a contraction node is float32, and each of its bodies fits a program.
-bool rw_suits_kernels(const rw_planner *planner);
-
-// The body in the node's attribute `name`, or NULL if there is none.
-const rw_body *rw_plan_named_body(rw_planner *planner, const char *name, const rw_shape *whole,
-                                  int plane_axes);
-
 // What a kernel's sink can do.
 typedef enum rw_sink_skill { RW_SINK_STORES, RW_SINK_BIASES, RW_SINK_ADDS } rw_sink_skill;
 
-rw_epilogue rw_plan_epilogue(rw_planner *planner, const char *name, const rw_shape *whole,
+rw_epilogue rw_bind_epilogue(rw_binder *binder, const rw_compiled_body *body, const rw_shape *whole,
                              rw_sink_skill skill);
 
 // The node's output, which takes the place of the residual if it can.
-const rw_view *rw_plan_epilogue_output(rw_planner *planner, const rw_epilogue *epilogue);
+const rw_view *rw_bind_epilogue_output(rw_binder *binder, const rw_epilogue *epilogue);
 
 // An epilogue with the addresses of one run.
-typedef struct rw_bound_epilogue {
+typedef struct rw_placed_epilogue {
     const rw_kernels *kernels;
-    const rw_epilogue *plan;
+    const rw_epilogue *parts;
     rw_operand operands[RW_MAX_OPERANDS];
-} rw_bound_epilogue;
+} rw_placed_epilogue;
 
-void rw_bind_epilogue(const rw_run *run, const rw_epilogue *epilogue, rw_bound_epilogue *bound);
+void rw_place_epilogue(const rw_run *run, const rw_epilogue *epilogue, rw_placed_epilogue *bound);
 
 // These take a tile whose input is not set: first a kernel fills its output through the sink, and
 // then the rest is done in place.
-rw_sink rw_tile_sink(const rw_bound_epilogue *epilogue, const rw_tile *tile);
-void rw_finish_tile(const rw_bound_epilogue *epilogue, rw_tile tile);
+rw_sink rw_tile_sink(const rw_placed_epilogue *epilogue, const rw_tile *tile);
+void rw_finish_tile(const rw_placed_epilogue *epilogue, rw_tile tile);
 
 // Both, around a product.
-void rw_multiply_tile(const rw_bound_epilogue *epilogue, rw_gemm *gemm, size_t right_column,
+void rw_multiply_tile(const rw_placed_epilogue *epilogue, rw_gemm *gemm, size_t right_column,
                       rw_tile tile);
 
 // Part of a whole output.

@@ -6,13 +6,13 @@
 #include "exec/contract/tiling.h"
 
 typedef struct rw_foresight {
-    const rw_memory *next; // For each thread; filled in when the next contraction is planned.
+    const rw_memory *next; // For each thread; filled in when the next contraction is bound.
     size_t threads, tasks;
 } rw_foresight;
 
 // Tells the contraction before this one what each thread reads first: its part of `first`.
 // With several groups, the tiling's columns are the groups.
-rw_foresight rw_plan_foresight(rw_planner *planner, const rw_tiling *tiling,
+rw_foresight rw_bind_foresight(rw_binder *binder, const rw_tiling *tiling,
                                const rw_right_side *first, size_t groups);
 
 // Empty unless the task is the last of a thread's share.

@@ -1,8 +1,7 @@
-// Plans the product of rows and a matrix. A few rows with a long depth are best shared out by that
+// Binds the product of rows and a matrix. A few rows with a long depth are best shared out by that
 // depth: each thread then reads only its own part of both sides, and what crosses between cores is
 // the small result.
 #include "exec/contract/contraction.h"
-#include "exec/planning.h"
 
 enum { MOST_ROWS = 64, LEAST_DEPTH = 128, MOST_PARTS = 8 };
 
@@ -24,48 +23,47 @@ static void sum_share(const rw_run *run, const void *state, size_t task, void *s
     rw_span rows = rw_share(rw_view_rows(step->output), 1, step->tasks, task);
     rw_tile tile = rw_output_tile(run, step->output, rows, (rw_span){0, columns});
     run->kernels->program(&(rw_program){step->additions, step->count}, parts, &tile);
-    rw_bound_epilogue epilogue;
-    rw_bind_epilogue(run, &step->epilogue, &epilogue);
+    rw_placed_epilogue epilogue;
+    rw_place_epilogue(run, &step->epilogue, &epilogue);
     rw_finish_tile(&epilogue, tile);
 }
 
-static size_t depth_parts(const rw_planner *planner, size_t rows, size_t depth, size_t columns) {
-    double cycles = rw_product_cycles(planner, rows, depth, columns);
-    size_t parts = rw_plan_tasks(planner, cycles / 2, planner->threads);
+static size_t depth_parts(const rw_binder *binder, size_t rows, size_t depth, size_t columns) {
+    double cycles = rw_product_cycles(binder, rows, depth, columns);
+    size_t parts = rw_count_tasks(binder, cycles / 2, binder->threads);
     bool gains = rows <= MOST_ROWS && parts <= MOST_PARTS && depth >= columns * parts &&
                  depth >= LEAST_DEPTH * parts;
-    return gains && depth % parts == 0 ? parts : 1;
+    return gains && depth % (2 * parts) == 0 ? parts : 1;
 }
 
-void rw_plan_rows(rw_planner *planner, rw_contraction *of, int index, rw_matrices weights) {
-    const rw_shape *shape = planner->node->outputs->facts.shape;
+void rw_bind_rows(rw_binder *binder, rw_contraction *of, const rw_compiled_body *after) {
+    const rw_shape *shape = rw_output_shape(binder, 0);
+    rw_packed *layout = &of->right.layout;
     of->rows = rw_view_rows(of->input);
-    of->groups = weights.in_pairs
-                     ? 1
-                     : depth_parts(planner, of->rows, rw_view_columns(of->input), weights.columns);
-    weights.groups = of->groups;
-    weights.stacked = true;
-    of->right = rw_plan_right_side(planner, index, weights);
+    of->groups = of->right.depth_parts =
+        layout->in_pairs ? 1 : depth_parts(binder, of->rows, layout->depth, layout->columns);
+    layout->depth /= of->groups;
+    layout->size /= of->groups;
     if (of->groups == 1) {
-        of->epilogue = rw_plan_epilogue(planner, "after", shape, RW_SINK_ADDS);
-        of->output = rw_plan_epilogue_output(planner, &of->epilogue);
-        rw_plan_direct(planner, of);
+        of->epilogue = rw_bind_epilogue(binder, after, shape, RW_SINK_ADDS);
+        of->output = rw_bind_epilogue_output(binder, &of->epilogue);
+        rw_bind_direct(binder, of);
         return;
     }
-    summing *step = RW_NEW(planner->arena, summing, 1);
+    summing *step = RW_NEW(binder->arena, summing, 1);
     step->count = of->groups;
     for (size_t i = 0; i < step->count; i++)
         step->additions[i] =
             (rw_instruction){i ? RW_DO_ADD : RW_DO_LOAD, RW_FROM_OPERAND, .index = (uint8_t)i};
-    const int64_t sizes[] = {(int64_t)of->rows, (int64_t)(of->groups * weights.columns)};
-    step->parts = of->output = rw_plan_dense(planner, RW_F32, 2, sizes);
+    const int64_t sizes[] = {(int64_t)of->rows, (int64_t)(of->groups * layout->columns)};
+    step->parts = of->output = rw_bind_dense(binder, RW_F32, 2, sizes);
     of->epilogue = (rw_epilogue){.bias = -1, .addend = -1};
-    rw_plan_direct(planner, of);
-    step->epilogue = rw_plan_epilogue(planner, "after", shape, RW_SINK_STORES);
-    step->output = rw_plan_output(planner, 0, RW_ROWS);
+    rw_bind_direct(binder, of);
+    step->epilogue = rw_bind_epilogue(binder, after, shape, RW_SINK_STORES);
+    step->output = rw_bind_output(binder, 0, RW_ROWS);
     step->tasks = rw_view_count(step->parts) > 4096 ? rw_lesser(of->groups, of->rows) : 1;
-    rw_plan_step(planner, (rw_step){.task = sum_share,
-                                    .tasks = step->tasks,
-                                    .state = step,
-                                    .label = "(sum of parts)"});
+    rw_add_step(binder, (rw_step){.task = sum_share,
+                                  .tasks = step->tasks,
+                                  .state = step,
+                                  .label = "(sum of parts)"});
 }

@@ -3,11 +3,8 @@
 
 #include "exec/step.h"
 
-// Bytes of a core's level 2 cache.
-size_t rw_cache_size(void);
-
 // The cost of a product, when it runs at the peak of two multiply-add units.
-double rw_product_cycles(const rw_planner *planner, size_t rows, size_t depth, size_t columns);
+double rw_product_cycles(const rw_binder *binder, size_t rows, size_t depth, size_t columns);
 
 // Rows and columns, of whatever unit, cut into tasks.
 typedef struct rw_tiling {
@@ -17,15 +14,15 @@ typedef struct rw_tiling {
     double cycles; // Of the slowest part.
 } rw_tiling;
 
-typedef double rw_part_cost(const rw_planner *planner, const void *context, size_t rows,
+typedef double rw_part_cost(const rw_binder *binder, const void *context, size_t rows,
                             size_t columns);
 
 // Gives `tiling` the parts, one a thread at most, that finish soonest.
-void rw_choose_parts(const rw_planner *planner, rw_tiling *tiling, rw_part_cost *cost,
+void rw_choose_parts(const rw_binder *binder, rw_tiling *tiling, rw_part_cost *cost,
                      const void *context);
 
 // Cuts the parts into more tasks, of at least `least_rows`, so that threads can help each other.
-void rw_refine_parts(const rw_planner *planner, rw_tiling *tiling, size_t least_rows);
+void rw_refine_parts(const rw_binder *binder, rw_tiling *tiling, size_t least_rows);
 
 static inline size_t rw_tiling_tasks(const rw_tiling *tiling) {
     return tiling->row_parts * tiling->column_parts;

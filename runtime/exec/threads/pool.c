@@ -269,17 +269,3 @@ void rw_parallel(const rw_run *run, size_t count, rw_task *task, const void *sta
             run_task(&work, index, 0);
     WRITE_FLOAT_MODE(mode);
 }
-
-size_t rw_plan_tasks(const rw_planner *planner, double cycles, size_t most) {
-    // Handing work to another core and fetching its results costs a few thousand cycles. Several
-    // tasks a thread let the quick ones make up for one that was interrupted.
-    const double least_shared = 24e3, least_task = 40e3, most_per_thread = 8;
-    if (planner->threads == 1 || cycles < least_shared)
-        return 1;
-    double per_thread = fmin(cycles / least_task / (double)planner->threads, most_per_thread);
-    size_t tasks = planner->threads * (size_t)fmax(per_thread, 1);
-    most = (size_t)fmin((double)most, 2 * cycles / least_shared);
-    if (tasks > most)
-        tasks = most < planner->threads ? most : most - most % planner->threads;
-    return rw_greater(tasks, 1);
-}

@@ -56,7 +56,7 @@ RW_API int rw_model_find_output(const rw_model *model, const char *name);
 RW_API rw_session *rw_session_create(rw_model *model, rw_error *error);
 RW_API void rw_session_free(rw_session *session);
 
-// Does the planning that a first run on inputs of these types would do; their data is not read.
+// Does the binding that a first run on inputs of these types would do; their data is not read.
 // rw_session_output then gives the outputs' types, with -1 where the data decides.
 RW_API bool rw_session_prepare(rw_session *session, const rw_tensor *inputs, rw_error *error);
 
@@ -69,13 +69,36 @@ RW_API bool rw_session_run(rw_session *session, const rw_tensor *inputs, const r
 // A result of the last run, valid until the session is next used.
 RW_API const rw_tensor *rw_session_output(const rw_session *session, int index);
 
+// Memory with a count of its holders. It may outlive its session and its model, and any thread may
+// retain or release it. Both take NULL.
+typedef struct rw_buffer rw_buffer;
+RW_API void rw_buffer_retain(rw_buffer *buffer);
+RW_API void rw_buffer_release(rw_buffer *buffer);
+
+// A tensor with strides, and what holds its data.
+typedef struct rw_array {
+    rw_tensor tensor;             // Its data is at the first element.
+    int64_t strides[RW_MAX_RANK]; // In elements. Those of an input may be zero or negative.
+    rw_buffer *buffer;            // NULL for memory of the caller's own.
+    bool is_shared; // Of a result: others may hold the same elements, so do not write.
+} rw_array;
+
+// The same dense tensor, with no buffer.
+RW_API rw_array rw_array_of(const rw_tensor *tensor);
+
+// Runs the model for results that the caller keeps: release the buffer of each. No later call
+// changes them. They are dense, but for a cache, such as a decoder's `present`, which has room to
+// grow. When that is fed back as it is, it grows in place. On failure there is nothing to release.
+RW_API bool rw_session_call(rw_session *session, const rw_array *inputs, rw_array *outputs,
+                            rw_error *error);
+
 typedef struct rw_step_profile {
     const char *node, *op;
     double seconds;      // Over all runs since profiling began or the inputs' types last changed.
     double flops, bytes; // Of one run.
 } rw_step_profile;
 
-// While profiling is on, runs time each step.
+// While profiling is on, runs list and time their steps, those inside branches and loops too.
 RW_API void rw_session_set_profiling(rw_session *session, bool on);
 RW_API size_t rw_session_step_count(const rw_session *session);
 RW_API rw_step_profile rw_session_step(const rw_session *session, size_t index);

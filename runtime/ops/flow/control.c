@@ -67,18 +67,9 @@ static bool evaluate_call(rw_evaluation *call) {
     return delegate(call, rw_node_attr(call->node, "f"), 0);
 }
 
-// A scalar is true unless it is zero, and any other tensor unless it is empty.
-static bool read_truth(rw_evaluation *call, const rw_tensor *tensor, bool *truth) {
-    if (tensor->rank == 0 && !rw_dtype_size(tensor->dtype))
-        return rw_fail(call->error, RW_UNSUPPORTED, "its condition is of type %s",
-                       rw_dtype_name(tensor->dtype));
-    *truth = tensor->rank ? rw_tensor_count(tensor) > 0 : rw_tensor_real(tensor, 0) != 0;
-    return true;
-}
-
 static bool evaluate_if(rw_evaluation *call) {
     bool truth = false;
-    return read_truth(call, call->inputs[0], &truth) &&
+    return rw_read_truth(call->inputs[0], &truth, call->error) &&
            delegate(call, rw_node_attr(call->node, truth ? "then_branch" : "else_branch"), 1);
 }
 
@@ -99,7 +90,7 @@ static bool take_turn(rw_evaluation *turn, const rw_tensor *const *first, bool *
     rw_tensor condition;
     if (!call_function(turn, rw_node_attr(turn->node, "cond"), turn->inputs, count, &condition,
                        1) ||
-        !read_truth(turn, &condition, goes_on))
+        !rw_read_truth(&condition, goes_on, turn->error))
         return false;
     if (!*goes_on)
         return true;

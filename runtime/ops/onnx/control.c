@@ -9,17 +9,9 @@
 
 #include <string.h>
 
-static bool read_single(const rw_evaluation *call, const rw_tensor *tensor, int64_t *value) {
-    if (rw_tensor_count(tensor) != 1 || !rw_wide_dtype(tensor->dtype))
-        return RW_REJECT(call, "a condition or a count must have one element, not %s",
-                         rw_tensor_type_text(tensor).text);
-    *value = rw_tensor_integer(tensor, 0);
-    return true;
-}
-
 static bool evaluate_if(rw_evaluation *call) {
     int64_t truth = 0;
-    if (!read_single(call, call->inputs[0], &truth))
+    if (!rw_read_single(call->inputs[0], &truth, call->error))
         return false;
     const rw_graph *branch = rw_node_body(call->node, truth ? "then_branch" : "else_branch");
     if (!branch)
@@ -89,7 +81,7 @@ static bool take_turn(loop *run, rw_arena *arena) {
     rw_tensor *results = RW_NEW(arena, rw_tensor, result_count);
     if (!rw_evaluate_nested(&turn, run->body, run->arguments, turn.input_count, results,
                             result_count) ||
-        (run->condition_count && !read_single(&turn, results, &run->goes_on)))
+        (run->condition_count && !rw_read_single(results, &run->goes_on, turn.error)))
         return false;
     if (run->condition_count) {
         run->condition.rank = results->rank;
@@ -158,8 +150,9 @@ static bool evaluate_loop(rw_evaluation *call) {
                 .condition_count = 1,
                 .goes_on = true};
     int64_t limit = INT64_MAX;
-    if (!start(&run, 2) || (call->inputs[0] && !read_single(call, call->inputs[0], &limit)) ||
-        (call->inputs[1] && !read_single(call, call->inputs[1], &run.goes_on)))
+    if (!start(&run, 2) ||
+        (call->inputs[0] && !rw_read_single(call->inputs[0], &limit, call->error)) ||
+        (call->inputs[1] && !rw_read_single(call->inputs[1], &run.goes_on, call->error)))
         return false;
     run.arguments[0] = &(rw_tensor){.dtype = RW_I64,
                                     .rank = rw_loop_counter_rank(run.body, 0),

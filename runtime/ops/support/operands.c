@@ -1,5 +1,7 @@
 #include "ops/support/operands.h"
 
+#include "ops/support/wide.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -210,6 +212,22 @@ bool rw_infer_broadcast(rw_inference *call) {
         shape = both;
     }
     call->outputs[0].shape = shape;
+    return true;
+}
+
+bool rw_read_truth(const rw_tensor *tensor, bool *truth, rw_error *error) {
+    if (tensor->rank == 0 && !rw_dtype_size(tensor->dtype))
+        return rw_fail(error, RW_UNSUPPORTED, "its condition is of type %s",
+                       rw_dtype_name(tensor->dtype));
+    *truth = tensor->rank ? rw_tensor_count(tensor) > 0 : rw_tensor_real(tensor, 0) != 0;
+    return true;
+}
+
+bool rw_read_single(const rw_tensor *tensor, int64_t *value, rw_error *error) {
+    if (rw_tensor_count(tensor) != 1 || !rw_wide_dtype(tensor->dtype))
+        return rw_fail(error, RW_INVALID, "a condition or a count must have one element, not %s",
+                       rw_tensor_type_text(tensor).text);
+    *value = rw_tensor_integer(tensor, 0);
     return true;
 }
 

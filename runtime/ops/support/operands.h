@@ -96,6 +96,13 @@ bool rw_infer_same_shape(rw_inference *call);
 // The output has the shape that all inputs broadcast to.
 bool rw_infer_broadcast(rw_inference *call);
 
+// TensorFlow's conditions: a scalar is true unless it is zero, and any other tensor unless it is
+// empty.
+bool rw_read_truth(const rw_tensor *tensor, bool *truth, rw_error *error);
+
+// ONNX's conditions and counts, which have one element.
+bool rw_read_single(const rw_tensor *tensor, int64_t *value, rw_error *error);
+
 // A copy of the data in the arena; but a handle stays as it is.
 void *rw_keep_data(rw_arena *arena, const rw_tensor *tensor);
 

@@ -144,6 +144,26 @@ rw_window rw_node_window(const rw_node *node, const rw_tensor *input, const rw_t
     return window;
 }
 
+bool rw_window_fit(rw_window *window, const rw_tensor *input, const rw_tensor *filter,
+                   int64_t channels, rw_tensor *output) {
+    *output = *input;
+    output->sizes[rw_window_channel_axis(window)] = channels;
+    window->batch = input->sizes[0];
+    for (int i = 0; i < spatial_rank(window); i++) {
+        rw_window_axis *axis = &window->axes[window_axis(window, i)];
+        axis->input = input->sizes[tensor_axis(window, i)];
+        axis->taps = filter->sizes[i];
+        // Arithmetic on known sizes needs no table.
+        if (!output_size(NULL, axis, window->pads_to_same, axis->input, axis->taps, &axis->output,
+                         NULL))
+            return false;
+        output->sizes[tensor_axis(window, i)] = axis->output;
+        if (window->pads_to_same)
+            pad_to_same(axis);
+    }
+    return true;
+}
+
 // How many output positions read before input position `limit` with this tap.
 static int64_t outputs_before(const rw_window_axis *axis, int64_t tap, int64_t limit) {
     int64_t distance = limit - rw_tap_position(axis, 0, tap);

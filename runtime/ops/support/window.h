@@ -50,3 +50,8 @@ bool rw_window_read(const rw_node *node, int rank, rw_window *window, rw_error *
 // for a pool. NULL if the window does not fit.
 const rw_shape *rw_window_output(rw_shapes *shapes, const rw_window *window, const rw_shape *input,
                                  const rw_dim *taps, rw_dim channels, rw_error *error);
+
+// For a window that has been read: fills in its batch and its axes, and the type of an output with
+// so many channels. False if the filter does not fit.
+bool rw_window_fit(rw_window *window, const rw_tensor *input, const rw_tensor *filter,
+                   int64_t channels, rw_tensor *output);

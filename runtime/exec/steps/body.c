@@ -1,0 +1,271 @@
+// Binds compiled programs to views, for fused bodies and for elementwise nodes of their own.
+#include "exec/steps/body.h"
+
+#include "exec/steps/grid.h"
+#include "exec/steps/instructions.h"
+#include "exec/steps/kinds.h"
+#include "exec/steps/widen.h"
+
+// ---- Compiling
+
+// Says which of the node's inputs a value of its body stands for.
+typedef struct naming {
+    rw_compilation *compilation;
+    const rw_graph *graph; // NULL if the node is its own body.
+    int shift;             // From a parameter's place to the input's.
+    int *least_rank;
+} naming;
+
+static int input_of(const naming *names, const rw_value *value) {
+    if (!names->graph) {
+        int index = 0;
+        while (names->compilation->node->inputs[index].value != value)
+            index++;
+        return index;
+    }
+    for (size_t i = 0; i < names->graph->parameters.count; i++)
+        if (names->graph->parameters.items[i] == value)
+            return (int)i + names->shift;
+    return -1;
+}
+
+static const rw_tensor *find_constant(const rw_value *value, const void *context) {
+    const naming *names = context;
+    int input = input_of(names, value);
+    const rw_tensor *constant = input < 0 ? rw_node_tensor(value->node, "value")
+                                          : rw_compiled_constant(names->compilation, input);
+    if (!constant || !constant->data)
+        return NULL;
+    if (constant->rank > *names->least_rank)
+        *names->least_rank = constant->rank;
+    return constant;
+}
+
+// With `has_tile`, the graph's parameter 0 is what the accumulator starts with.
+static const rw_compiled_body *compile(rw_compilation *compilation, const rw_graph *graph,
+                                       bool has_tile) {
+    const rw_node *node = compilation->node;
+    rw_compiled_body *body = RW_NEW(compilation->arena, rw_compiled_body, 1);
+    naming names = {compilation, graph, .least_rank = &body->least_rank};
+    rw_source_nodes nodes = {node, node, NULL, node->outputs, find_constant, &names};
+    if (graph) {
+        names.shift = node->input_count - (int)graph->parameters.count;
+        if (graph->results->input_count != 1 || !graph->first || names.shift < 0 ||
+            (has_tile ? !graph->parameters.count : names.shift > 0))
+            return NULL;
+        nodes.first = graph->first;
+        nodes.last = graph->last;
+        nodes.tile = has_tile ? graph->parameters.items[0] : NULL;
+        nodes.result = graph->results->inputs->value;
+    }
+    rw_translated translated;
+    if (!rw_translate_nodes(&nodes, compilation->arena, &translated))
+        return NULL;
+    body->program = translated.program;
+    body->cycles = rw_program_cycles(&body->program, compilation->kernels->lanes);
+    body->operand_count = translated.operand_count;
+    body->operands = RW_NEW(compilation->arena, rw_body_operand, (size_t)body->operand_count);
+    for (int i = 0; i < body->operand_count; i++) {
+        int input = input_of(&names, translated.operands[i]);
+        const rw_tensor *own = input < 0 ? find_constant(translated.operands[i], &names) : NULL;
+        if (input < 0 ? !own : !node->inputs[input].value)
+            return NULL;
+        body->operands[i] = (rw_body_operand){input, own};
+    }
+    return body;
+}
+
+bool rw_compile_body(rw_compilation *compilation, const char *name, const rw_compiled_body **body) {
+    const rw_graph *graph = rw_node_body(compilation->node, name);
+    *body = graph ? compile(compilation, graph, true) : NULL;
+    return !graph || *body;
+}
+
+// ---- Sizes
+
+static rw_shape shape_of_operand(const rw_inference *call, const rw_body_operand *operand) {
+    const rw_tensor *own = operand->constant;
+    return own ? (rw_shape){own->rank, rw_tensor_count(own), own->sizes}
+               : *call->inputs[operand->input]->shape;
+}
+
+// Stretches the sizes, which end at `end`, to hold the shape too. False if they cannot.
+static bool broadcast_into(int64_t *end, rw_shape shape, bool may_stretch) {
+    for (int axis = 0; axis < shape.rank; axis++) {
+        int64_t *size = end - shape.rank + axis;
+        if (*size == 1 && may_stretch)
+            *size = shape.dims[axis];
+        if (*size != shape.dims[axis] && shape.dims[axis] != 1)
+            return false;
+    }
+    return true;
+}
+
+bool rw_body_keeps_shape(const rw_inference *call, const rw_compiled_body *body,
+                         const rw_shape *whole) {
+    for (int i = 0; body && i < body->operand_count; i++) {
+        rw_shape shape = shape_of_operand(call, &body->operands[i]);
+        if (shape.rank > whole->rank ||
+            !broadcast_into((int64_t *)whole->dims + whole->rank, shape, false))
+            return false;
+    }
+    return !body || body->least_rank <= whole->rank;
+}
+
+static bool infer_map(rw_inference *call, const void *compiled) {
+    const rw_compiled_body *body = compiled;
+    int64_t sizes[RW_MAX_RANK], *end = sizes + RW_MAX_RANK;
+    for (int axis = 0; axis < RW_MAX_RANK; axis++)
+        sizes[axis] = 1;
+    int rank = body->least_rank;
+    for (int i = 0; i < body->operand_count; i++) {
+        rw_shape shape = shape_of_operand(call, &body->operands[i]);
+        rank = shape.rank > rank ? shape.rank : rank;
+        if (!broadcast_into(end, shape, true))
+            return false;
+    }
+    call->outputs->shape = rw_shape_of(call->shapes, rank, end - rank);
+    return true;
+}
+
+// ---- Binding
+
+// A mask is often a broadcast view, of which only the distinct elements need a copy.
+static rw_view operand_view(rw_binder *binder, const rw_body_operand *operand,
+                            const rw_shape *whole) {
+    const rw_view *view =
+        operand->constant
+            ? rw_bind_as_floats(binder, rw_bind_constant_view(binder, operand->constant))
+            : rw_bind_float_input(binder, operand->input);
+    if (!rw_view_has_layout(view, RW_LINES)) {
+        rw_view part = rw_view_distinct(view);
+        view = rw_bind_arrange(binder, &part, RW_LINES);
+    }
+    return rw_view_broadcast(view, whole->rank, whole->dims);
+}
+
+static rw_operand operand_at(const rw_run *run, const rw_view *view, size_t plane) {
+    const int64_t *strides = view->strides + view->rank - 2;
+    const float *data = rw_view_data(run, view);
+    return (rw_operand){data + rw_view_locate(view, view->rank - 2, plane), (size_t)strides[0],
+                        !strides[1]};
+}
+
+void rw_body_operands_in_plane(const rw_run *run, const rw_body *body, size_t plane,
+                               rw_operand *operands) {
+    for (int i = 0; i < body->operand_count; i++)
+        operands[i] = operand_at(run, &body->operands[i], plane);
+}
+
+void rw_body_operands(const rw_run *run, const rw_body *body, rw_operand *operands) {
+    rw_body_operands_in_plane(run, body, 0, operands);
+}
+
+// Joins the axes between the planes and the columns, at the price of a copy if need be.
+static rw_view in_rows(rw_binder *binder, const rw_view *view, int plane_axes) {
+    int64_t sizes[RW_MAX_RANK], columns = (int64_t)rw_view_columns(view);
+    int64_t rows = (int64_t)rw_view_rows(view);
+    for (int axis = 0; axis < plane_axes; axis++)
+        rows /= sizes[axis] = view->sizes[axis];
+    sizes[plane_axes] = rows;
+    sizes[plane_axes + 1] = columns;
+    rw_view result;
+    if (!rw_view_reshape(view, plane_axes + 2, sizes, &result))
+        rw_view_reshape(rw_bind_arrange(binder, view, RW_DENSE), plane_axes + 2, sizes, &result);
+    if (rows == 1)
+        result.strides[plane_axes] = 0;
+    return result;
+}
+
+const rw_body *rw_bind_body(rw_binder *binder, const rw_compiled_body *body, const rw_shape *whole,
+                            int plane_axes) {
+    if (!body)
+        return NULL;
+    rw_view *views = RW_NEW(binder->arena, rw_view, (size_t)body->operand_count);
+    for (int i = 0; i < body->operand_count; i++) {
+        rw_view view = operand_view(binder, &body->operands[i], whole);
+        views[i] = in_rows(binder, &view, plane_axes);
+    }
+    rw_body bound = {body->program, views, body->operand_count};
+    return rw_duplicate(binder->arena, &bound, 1, sizeof bound);
+}
+
+// ---- Maps
+
+typedef struct map {
+    rw_body body;
+    const rw_view *output;
+    rw_grid grid;
+} map;
+
+static void map_task(const rw_run *run, const void *state, size_t index, void *scratch) {
+    (void)scratch;
+    const map *step = state;
+    const rw_view *output = step->output;
+    rw_operand operands[RW_MAX_OPERANDS];
+    for (rw_patch patch = rw_grid_start(&step->grid, index); rw_grid_next(&step->grid, &patch);) {
+        rw_body_operands_in_plane(run, &step->body, patch.plane, operands);
+        rw_tile tile = {.output = rw_patch_data(run, output, &patch),
+                        .output_stride = (size_t)output->strides[output->rank - 2],
+                        .rows = patch.rows.count,
+                        .columns = patch.columns.count,
+                        .first_row = patch.rows.first,
+                        .first_column = patch.columns.first};
+        run->kernels->program(&step->body.program, operands, &tile);
+    }
+}
+
+// Simplifying drops a last axis of size 1, and the one before it need not be contiguous.
+static void restore_lines(rw_view *views, int count) {
+    bool contiguous = true;
+    for (int i = 0; i < count; i++)
+        contiguous &= views[i].strides[views->rank - 1] <= 1;
+    for (int i = 0; !contiguous && i < count; i++) {
+        views[i].sizes[views[i].rank] = 1;
+        views[i].strides[views[i].rank++] = 0;
+    }
+}
+
+static bool bind_map(rw_binder *binder) {
+    const rw_compiled_body *body = binder->compiled;
+    const rw_shape *shape = rw_output_shape(binder, 0);
+    int count = body->operand_count;
+    rw_view *views = RW_NEW(binder->arena, rw_view, (size_t)count + 1);
+    const rw_view *spare = NULL;
+    for (int i = 0; i < count; i++) {
+        views[i] = operand_view(binder, &body->operands[i], shape);
+        if (!spare && rw_can_overwrite(binder, 0, &views[i]))
+            spare = rw_keep_view(binder, &views[i]);
+    }
+    views[count] = *rw_bind_output_over(binder, 0, RW_LINES, spare);
+    rw_views_simplify(views, count + 1, 2);
+    restore_lines(views, count + 1);
+    rw_widen_rows(binder, views, count + 1);
+    map *step = RW_NEW(binder->arena, map, 1);
+    *step = (map){
+        {body->program, views, count}, &views[count], rw_bind_grid(binder, views, body->cycles)};
+    rw_add_step(binder, (rw_step){.task = map_task,
+                                  .tasks = step->grid.tasks,
+                                  .state = step,
+                                  .flops = (double)body->program.count * (double)shape->count});
+    return true;
+}
+
+static bool gives_floats(const rw_node *node) {
+    return node->output_count == 1 && node->outputs->facts.dtype == RW_F32;
+}
+
+// A power that is fit for the kernel, which may miss a whole result, is in a map by now.
+static const void *compile_elementwise(rw_compilation *compilation) {
+    const rw_node *node = compilation->node;
+    return gives_floats(node) && node->op->key != RW_OP_Pow ? compile(compilation, NULL, false)
+                                                            : NULL;
+}
+
+static const void *compile_map(rw_compilation *compilation) {
+    const rw_graph *graph = rw_node_body(compilation->node, "body");
+    return graph && gives_floats(compilation->node) ? compile(compilation, graph, false) : NULL;
+}
+
+const rw_step_kind rw_elementwise_step = {.compile = compile_elementwise, .bind = bind_map};
+const rw_step_kind rw_map_step = {.compile = compile_map, .infer = infer_map, .bind = bind_map};
