@@ -291,8 +291,8 @@ static void check_uneven_winograd(void) {
             terms += fabs(term);
         }
         if (isfinite(sum) ? !(fabs(got - sum) <= 1e-5 * terms) : isfinite(got))
-            ck_abort_msg("%s: output %zu is %g, not %g; its terms make %g", kernels->name, at, got,
-                         sum, terms);
+            ck_assert_msg(false, "%s: output %zu is %g, not %g; its terms make %g", kernels->name,
+                          at, got, sum, terms);
     }
 }
 
