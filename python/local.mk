@@ -35,4 +35,4 @@ mostlyclean-local:
 	rm -rf python/site
 
 EXTRA_DIST += pyproject.toml python/wheel_hook.py $(python_modules) \
-	$(wildcard $(srcdir)/python/tests/*.py)
+	$(wildcard $(srcdir)/python/tests/*.py) python/tests/refused.txt

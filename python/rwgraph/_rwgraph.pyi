@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._rules import Choices
 
-_Port: TypeAlias = tuple[str, tuple[str, list[int | str | None] | None]]
+_Port: TypeAlias = tuple[str, tuple[str, list[int | str | None] | None], bool]
 _Miss: TypeAlias = tuple[str, str, str, int, str, str | None]
 
 version: str

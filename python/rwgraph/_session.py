@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from . import _rwgraph
-from ._errors import InvalidError
+from ._errors import InvalidError, UnsupportedError
 from ._models import Model, Shapes, open_graph
 from ._rules import Names, Numerics, Rules, StrPath, choices, open_context, pick
 
@@ -25,6 +25,7 @@ _DTYPES = {
     **{f"i{bits}": (f"int{bits}",) * 2 for bits in (8, 16, 32, 64)},
     **{f"u{bits}": (f"uint{bits}",) * 2 for bits in (8, 16, 32, 64)},
 }
+_UNFEEDABLE = {"string": "of strings", "foreign": "of a type that librwc only carries along"}
 
 
 @dataclass(frozen=True)
@@ -81,20 +82,23 @@ class Session(_rwgraph.Model):
         )
         super().__init__(graph, chosen, threads, rounding, plain)
         self._inputs, self._outputs = self._ports()
+        for name, (dtype, _), optional in self._inputs:
+            if dtype in _UNFEEDABLE and not optional:
+                raise UnsupportedError(f"input `{name}` is {_UNFEEDABLE[dtype]}, and cannot be fed")
 
     def get_inputs(self) -> list[Port]:
-        return [_port(name, *kind) for name, kind in self._inputs]
+        return [_port(name, *kind) for name, kind, _ in self._inputs]
 
     def get_outputs(self) -> list[Port]:
         """In the order of the results of `run(None, ...)`."""
-        return [_port(name, *kind) for name, kind in self._outputs]
+        return [_port(name, *kind) for name, kind, _ in self._outputs]
 
     def get_providers(self) -> list[str]:
         return ["CPUExecutionProvider"]
 
     def _refuse_name(self, side: str, name: str) -> NoReturn:
         ports, option = (self._inputs, "feeds") if side == "input" else (self._outputs, "fetches")
-        known = ", ".join(f"`{port}`" for port, _ in ports) or "none"
+        known = ", ".join(f"`{port}`" for port, *_ in ports) or "none"
         raise InvalidError(
             f"the session has no {side} `{name}`; it has {known}. "
             f"Session(..., {option}=[...]) makes any tensor of the model one"
@@ -104,14 +108,13 @@ class Session(_rwgraph.Model):
         """A dense array. An array keeps its dtype, and Python's numbers take the input's."""
         import numpy as np
 
-        name, (dtype, _) = self._inputs[index]
+        name, (dtype, _), _ = self._inputs[index]
         if isinstance(value, np.ma.MaskedArray) and value.mask.any():
             raise InvalidError(f"input `{name}` is fed an array with masked elements")
+        is_plain = isinstance(value, list | tuple | int | float) and not hasattr(value, "dtype")
         try:
-            array = np.asarray(value)
-            if not hasattr(value, "dtype") and isinstance(value, list | tuple | int | float):
-                array = _convert(array, _DTYPES[dtype][0]) if dtype in _DTYPES else array
-        except ValueError as error:
+            array = _convert(value, dtype) if is_plain and dtype in _DTYPES else np.asarray(value)
+        except (ValueError, OverflowError) as error:
             raise InvalidError(f"input `{name}`: {error}") from None
         if not any(array.dtype.name == known for known, _ in _DTYPES.values()):
             what = array.dtype.name if hasattr(value, "dtype") else type(value).__name__
@@ -120,16 +123,21 @@ class Session(_rwgraph.Model):
         return np.require(array, array.dtype.name, ["C", "A"]).view(array.dtype.name)
 
 
-def _convert(numbers: NDArray[Any], dtype: str) -> NDArray[Any]:
+def _convert(value: Any, dtype: str) -> NDArray[Any]:
     """Floats may round, but nothing else may change."""
     import numpy as np
 
-    if dtype == "bfloat16":
+    if dtype == "bf16":
         import ml_dtypes  # noqa: F401 (It teaches NumPy the name.)
-    if numbers.dtype.kind not in "biuf" + "c" * ("complex" in dtype):
+    numbers, wanted = np.asarray(value), np.dtype(_DTYPES[dtype][0])
+    if numbers.dtype.kind not in "biuf" + "c" * (wanted.kind == "c"):
         raise ValueError(f"it is fed {numbers.dtype.name}, but the graph wants {dtype}")
-    with np.errstate(invalid="ignore"):
-        converted = numbers.astype(dtype)
-    if converted.dtype.kind in "biu" and not np.array_equal(converted, numbers):
+    if wanted.kind not in "biu":
+        return numbers.astype(wanted)
+    if numbers.dtype.kind == "f":
+        # NumPy reads a mix of large integers and others as floats, which rounds them.
+        numbers = np.asarray(value, object)
+    converted = numbers.astype(wanted)
+    if not np.array_equal(converted, numbers):
         raise ValueError(f"{dtype} cannot hold {numbers[converted != numbers].flat[0]}")
     return converted

@@ -225,7 +225,8 @@ static PyObject *run(model_object *self, PyObject *arguments, PyObject *keywords
 }
 
 static PyObject *describe_port(const rw_port *port) {
-    return Py_BuildValue("NN", to_text(port->name), describe_type(&port->type));
+    return Py_BuildValue("NNN", to_text(port->name), describe_type(&port->type),
+                         PyBool_FromLong(port->optional));
 }
 
 static PyObject *input_at(const void *model, size_t index) {

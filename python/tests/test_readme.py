@@ -1,0 +1,15 @@
+import re
+
+import rwgraph
+
+
+def test_the_first_screen_is_true(source, monkeypatch, capsys):
+    (snippet,) = re.findall(r"(?s)```python\n(.*?)```", (source / "README.md").read_text())
+    monkeypatch.chdir(source)
+    names = {}
+    exec(snippet, names)
+    assert capsys.readouterr().out.splitlines() == re.findall(r"(?m)^print.*  # (.*)", snippet)
+    assert " Mul" in rwgraph.show(rwgraph.optimize("examples/tutorial/model.pbtxt"))
+    assert " Mul" not in rwgraph.show(names["model"])
+    (unguarded,) = rwgraph.test(re.sub(" if .* ->", " ->", names["rule"]))
+    assert unguarded.counterexample
