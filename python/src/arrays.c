@@ -38,17 +38,38 @@ static rw_dtype dtype_of(int number) {
     return is_bfloat16 ? RW_BF16 : RW_UNKNOWN_DTYPE;
 }
 
-bool view_array(PyObject *object, rw_tensor *tensor) {
+// The base of a result is a capsule of this name, which holds its buffer.
+static const char buffer_name[] = "rwgraph.buffer";
+
+static rw_buffer *buffer_of(PyObject *base) {
+    return PyCapsule_IsValid(base, buffer_name) ? PyCapsule_GetPointer(base, buffer_name) : NULL;
+}
+
+static void release_buffer(PyObject *capsule) {
+    rw_buffer_release(buffer_of(capsule));
+}
+
+bool view_array(PyObject *object, rw_array *view) {
     PyArrayObject *array = (PyArrayObject *)object;
-    if (!PyArray_CheckExact(object) || !PyArray_ISCARRAY_RO(array) ||
+    if (!PyArray_CheckExact(object) || !PyArray_ISBEHAVED_RO(array) ||
         PyArray_NDIM(array) > RW_MAX_RANK)
         return false;
+    rw_tensor *tensor = &view->tensor;
     tensor->dtype = dtype_of(PyArray_TYPE(array));
+    if (!tensor->dtype)
+        return false;
     tensor->rank = PyArray_NDIM(array);
     tensor->data = PyArray_DATA(array);
-    for (int axis = 0; axis < tensor->rank; axis++)
+    // A result may share its input's buffer, so that must be one which the caller cannot change.
+    view->buffer = PyArray_ISWRITEABLE(array) ? NULL : buffer_of(PyArray_BASE(array));
+    npy_intp element = PyArray_ITEMSIZE(array);
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        if (PyArray_STRIDE(array, axis) % element && PyArray_DIM(array, axis) > 1)
+            return false;
         tensor->sizes[axis] = PyArray_DIM(array, axis);
-    return tensor->dtype != RW_UNKNOWN_DTYPE;
+        view->strides[axis] = PyArray_STRIDE(array, axis) / element;
+    }
+    return true;
 }
 
 static PyArray_Descr *descriptor_of(rw_dtype dtype) {
@@ -58,22 +79,29 @@ static PyArray_Descr *descriptor_of(rw_dtype dtype) {
     return NULL;
 }
 
-PyObject *copy_to_array(const rw_tensor *tensor) {
-    enum { LONG_COPY = 1 << 20 };
-    npy_intp sizes[RW_MAX_RANK];
-    for (int axis = 0; axis < tensor->rank; axis++)
-        sizes[axis] = tensor->sizes[axis];
+static bool hold_buffer(PyObject *array, rw_buffer *buffer) {
+    PyObject *capsule = PyCapsule_New(buffer, buffer_name, release_buffer);
+    if (!capsule)
+        return false;
+    rw_buffer_retain(buffer);
+    return !PyArray_SetBaseObject((PyArrayObject *)array, capsule);
+}
+
+PyObject *wrap_result(const rw_array *result) {
+    const rw_tensor *tensor = &result->tensor;
     PyArray_Descr *descriptor = descriptor_of(tensor->dtype);
-    PyObject *array =
-        descriptor ? PyArray_SimpleNewFromDescr(tensor->rank, sizes, descriptor) : NULL;
-    if (!array)
+    if (!descriptor)
         return NULL;
-    void *data = PyArray_DATA((PyArrayObject *)array);
-    size_t size = rw_tensor_bytes(tensor);
-    if (size >= LONG_COPY)
-        WITHOUT_GIL(memcpy(data, tensor->data, size));
-    else if (size)
-        memcpy(data, tensor->data, size);
+    if (!rw_tensor_count(tensor))
+        return PyArray_SimpleNewFromDescr(tensor->rank, tensor->sizes, descriptor);
+    npy_intp strides[RW_MAX_RANK];
+    for (int axis = 0; axis < tensor->rank; axis++)
+        strides[axis] = result->strides[axis] * PyDataType_ELSIZE(descriptor);
+    PyObject *array =
+        PyArray_NewFromDescr(&PyArray_Type, descriptor, tensor->rank, tensor->sizes, strides,
+                             tensor->data, result->is_shared ? 0 : NPY_ARRAY_WRITEABLE, NULL);
+    if (array && !hold_buffer(array, result->buffer))
+        Py_CLEAR(array);
     return array;
 }
 

@@ -64,11 +64,11 @@ extern PyType_Spec model_spec;
 
 bool import_arrays(void);
 
-// Whether librwc can read the object in place. If so, `tensor` is a view of it.
-bool view_array(PyObject *object, rw_tensor *tensor);
+// Whether librwc can read the object in place. If so, `view` is a view of it.
+bool view_array(PyObject *object, rw_array *view);
 
-// An array with a copy of the tensor's data.
-PyObject *copy_to_array(const rw_tensor *tensor);
+// An array on the result's own memory, of which it becomes one more holder.
+PyObject *wrap_result(const rw_array *result);
 
 // The dtype's name, and a list of sizes or None.
 PyObject *describe_type(const rw_tensor *type);

@@ -8,7 +8,8 @@ typedef struct runner {
     struct runner *next;
     rw_session *session;
     PyObject **arrays; // Those that `inputs` are views of, held while other threads run.
-    rw_tensor inputs[];
+    rw_array *outputs; // After the inputs.
+    rw_array inputs[];
 } runner;
 
 typedef struct side {
@@ -94,9 +95,11 @@ static runner *take_runner(model_object *self) {
         return taken;
     }
     size_t count = (size_t)rw_model_input_count(self->model);
-    taken = calloc(1, sizeof *taken + count * sizeof(rw_tensor));
+    size_t ports = count + (size_t)rw_model_output_count(self->model);
+    taken = calloc(1, sizeof *taken + ports * sizeof(rw_array));
     if (!taken)
         return (runner *)PyErr_NoMemory();
+    taken->outputs = taken->inputs + count;
     rw_error error = {RW_NO_MEMORY, "out of memory"};
     taken->arrays = (PyObject **)calloc(count + 1, sizeof(PyObject *));
     taken->session = taken->arrays ? rw_session_create(self->model, &error) : NULL;
@@ -108,7 +111,7 @@ static runner *take_runner(model_object *self) {
 
 static void return_runner(model_object *self, runner *used) {
     for (int i = 0, count = rw_model_input_count(self->model); i < count; i++) {
-        used->inputs[i] = (rw_tensor){0};
+        used->inputs[i] = (rw_array){0};
         Py_CLEAR(used->arrays[i]);
     }
     used->next = self->idle;
@@ -191,19 +194,19 @@ static PyObject *choose_outputs(model_object *self, PyObject *names) {
     return indices;
 }
 
-static bool run_on(runner *at, PyObject *results) {
+static bool run_on(const model_object *self, runner *at, PyObject *results) {
     rw_error error;
     bool done;
-    WITHOUT_GIL(done = rw_session_run(at->session, at->inputs, NULL, &error));
+    WITHOUT_GIL(done = rw_session_call(at->session, at->inputs, at->outputs, &error));
     if (!done)
         return raise_error(&error, NULL);
-    for (Py_ssize_t i = 0, count = PyList_Size(results); i < count; i++) {
-        int index = (int)PyLong_AsLong(PyList_GetItem(results, i));
-        PyObject *array = copy_to_array(rw_session_output(at->session, index));
-        if (!array || PyList_SetItem(results, i, array))
-            return false;
+    for (Py_ssize_t i = 0, count = PyList_Size(results); done && i < count; i++) {
+        PyObject *array = wrap_result(&at->outputs[PyLong_AsLong(PyList_GetItem(results, i))]);
+        done = array && !PyList_SetItem(results, i, array);
     }
-    return true;
+    for (int i = 0, count = rw_model_output_count(self->model); i < count; i++)
+        rw_buffer_release(at->outputs[i].buffer);
+    return done;
 }
 
 static PyObject *run(model_object *self, PyObject *arguments, PyObject *keywords) {
@@ -217,7 +220,7 @@ static PyObject *run(model_object *self, PyObject *arguments, PyObject *keywords
         return PyErr_Format(PyExc_TypeError, "run_options can only be None");
     PyObject *results = choose_outputs(self, names);
     runner *at = results ? take_runner(self) : NULL;
-    if (!at || !feed_all(self, at, feeds) || !run_on(at, results))
+    if (!at || !feed_all(self, at, feeds) || !run_on(self, at, results))
         Py_CLEAR(results);
     if (at)
         return_runner(self, at);

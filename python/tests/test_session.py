@@ -171,6 +171,14 @@ def test_a_result_shares_nothing_with_an_input_or_a_weight():
     assert_near(session.run(["w"], {"x": x})[0], floats(0, 2))
 
 
+def test_a_result_that_is_fed_back_can_still_be_overwritten():
+    session = rwgraph.Session(identity("f"))
+    (first,) = session.run(None, {"x": floats(1, 100_000)})
+    (second,) = session.run(None, {"x": first})
+    first[:] = 0
+    assert_near(second, floats(1, 100_000))
+
+
 def test_holds_no_references():
     session, x = rwgraph.Session(dense()), floats(1, 2, 3)
     before = sys.getrefcount(x)
@@ -241,3 +249,25 @@ def test_a_forked_child_can_run():
 def test_says_why_it_cannot_start(model, options, kind, message):
     with pytest.raises(kind, match=message):
         rwgraph.Session(model, **options)
+
+
+def test_a_cache_that_is_fed_back_grows_in_place():
+    session = rwgraph.Session(
+        parse("""g (float[1, 4, n, 64] past, float[1, 4, 1, 64] new) => (present) {
+            present = Concat<axis = 2>(past, new)
+        }""")
+    )
+
+    def extend(past, seed):
+        return session.run(None, {"past": past, "new": floats(seed, 1, 4, 1, 64)})[0]
+
+    steps = [floats(0, 1, 4, 100, 64)]
+    for seed in range(1, 20):
+        steps.append(extend(steps[-1], seed))
+    branch = extend(steps[10], 99)
+    want = np.concatenate([steps[0], *(floats(seed, 1, 4, 1, 64) for seed in range(1, 20))], 2)
+    for step in steps:
+        assert_near(step, want[:, :, : step.shape[2]])
+    assert_near(branch, np.concatenate([steps[10], floats(99, 1, 4, 1, 64)], 2))
+    shared = [pair for pair in zip(steps, steps[1:]) if np.shares_memory(*pair)]
+    assert len(shared) > 12 and not any(step.flags.writeable for pair in shared for step in pair)
