@@ -46,7 +46,10 @@ def mlp(widths: list[int]) -> bytes:
 def compare(name: str, model: bytes, threads: int) -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    sessions: list[Any] = [rwgraph.Session(model, threads), onnxruntime.InferenceSession(model, options)]
+    sessions: list[Any] = [
+        rwgraph.Session(model, threads),
+        onnxruntime.InferenceSession(model, options),
+    ]
     width = sessions[1].get_inputs()[0].shape[1]
     feeds = {"x0": np.random.default_rng(1).standard_normal((1, width), np.float32)}
     results = [session.run(None, feeds)[0] for session in sessions]
