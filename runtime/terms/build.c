@@ -257,7 +257,10 @@ rw_term rw_finish_node(rw_scope *scope, rw_node *node) {
     rw_error error;
     if (scope->complete(node, &error))
         return RW_NONE;
-    return rw_undecided(rw_copy_text(scope->scratch, error.message, strlen(error.message)));
+    rw_term misfit =
+        rw_undecided(rw_copy_text(scope->scratch, error.message, strlen(error.message)));
+    misfit.count = error.status; // For rw_expand, which tells bad operands from a refusal.
+    return misfit;
 }
 
 static rw_term add_node(draft *node, const rw_node *outline, size_t first_note) {

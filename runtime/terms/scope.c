@@ -100,7 +100,7 @@ bool rw_expand(rw_scope *scope, const rw_node *node, rw_value *const *operands, 
     if (!rw_is_undecided(outcome))
         return true;
     rw_rewind(scope, outer.trail.count);
-    return rw_fail(error, RW_UNSUPPORTED, "%s",
+    return rw_fail(error, outcome.count == RW_INVALID ? RW_INVALID : RW_UNSUPPORTED, "%s",
                    outcome.text ? outcome.text : "its meaning depends on what is not known");
 }
 
