@@ -11,6 +11,9 @@ enum { SLACK = 256 };
 // weights.
 enum { LARGEST_FREE_VECTOR = 8 << 10 };
 
+// Of all such vectors that the readers of one constant could make of it.
+enum { MOST_FREE_BYTES = 64 << 10 };
+
 // A constant with more readers is taken to stay.
 enum { MOST_SHARERS = 256 };
 
@@ -53,15 +56,17 @@ static size_t share_of(const rw_value *constant) {
 }
 
 bool rw_folding_grows(const rw_node *node) {
-    size_t needed = 0, room = SLACK, largest = 0;
+    size_t needed = 0, room = SLACK;
+    bool is_free = false;
     for (int port = 0; port < node->output_count; port++)
         needed += stored_bytes(&node->outputs[port]);
     for (int i = 0; i < node->input_count && needed > room; i++) {
         const rw_value *operand = node->inputs[i].value;
         room += operand ? share_of(operand) : 0;
-        largest = operand && bytes_of(operand) > largest ? bytes_of(operand) : largest;
+        is_free |= operand && needed <= bytes_of(operand) &&
+                   needed <= MOST_FREE_BYTES / operand->use_count;
     }
-    return needed > room && !(needed <= largest && is_small_vector(node->outputs));
+    return needed > room && !(is_free && is_small_vector(node->outputs));
 }
 
 bool rw_may_be_stored_short(const rw_node *node) {
