@@ -111,8 +111,16 @@ static unsigned matters_to_op(const rw_node *node, int operand) {
     return (steps ? RW_DIGIT_MATTERS : 0) | (jumps ? RW_SIGN_MATTERS : 0);
 }
 
+static bool subtracts(const rw_node *node) {
+    return node->op->key == RW_OP_Sub || node->op->key == RW_OP_onnx_Sub || shift_of(node) < 0;
+}
+
+// The last digits of its terms decide the sign of a difference, as in Sqrt(1 - Square(x)). A
+// positive shift is there to keep a sum from zero.
 static unsigned handed_back(const rw_sensitivities *facts, const rw_node *node) {
     unsigned matters = matters_of(facts, node);
+    if ((matters & RW_SIGN_MATTERS) && subtracts(node))
+        return RW_ALL_MATTERS;
     if ((node->op->traits & RW_HIDES_SIGN) || shift_of(node) != 0)
         matters &= ~RW_SIGN_MATTERS;
     return node->op->traits & RW_OVERLOOKS_DIGITS && makes_integers(node) ? 0 : matters;
@@ -216,26 +224,42 @@ static unsigned matters_to(const rw_node *node, const inside *found, int operand
 
 // ---- The whole graph
 
+static void mark_what_it_asks(rw_sensitivities *facts, const rw_node *node) {
+    inside found = inside_of(facts, node);
+    for (int i = 0; i < node->input_count; i++)
+        mark(facts, node->inputs[i].value, matters_to(node, &found, i));
+    rw_block_free(found.captures);
+}
+
+// An Einsum of one operand multiplies nothing.
+static void hand_back(rw_sensitivities *facts, const rw_node *node) {
+    bool multiplies = (node->op->traits & RW_COSTLY) && node->input_count >= RW_FACTOR_COUNT;
+    unsigned back = handed_back(facts, node);
+    for (int i = multiplies ? RW_FACTOR_COUNT : 0; i < node->input_count; i++)
+        mark(facts, node->inputs[i].value, back);
+}
+
+// A node's graphs are looked into only when it is noted. Doing so for each fact that it takes would
+// multiply the time at each level of nesting.
 static void settle(rw_sensitivities *facts) {
-    while (facts->pending.count) {
-        const rw_node *node = facts->pending.items[--facts->pending.count];
+    while (facts->noted.count) {
+        const rw_node *node = facts->noted.items[--facts->noted.count];
         if (node->removed)
             continue;
-        inside found = inside_of(facts, node);
-        unsigned back = handed_back(facts, node);
-        for (int i = 0; i < node->input_count; i++) {
-            bool is_factor = (node->op->traits & RW_COSTLY) && i < RW_FACTOR_COUNT;
-            mark(facts, node->inputs[i].value,
-                 matters_to(node, &found, i) | (is_factor ? 0 : back));
-        }
-        rw_block_free(found.captures);
+        mark_what_it_asks(facts, node);
+        hand_back(facts, node);
+    }
+    while (facts->pending.count) {
+        const rw_node *node = facts->pending.items[--facts->pending.count];
+        if (!node->removed)
+            hand_back(facts, node);
     }
 }
 
 void rw_forget_sensitivities(rw_sensitivities *facts, unsigned of_results) {
     if (facts->capacity)
         memset(facts->matters, 0, facts->capacity);
-    facts->pending.count = 0;
+    facts->noted.count = facts->pending.count = 0;
     const rw_node *results = facts->graph->results;
     for (int i = 0; of_results && i < results->input_count; i++)
         mark(facts, results->inputs[i].value, of_results);
@@ -245,7 +269,7 @@ void rw_note_sensitivity(rw_sensitivities *facts, const rw_node *node) {
     if (node->input_count &&
         ((traits_of(node) & (RW_DISCONTINUOUS | RW_SAMPLES | RW_SINGULAR)) || !node->output_count ||
          makes_integers(node) || has_inside(node) || rounds_by_adding(node)))
-        RW_PUSH(facts->arena, facts->pending, node);
+        RW_PUSH(facts->arena, facts->noted, node);
 }
 
 void rw_pass_sensitivity(rw_sensitivities *facts, const rw_value *old,

@@ -23,7 +23,8 @@ typedef struct rw_sensitivities {
 
     uint8_t *matters; // By node id.
     size_t capacity;
-    RW_ARRAY(const rw_node *) pending;
+    RW_ARRAY(const rw_node *) noted;   // They may ask something of their operands.
+    RW_ARRAY(const rw_node *) pending; // They have facts to hand back.
 } rw_sensitivities;
 
 // Starts afresh from what matters of the graph's results. Each node must then be noted.

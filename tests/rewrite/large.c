@@ -196,7 +196,32 @@ START_TEST(onnx_chain_stays_narrow) {
 }
 END_TEST
 
+// Each If is read by a floor and by a division, and holds the next.
+START_TEST(deep_branches_are_weighed_once) {
+    enum { DEPTH = 28 };
+    g_autoptr(GString) listing = g_string_new("opset 17\n");
+    for (int i = 0; i < DEPTH; i++)
+        g_string_append_printf(listing,
+                               "x = f32[2]\np = bool[]\n"
+                               "v = If(p, x, p) +2 then_branch=yes%d else_branch=no%d\n"
+                               "f = Floor(v)\ny = Div(f, v)\nfetch y\n"
+                               "function no%d\nx = f32[2]\np = bool[]\ny = Abs(x)\nfetch y\n"
+                               "function yes%d\n",
+                               i, i, i, i);
+    g_string_append(listing, "x = f32[2]\np = bool[]\ny = Neg(x)\nfetch y");
+    rw_context *context = rw_context_create(NULL);
+    rw_graph *graph = parse_listing(context, listing->str);
+    rw_error error;
+    const rw_report *report = rw_graph_rewrite(graph, &(rw_rewrite_options){0}, &error);
+    ck_assert_msg(report, "%s", error.message);
+    ck_assert_uint_ge(report->nodes_after, 4UL * DEPTH);
+    rw_graph_free(graph);
+    rw_context_free(context);
+}
+END_TEST
+
 void add_large_graphs(TCase *tests) {
+    tcase_add_test(tests, deep_branches_are_weighed_once);
     tcase_add_test(tests, merging_maps_leaves_little_behind);
     tcase_add_loop_test(tests, onnx_chain_stays_narrow, 0, RW_COUNT(onnx_chains));
     tcase_add_loop_test(tests, large_graph_shrinks, 0, RW_COUNT(shapes));
