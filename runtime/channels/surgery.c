@@ -22,6 +22,7 @@ static void replace_operand(rw_node *reader, int input, rw_value *value) {
     rw_use_set(&reader->inputs[input], value);
     rw_node_move_before(value->node, reader);
     value->node->device = old->node->device;
+    rw_node_take_tags(value->node, old->node->provenance);
     for (int i = 0; i < old->node->control_count; i++)
         rw_node_add_control(value->node, old->node->controls[i].value->node);
     rw_name *name = old->name ? old->name : old->node->name;

@@ -141,7 +141,11 @@ rw_graph *rw_graph_load_bytes(const rw_context *context, const void *data, size_
 static bool encode(rw_encoder *encoder, rw_graph *graph, location where) {
     encoder->arena = rw_arena_child(graph->arena);
     const format *format = format_at(encoder->arena, where);
-    if (format->dialect != graph->module->dialect)
+    const rw_dialect *own = graph->module->dialect;
+    if (own != &rw_tensorflow && own != &rw_onnx)
+        rw_unwind(encoder->arena, RW_INVALID, "no format holds a graph of the dialect `%s`",
+                  own->name);
+    if (format->dialect != own)
         rw_unwind(encoder->arena, RW_INVALID, "%s",
                   format->dialect == &rw_onnx ? "a TensorFlow graph cannot be saved as ONNX"
                                               : "an ONNX model can only be saved as .onnx");

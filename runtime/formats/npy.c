@@ -119,8 +119,7 @@ static void swap_bytes(rw_tensor *tensor) {
         }
 }
 
-static bool load(rw_arena *arena, const char *path, rw_tensor **loaded, rw_error *error) {
-    rw_file file = rw_file_open(arena, path);
+static bool decode(rw_arena *arena, rw_file file, rw_tensor **loaded, rw_error *error) {
     npy_header header = parse_header(arena, file.bytes);
     rw_tensor *tensor = *loaded =
         rw_tensor_create(header.type.dtype, header.type.rank, header.type.sizes, error);
@@ -136,11 +135,15 @@ static bool load(rw_arena *arena, const char *path, rw_tensor **loaded, rw_error
     return true;
 }
 
-rw_tensor *rw_tensor_load(const char *npy_path, rw_error *error) {
+// From the file, or with no path from the bytes.
+static rw_tensor *load(const char *path, rw_bytes bytes, rw_error *error) {
     rw_arena *arena = rw_arena_create(error);
     rw_tensor *tensor = NULL;
-    if (arena && !RW_TRY(arena, error, load(arena, npy_path, &tensor, error))) {
-        rw_fail_within(error, "%s", npy_path);
+    if (arena && !RW_TRY(arena, error,
+                         decode(arena, path ? rw_file_open(arena, path) : (rw_file){bytes, -1},
+                                &tensor, error))) {
+        if (path)
+            rw_fail_within(error, "%s", path);
         rw_tensor_free(tensor);
         tensor = NULL;
     }
@@ -148,7 +151,15 @@ rw_tensor *rw_tensor_load(const char *npy_path, rw_error *error) {
     return tensor;
 }
 
-static bool save(rw_arena *arena, const rw_tensor *tensor, const char *path) {
+rw_tensor *rw_tensor_load(const char *npy_path, rw_error *error) {
+    return load(npy_path, (rw_bytes){0}, error);
+}
+
+rw_tensor *rw_tensor_load_bytes(const void *npy, size_t size, rw_error *error) {
+    return load(NULL, (rw_bytes){npy, size}, error);
+}
+
+static rw_bytes header_for(rw_arena *arena, const rw_tensor *tensor) {
     size_t size = rw_dtype_size(tensor->dtype);
     if (!size || tensor->rank < 0 || tensor->rank > RW_MAX_RANK ||
         rw_count_sizes(tensor->rank, tensor->sizes) < 0 ||
@@ -165,9 +176,14 @@ static bool save(rw_arena *arena, const rw_tensor *tensor, const char *path) {
     int length = (int)(end - start);
     const char *header = rw_format(arena, "%s%c%c%c%c%-*s\n", magic, 1, 0, length & 0xff,
                                    length >> 8, length - 1, dictionary);
+    return (rw_bytes){header, end};
+}
+
+static bool save(rw_arena *arena, const rw_tensor *tensor, const char *path) {
+    rw_bytes header = header_for(arena, tensor);
     rw_outputs *outputs = rw_outputs_new(arena);
     rw_output *output = rw_output_open(outputs, path);
-    rw_output_write(output, header, end);
+    rw_output_write(output, header.data, header.size);
     rw_output_write(output, tensor->data, rw_tensor_bytes(tensor));
     rw_outputs_commit(outputs);
     return true;
@@ -178,4 +194,25 @@ bool rw_tensor_save(const rw_tensor *tensor, const char *npy_path, rw_error *err
     bool saved = arena && RW_TRY(arena, error, save(arena, tensor, npy_path));
     rw_arena_free(arena);
     return saved || rw_fail_within(error, "%s", npy_path);
+}
+
+static char *encode(rw_arena *arena, const rw_tensor *tensor, size_t *size) {
+    rw_bytes header = header_for(arena, tensor);
+    size_t data_size = rw_tensor_bytes(tensor);
+    char *bytes = malloc(header.size + data_size);
+    if (!bytes)
+        rw_out_of_memory(arena, (double)data_size);
+    memcpy(bytes, header.data, header.size);
+    if (data_size)
+        memcpy(bytes + header.size, tensor->data, data_size);
+    *size = header.size + data_size;
+    return bytes;
+}
+
+void *rw_tensor_save_bytes(const rw_tensor *tensor, size_t *size, rw_error *error) {
+    rw_arena *arena = rw_arena_create(error);
+    char *bytes = NULL;
+    bool saved = arena && RW_TRY(arena, error, bytes = encode(arena, tensor, size));
+    rw_arena_free(arena);
+    return saved ? bytes : NULL;
 }

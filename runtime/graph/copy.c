@@ -81,6 +81,9 @@ static rw_graph *copy_module(rw_arena *arena, const rw_graph *graph) {
     rw_graph *copy = rw_module_create(arena, from->context, from->dialect);
     rw_module *module = copy->module;
     module->origin = from->origin;
+    // The copy's ids have no gaps to show that nodes were replaced.
+    module->is_edited = from->is_edited || graph->id_limit != graph->node_count + 1;
+    copy->editing.is_reshaped = graph->editing.is_reshaped;
     module->initializer = from->initializer;
     module->has_opaque_functions = from->has_opaque_functions;
     for (size_t i = 0; i < from->opsets.count; i++)

@@ -9,9 +9,11 @@ typedef struct rw_dialect {
     const char *title;    // For messages.
     const char *target;   // The default, which runs its ops.
     rw_dtype index_dtype; // Of an axis or a size that a rule writes as a number.
-    // Each value has a name of its own, and nodes need none. Otherwise each node has one, and a value
-    // goes by its node and its port.
+    // Each value has a name of its own, and nodes need none. Otherwise each node has one, and a
+    // value goes by its node and its port.
     bool names_values;
+    bool names_results;   // Callers fetch the main graph's results by name, not by position.
+    bool has_stock_rules; // And a target in the prelude.
     bool has_control_edges;
     // A node holds the graphs that it runs, and they capture outer values. Otherwise it names
     // functions, which return by position and run all their effects.

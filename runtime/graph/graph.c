@@ -63,15 +63,6 @@ rw_graph *rw_module_create(rw_arena *arena, const rw_context *context, const rw_
     return module->main = rw_graph_new(module, arena);
 }
 
-rw_graph *rw_graph_create(const rw_context *context, rw_error *error) {
-    rw_arena *arena = rw_arena_create(error);
-    rw_graph *graph = NULL;
-    if (arena && RW_TRY(arena, error, graph = rw_module_create(arena, context, context->base)))
-        return graph;
-    rw_arena_free(arena);
-    return NULL;
-}
-
 void rw_graph_free(rw_graph *graph) {
     if (graph)
         rw_arena_free(graph->module->arena);

@@ -19,11 +19,11 @@ typedef struct rw_name {
 } rw_name;
 
 // One operand or control input of `user`, and a link in the value's list of uses.
-typedef struct rw_use {
+struct rw_use {
     rw_value *value; // NULL for an absent operand.
     rw_node *user;
     struct rw_use *next, **link;
-} rw_use;
+};
 
 struct rw_value {
     rw_node *node;
@@ -65,12 +65,6 @@ typedef struct rw_opset {
     int version;
 } rw_opset;
 
-// A second name for an input or an output, such as a signature's key.
-typedef struct rw_alias {
-    const char *key, *tensor;
-    bool is_input;
-} rw_alias;
-
 // What a graph shares with its functions and nested graphs.
 typedef struct rw_module {
     const rw_context *context;
@@ -90,6 +84,9 @@ typedef struct rw_module {
     size_t mapping_count;     // Of the files' parts that `storage` has ever had.
     bool has_unaligned;       // Some tensor may lie in one of those, at any address.
     size_t stored_bytes;      // In `storage`; a driver can collect when this has grown.
+    size_t collected_bytes;   // What was left when rw_graph_set_constant last did.
+    bool is_edited;           // Since it was loaded, in a way that its counts may not show.
+    rw_arena *listed_tags;    // What rw_node_tags last gave.
     struct rw_spares *spares; // See rw_node_recycle.
     const void *origin;
     int meaning_depth; // Of a module that holds a meaning: how many meanings it lies in.
@@ -100,6 +97,14 @@ typedef struct rw_input_cursor {
     const rw_node *node; // NULL if the rest is out of date.
     int before, total;   // Placeholders that are not fed: before the node, and in all.
 } rw_input_cursor;
+
+// What the public calls that change a graph remember, so that none has to walk it.
+typedef struct rw_editing {
+    uint32_t ordered_ids; // While this is `id_limit`, nodes have facts, and `order` for acyclic.c.
+    size_t search_work;   // Since the nodes were numbered.
+    bool has_stale_facts; // Since they were inferred.
+    bool is_reshaped;     // Some shapes may no longer be those that the file states.
+} rw_editing;
 
 struct rw_graph {
     rw_module *module;
@@ -118,6 +123,7 @@ struct rw_graph {
     // nodes that must run and stay although no value of theirs is fetched.
     rw_node *results;
     int result_capacity;
+    rw_editing editing;
     const void *origin;
 };
 
@@ -216,15 +222,20 @@ void rw_value_set_name(rw_value *value, rw_name *name);
 rw_text rw_value_text(const rw_value *value);
 rw_text rw_node_text(const rw_node *node);
 
-// ---- build.c
+// ---- tags.c
 
-// The name that an application asks for, if it is free and well formed; for NULL, one from `stem`.
-rw_name *rw_graph_claim_name(rw_graph *graph, const char *name, const char *stem, rw_error *error);
+void rw_node_take_tags(rw_node *heir, const rw_provenance *replaced);
+
+// ---- acyclic.c
+
+// False if an edge between the two would close a cycle. Otherwise changes `order` to allow for it.
+bool rw_admit_edge(rw_node *source, rw_node *reader);
 
 // ---- interface.c
 
-void rw_graph_add_parameter(rw_graph *graph, rw_value *value); // Once only, however often called.
-void rw_graph_keep_parameters(rw_graph *graph, size_t count);  // The later ones are fed no more.
+void rw_graph_add_parameter(rw_graph *graph, rw_value *value);  // Once only, however often called.
+void rw_graph_keep_parameters(rw_graph *graph, size_t count);   // The later ones are fed no more.
+void rw_graph_drop_parameter(rw_graph *graph, rw_value *value); // If it is one.
 
 void rw_module_add_alias(rw_module *module, const rw_alias *alias); // Borrows it.
 

@@ -9,12 +9,28 @@ rw_node *rw_graph_first_node(const rw_graph *graph) {
     return graph->first;
 }
 
+rw_graph *rw_graph_find_function(const rw_graph *graph, const char *name) {
+    return rw_module_function(graph->module, name);
+}
+
 rw_node *rw_node_next(const rw_node *node) {
     return node->next;
 }
 
 const char *rw_node_op_name(const rw_node *node) {
     return node->op->name;
+}
+
+const char *rw_node_dialect(const rw_node *node) {
+    return node->op->dialect;
+}
+
+int rw_node_attr_count(const rw_node *node) {
+    return node->attr_count;
+}
+
+const rw_attr *rw_node_attr_at(const rw_node *node, int index) {
+    return index >= 0 && index < node->attr_count ? &node->attrs[index] : NULL;
 }
 
 int rw_node_input_count(const rw_node *node) {
@@ -47,6 +63,32 @@ rw_node *rw_value_node(const rw_value *value) {
 
 int rw_value_port(const rw_value *value) {
     return value->port;
+}
+
+bool rw_value_is_output(const rw_value *value) {
+    return value->result_count;
+}
+
+static const rw_use *skip_results(const rw_use *use) {
+    while (use && use->user == use->user->graph->results)
+        use = use->next;
+    return use;
+}
+
+const rw_use *rw_value_first_use(const rw_value *value) {
+    return skip_results(value->uses);
+}
+
+const rw_use *rw_use_next(const rw_use *use) {
+    return skip_results(use->next);
+}
+
+rw_node *rw_use_node(const rw_use *use) {
+    return use->user;
+}
+
+int rw_use_index(const rw_use *use) {
+    return (int)(use - use->user->inputs);
 }
 
 rw_tensor rw_value_type(const rw_value *value) {

@@ -64,6 +64,16 @@ rw_value *rw_graph_find_value(const rw_graph *graph, const char *name, bool is_i
     return found && found->value ? found->value : find_port(graph, name, error);
 }
 
+rw_value *rw_graph_find_tensor(const rw_graph *graph, const char *name, rw_error *error) {
+    return rw_graph_find_value(graph, name, true, error);
+}
+
+const rw_alias *rw_graph_alias(const rw_graph *graph, int index) {
+    const rw_module *module = graph->module;
+    return index >= 0 && (size_t)index < module->aliases.count ? module->aliases.items[index]
+                                                               : NULL;
+}
+
 bool rw_graph_feed(rw_graph *graph, const char *name, rw_error *error) {
     rw_value *value = rw_graph_find_value(graph, name, true, error);
     return value && RW_TRY(graph->arena, error, (rw_graph_add_parameter(graph, value), true));
@@ -175,6 +185,18 @@ void rw_graph_add_parameter(rw_graph *graph, rw_value *value) {
 void rw_graph_keep_parameters(rw_graph *graph, size_t count) {
     while (graph->parameters.count > count)
         graph->parameters.items[--graph->parameters.count]->fed = false;
+    graph->input_cursor.node = NULL;
+}
+
+void rw_graph_drop_parameter(rw_graph *graph, rw_value *value) {
+    if (!value->fed)
+        return;
+    // From the end, which is the cheap one to remove from.
+    rw_value **end = graph->parameters.items + graph->parameters.count--, **place = end - 1;
+    while (*place != value)
+        place--;
+    memmove((void *)place, (void *)(place + 1), (size_t)(end - place - 1) * sizeof *place);
+    value->fed = false;
     graph->input_cursor.node = NULL;
 }
 

@@ -1,9 +1,9 @@
 librwc_la_SOURCES += \
+	runtime/graph/acyclic.c \
 	runtime/graph/arena.c \
 	runtime/graph/arena.h \
 	runtime/graph/attr.c \
 	runtime/graph/attr.h \
-	runtime/graph/build.c \
 	runtime/graph/compact.c \
 	runtime/graph/compact.h \
 	runtime/graph/copy.c \
@@ -38,5 +38,6 @@ librwc_la_SOURCES += \
 	runtime/graph/symbols.h \
 	runtime/graph/table.c \
 	runtime/graph/table.h \
+	runtime/graph/tags.c \
 	runtime/graph/tensor.c \
 	runtime/graph/tensor.h

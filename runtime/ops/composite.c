@@ -93,15 +93,25 @@ static bool evaluate_body(rw_evaluation *call) {
                               call->input_count, call->outputs, call->output_count);
 }
 
+typedef struct scratch_module {
+    rw_module module;
+    rw_error *misfit; // If set, it gets the reason why a node of the meaning was refused.
+} scratch_module;
+
 static bool complete_node(rw_node *node, rw_error *error) {
     rw_derive_attrs(node);
-    return rw_infer_node(node, error);
+    if (rw_infer_node(node, error))
+        return true;
+    rw_error *misfit = ((scratch_module *)node->graph->module)->misfit;
+    if (misfit && error)
+        *misfit = *error;
+    return false;
 }
 
 // An empty graph that sees the node's module but cannot change it, so threads can share that.
 static rw_graph *scratch_graph(const rw_node *node, rw_shapes *shapes, rw_arena *arena) {
     const rw_module *model = node->graph->module;
-    rw_module *module = RW_NEW(arena, rw_module, 1);
+    rw_module *module = &RW_NEW(arena, scratch_module, 1)->module;
     *module = (rw_module){.context = model->context,
                           .arena = arena,
                           .shapes = shapes,
@@ -141,8 +151,9 @@ const rw_graph *rw_meaning_for(const rw_node *node, const rw_tensor *types, rw_a
     return expand(graph, node, operands, NULL) ? graph : NULL;
 }
 
-const rw_graph *rw_meaning_of(const rw_node *node, rw_arena *arena) {
+static const rw_graph *meaning_of(const rw_node *node, rw_arena *arena, rw_error *misfit) {
     rw_graph *graph = scratch_graph(node, node->graph->shapes, arena);
+    ((scratch_module *)graph->module)->misfit = misfit;
     rw_value **operands = RW_NEW(arena, rw_value *, node->input_count);
     for (int i = 0; i < node->input_count; i++) {
         const rw_value *operand = node->inputs[i].value;
@@ -152,6 +163,23 @@ const rw_graph *rw_meaning_of(const rw_node *node, rw_arena *arena) {
             rw_graph_add_parameter(graph, operands[i] = operand_with(graph, operand->facts));
     }
     return expand(graph, node, operands, NULL) ? graph : NULL;
+}
+
+const rw_graph *rw_meaning_of(const rw_node *node, rw_arena *arena) {
+    return meaning_of(node, arena, NULL);
+}
+
+bool rw_check_meaning(const rw_node *node, rw_error *error) {
+    const rw_op_declaration *declared = node->op->declaration;
+    if (!declared || !declared->rules || !declared->rules->meaning || !node->output_count ||
+        node->outputs->facts.shape->rank >= 0)
+        return true;
+    rw_arena *arena = rw_arena_child(node->graph->arena);
+    rw_error misfit = {RW_OK, ""};
+    bool fits = meaning_of(node, arena, &misfit) || misfit.status != RW_INVALID;
+    rw_arena_free(arena);
+    return fits || rw_fail(error, RW_INVALID, "its operands do not fit: %s", misfit.message) ||
+           rw_fail_at(node, error);
 }
 
 // A meaning that refuses these facts may yet take the tensors, so it only leaves nothing known.

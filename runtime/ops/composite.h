@@ -10,5 +10,9 @@ const rw_graph *rw_meaning_for(const rw_node *node, const rw_tensor *types, rw_a
 // As that, for the node's own operands, which become the graph's parameters.
 const rw_graph *rw_meaning_of(const rw_node *node, rw_arena *arena);
 
+// Inference leaves nothing known where a meaning refuses. This fails on such a node if the cause is
+// that its operands do not fit.
+bool rw_check_meaning(const rw_node *node, rw_error *error);
+
 // Sets the facts of the outputs to those of the body's results, without changing the body.
 bool rw_infer_through(rw_inference *call, const rw_graph *body, rw_arena *arena);

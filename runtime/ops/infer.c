@@ -145,6 +145,7 @@ bool rw_infer_graph(rw_graph *graph, bool strict, rw_error *error) {
         if (!rw_infer_node(node, strict ? error : NULL) && strict)
             return false;
     }
+    graph->editing.has_stale_facts = false;
     return true;
 }
 

@@ -2,6 +2,8 @@
 librwc_la_SOURCES += \
 	runtime/ops/build.c runtime/ops/composite.c runtime/ops/composite.h \
 	runtime/ops/context.c runtime/ops/context.h runtime/ops/cost.c runtime/ops/elements.c \
+	runtime/ops/change.c runtime/ops/editing.c runtime/ops/editing.h \
+	runtime/ops/given_attrs.c runtime/ops/given_attrs.h \
 	runtime/ops/dialects.c runtime/ops/dialects.h \
 	runtime/ops/elements.h runtime/ops/evaluate.c runtime/ops/evaluate.h \
 	runtime/ops/families.h runtime/ops/formals.c runtime/ops/formals.h runtime/ops/infer.c \

@@ -26,7 +26,8 @@ bool rw_needs_identity(rw_matcher *matcher, rw_swap swap) {
     const rw_node *root = swap.old->node;
     bool built = rw_is_new(matcher, swap.replacement->node);
     if (rewriter->job->module->dialect->names_values)
-        return swap.old->result_count && (!built || swap.replacement->name);
+        return swap.old->result_count && rewriter->names_results &&
+               (!built || swap.replacement->name);
     if (swap.old->port == 0 && (rw_is_interface(rewriter, root) || rw_is_awaited(root)))
         return true;
     return !built && (matcher->waits.count || rw_may_be_reference(rewriter, swap.replacement));
@@ -143,8 +144,22 @@ static void hand_down_provenance(rw_matcher *matcher) {
         for (size_t j = 0; !same_op && j < matcher->members.count && j < RW_WIDE; j++)
             if (members[j].goes && members[j].node->op == node->op)
                 same_op = members[j].node->provenance;
-        node->provenance = rw_provenance_join(arena, same_op, all);
+        // A copy out of a body has its own.
+        node->provenance =
+            rw_provenance_join(arena, node->provenance ? node->provenance : same_op, all);
     }
+}
+
+// More may go with the roots than the match held, such as the constants that it read.
+static void discard_roots(rw_matcher *matcher) {
+    rw_rewriter *rewriter = matcher->rewriter;
+    const rw_provenance *gone = NULL;
+    for (size_t i = 0; i < matcher->members.count && matcher->members.items[i].is_root; i++)
+        if (!matcher->members.items[i].node->removed)
+            gone = rw_provenance_join(rewriter->graph->arena, gone,
+                                      rw_discard(rewriter, matcher->members.items[i].node));
+    for (size_t i = 0; gone && i < matcher->swaps.count; i++)
+        rw_node_take_tags(matcher->swaps.items[i].replacement->node, gone);
 }
 
 static void place_built(rw_matcher *matcher, const rw_name *scope, rw_state lineage) {
@@ -190,8 +205,6 @@ void rw_commit_request(rw_matcher *matcher) {
     give_inner_names(matcher);
     hand_down_provenance(matcher);
     place_built(matcher, scope, lineage);
-    for (size_t i = 0; i < matcher->members.count && matcher->members.items[i].is_root; i++)
-        if (!matcher->members.items[i].node->removed)
-            rw_discard(rewriter, matcher->members.items[i].node);
+    discard_roots(matcher);
     recycle_leftovers(matcher);
 }

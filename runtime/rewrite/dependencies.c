@@ -124,6 +124,7 @@ static void forward_readers(rw_rewriter *rewriter, rw_node *node) {
         if (output->name && (output->result_count || !source->name) && !source->fed)
             rw_value_set_name(source, output->name);
         rw_state_of(rewriter, source->node)->gathers |= rw_state_of(rewriter, node)->gathers;
+        rw_node_take_tags(source->node, node->provenance);
         rw_move_readers(rewriter, output, source);
     }
 }

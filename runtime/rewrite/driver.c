@@ -93,7 +93,7 @@ static bool rewrite_graph(module_pass *pass, task next) {
     rw_rewriter rewriter = {.job = job,
                             .graph = graph,
                             .arena = arena,
-                            .names_results = !function,
+                            .names_results = !function && job->module->dialect->names_results,
                             .keeps_effects = function,
                             .depth = next.depth,
                             .first_node_count = graph->node_count,

@@ -163,6 +163,7 @@ static void merge(rw_rewriter *rewriter, rw_node *gone, rw_node *kept) {
     }
     if (rw_is_awaited(gone))
         rw_move_readers(rewriter, gone->control, rw_node_control_value(kept));
+    kept->provenance = rw_provenance_join(kept->graph->arena, kept->provenance, gone->provenance);
     rw_discard(rewriter, gone);
 }
 

@@ -150,6 +150,8 @@ static bool learn_for_file(rw_node *node, const rw_job *job) {
 
 static void replace_by_constants(rw_rewriter *rewriter, rw_node *node) {
     rw_count_pass(rewriter->job, RW_PASS_FOLD, node);
+    rw_nodes *made = &rewriter->folded;
+    made->count = 0;
     for (int port = node->output_count - 1; port >= 0; port--) {
         rw_value *old = &node->outputs[port];
         if (!old->facts.constant || !(is_read(old) || rw_is_awaited(node)))
@@ -162,8 +164,11 @@ static void replace_by_constants(rw_rewriter *rewriter, rw_node *node) {
         rw_value_set_name(constant, old->name);
         rw_touch_readers(rewriter, old, true);
         rw_value_replace_uses(old, constant);
+        RW_PUSH(rewriter->arena, *made, constant->node);
     }
-    rw_discard(rewriter, node);
+    const rw_provenance *gone = rw_discard(rewriter, node);
+    for (size_t i = 0; i < made->count; i++)
+        rw_node_take_tags(made->items[i], gone);
 }
 
 // A new constant is put in the form that it will have once it is saved and loaded.

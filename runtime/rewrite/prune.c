@@ -12,7 +12,8 @@ bool rw_is_needed(rw_rewriter *rewriter, const rw_node *node) {
     return rw_node_is_used(node) || is_lasting_effect(rewriter, node);
 }
 
-void rw_discard(rw_rewriter *rewriter, rw_node *node) {
+const rw_provenance *rw_discard(rw_rewriter *rewriter, rw_node *node) {
+    const rw_provenance *gone = NULL;
     rw_nodes *doomed = &rewriter->stack;
     doomed->count = 0;
     RW_PUSH(rewriter->arena, *doomed, node);
@@ -30,8 +31,11 @@ void rw_discard(rw_rewriter *rewriter, rw_node *node) {
             else
                 RW_PUSH(rewriter->arena, *doomed, value->node);
         }
+        if (node->provenance)
+            gone = rw_provenance_join_tags(rewriter->graph->arena, gone, node->provenance);
         rw_node_remove(node);
     }
+    return gone;
 }
 
 static void reach(rw_rewriter *rewriter, rw_node *node, uint32_t mark) {

@@ -94,7 +94,8 @@ typedef struct rw_rewriter {
     rw_entries placed;   // The new nodes since.
     rw_nodes untidy, untidy_wide;
     rw_nodes touched;
-    rw_nodes stack; // For any walk that calls no other.
+    rw_nodes folded; // The constants that the last fold made.
+    rw_nodes stack;  // For any walk that calls no other.
     rw_table expressions;
 } rw_rewriter;
 
@@ -230,8 +231,9 @@ void rw_inherit(rw_rewriter *rewriter, rw_node *heir, rw_node *node);
 
 bool rw_is_needed(rw_rewriter *rewriter, const rw_node *node);
 
-// Removes the node, and then whatever only it needed.
-void rw_discard(rw_rewriter *rewriter, rw_node *node);
+// Removes the node, and then whatever only it needed. Returns the tags of them all, for whatever
+// takes its place.
+const rw_provenance *rw_discard(rw_rewriter *rewriter, rw_node *node);
 
 // Removes all that the results and the feeds do not need, dead loops included.
 void rw_prune(rw_rewriter *rewriter);

@@ -153,6 +153,7 @@ static void merge_group(rw_rewriter *rewriter, group plan) {
         rw_value_replace_uses(member->outputs, &split->outputs[i]);
         if (member->control)
             rw_value_replace_uses(member->control, rw_node_control_value(split));
+        rw_node_take_tags(merged, member->provenance);
         rw_node_remove(member);
     }
 }

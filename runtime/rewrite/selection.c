@@ -68,7 +68,9 @@ static rw_numerics level_of(rw_numerics numerics) {
     return numerics == RW_DEFAULT_NUMERICS ? RW_ROUNDING : numerics;
 }
 
-static const char *why_disabled(const rw_job *job, const rw_rule *rule) {
+static const char *why_disabled(const rw_job *job, const rw_rule *rule, bool is_users) {
+    if (!is_users && !job->native && !job->module->dialect->has_stock_rules)
+        return "the stock rules are for TensorFlow's and ONNX's graphs";
     if (job->sole_rule && rule != job->sole_rule)
         return "another rule is being tested";
     const char *const *target = rule->targets;
@@ -112,6 +114,10 @@ static bool select_target(rw_job *job) {
     const char *name = job->options.target;
     for (int depth = 0; name; depth++) {
         const rw_target *target = rw_find_target(job->module->context->rulebook, name);
+        // A user's dialect is a target without being declared as one.
+        const rw_target implied = {.name = own->target};
+        if (!target && !own->has_stock_rules && rw_same_target(name, own->target))
+            target = &implied;
         if (!target)
             return report_unknown_target(job, name);
         if (depth == RW_MAX_TARGET_DEPTH)
@@ -155,7 +161,7 @@ static void choose_rules(rw_job *job, size_t index) {
     chosen->choices = RW_NEW(job->arena, rw_choice, (size_t)set->rule_count);
     for (int i = 0; i < set->rule_count; i++) {
         const rw_rule *rule = &set->rules[i];
-        const char *disabled = why_disabled(job, rule);
+        const char *disabled = why_disabled(job, rule, index >= RW_OWN_SETS);
         chosen->choices[i] = (rw_choice){.rule = rule,
                                          .phase_bit = (uint8_t)(!disabled << rule->phase),
                                          .is_users = index >= RW_OWN_SETS};

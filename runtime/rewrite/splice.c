@@ -41,6 +41,14 @@ static rw_node *add(const splice *state, rw_node *node, const char *name) {
     return node;
 }
 
+// It has no provenance, or the argument's node would come to stand for the call.
+static rw_node *add_argument(const splice *state, rw_value *actual, rw_dtype dtype,
+                             const char *name) {
+    rw_node *identity = add(state, rw_identity_new(actual, dtype), name);
+    identity->provenance = NULL;
+    return identity;
+}
+
 static rw_node *add_barrier(const splice *state, const char *name) {
     const rw_op *op = rw_base_op(state->graph, RW_OP_NoOp);
     return add(state, rw_node_new(state->graph, op, 0, 0), name);
@@ -59,8 +67,7 @@ static void copy_nodes(const splice *state) {
         rw_value *actual = state->call->inputs[i].value;
         if (actual)
             state->copies[formal->id] =
-                add(state, rw_identity_new(actual, rw_node_dtype(formal, "dtype")),
-                    rw_node_name(formal));
+                add_argument(state, actual, rw_node_dtype(formal, "dtype"), rw_node_name(formal));
     }
     RW_EACH_NODE (node, state->body)
         if (!rw_node_is_fed(node))
@@ -106,8 +113,8 @@ static rw_node *order_start(const splice *state) {
         rw_node_add_control(start, call->controls[i].value->node);
     for (int i = 0; i < call->input_count; i++) {
         rw_node **formal = &state->copies[state->body->parameters.items[i]->node->id];
-        rw_node *arrival = rw_identity_new((*formal)->inputs->value, rw_node_dtype(*formal, "T"));
-        rw_node_add_control(start, add(state, arrival, "arrival"));
+        rw_node_add_control(start, add_argument(state, (*formal)->inputs->value,
+                                                rw_node_dtype(*formal, "T"), "arrival"));
     }
     RW_EACH_NODE (node, state->body) {
         if (!rw_edge_count(node))
@@ -156,6 +163,7 @@ static rw_node *gather_outputs(const splice *state) {
         rw_node_set_attr(exit, count == 1 ? rw_type_attr("T", (rw_dtype)dtypes[0]) : list);
     rw_node_move_before(exit, state->call);
     exit->device = call->device;
+    exit->provenance = call->provenance;
     return exit;
 }
 

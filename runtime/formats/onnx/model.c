@@ -1,6 +1,7 @@
 // ONNX files. A model's metadata is carried along as it is.
 #include "formats/formats.h"
 #include "formats/onnx/onnx.h"
+#include "ops/infer.h"
 
 void rw_read_onnx(rw_decoder *decoder, const char *path, const rw_load_options *options) {
     rw_decoder_open(decoder, path);
@@ -77,11 +78,42 @@ static void put_split_model(rw_onnx_writer *writer, const rw_graph *graph, rw_en
     put_model(writer, graph);
 }
 
+// The oldest that has the opset, since runtimes refuse one that is newer than they are. Nothing
+// that can be built needs a version past 10.
+static int ir_version_for(int opset) {
+    static const int first_opsets[] = {[5] = 10, [6] = 11, [7] = 12, [8] = 15, [9] = 19, [10] = 21};
+    int version = RW_COUNT(first_opsets) - 1;
+    while (version > RW_ONNX_IR_WITH_CONSTANTS && opset < first_opsets[version])
+        version--;
+    return version;
+}
+
+// For a model that was built, and not loaded.
+static const rw_onnx_origin *make_origin(rw_module *module) {
+    rw_onnx_origin *origin = RW_NEW(module->arena, rw_onnx_origin, 1);
+    origin->ir_version = ir_version_for(rw_module_opset(module, RW_ONNX_DIALECT));
+    origin->own_domain = RW_ONNX_OWN_DOMAIN;
+    rw_encoder fields = {.arena = module->arena};
+    rw_put_integer(&fields, ONNX_MODEL_IR_VERSION, origin->ir_version);
+    origin->before_graph = rw_encoder_take(&fields);
+    return origin;
+}
+
+// The file states the types of the outputs. A model that was built must have some, and be valid.
+static void settle_edits(rw_arena *arena, rw_graph *graph) {
+    rw_error error;
+    bool is_settled = graph->origin
+                          ? !graph->module->is_edited || rw_infer_graph(graph, false, &error)
+                          : rw_graph_assume_fetches(graph, &error) && rw_graph_check(graph, &error);
+    if (!is_settled)
+        rw_unwind(arena, error.status, "%s", error.message);
+}
+
 void rw_write_onnx_within(rw_encoder *encoder, rw_graph *graph, const char *path, size_t largest) {
+    if (!graph->module->origin)
+        graph->module->origin = make_origin(graph->module);
     const rw_onnx_origin *origin = graph->module->origin;
-    if (!origin)
-        rw_unwind(encoder->arena, RW_UNSUPPORTED,
-                  "only a model that was loaded can be saved as ONNX");
+    settle_edits(encoder->arena, graph);
     rw_onnx_cut_at_feeds(graph);
     rw_onnx_writer writer = {.encoder = encoder,
                              .ir_version = origin->ir_version,

@@ -158,7 +158,7 @@ static void prepare(rw_arena *arena, const scope *scope, bool rewritten) {
 }
 
 bool rw_onnx_prepare(rw_arena *arena, rw_graph *graph) {
-    bool rewritten = is_rewritten(graph);
+    bool rewritten = !graph->origin || graph->module->is_edited || is_rewritten(graph);
     prepare(arena, &(scope){.graph = graph}, rewritten);
     if (rewritten)
         rw_onnx_import_used(arena, graph->module);

@@ -50,6 +50,9 @@ typedef struct rw_onnx_origin {
     bool holds_training;
 } rw_onnx_origin;
 
+// The `own_domain` of every model but those that release 0.1.0 saved.
+#define RW_ONNX_OWN_DOMAIN "rwc"
+
 // The op that stands for a sparse initializer.
 #define RW_ONNX_SPARSE_INITIALIZER "SparseInitializer"
 

@@ -3,8 +3,6 @@
 // dialect.
 #include "formats/onnx/onnx.h"
 
-#define OWN_DOMAIN "rwc"
-
 // Sets apart a domain that is named like a built-in dialect. No rule file can spell it.
 enum { FOREIGN_MARK = ':' };
 
@@ -21,9 +19,9 @@ const char *rw_onnx_find_own_domain(rw_decoder *decoder, rw_bytes model) {
         if (field.number == ONNX_MODEL_FUNCTIONS &&
             rw_bytes_are(rw_find_field(decoder, field.payload, ONNX_FUNCTION_DOMAIN).payload,
                          RW_TF_DIALECT))
-            return OWN_DOMAIN;
+            return RW_ONNX_OWN_DOMAIN;
     }
-    return is_old ? RW_TF_DIALECT : OWN_DOMAIN;
+    return is_old ? RW_TF_DIALECT : RW_ONNX_OWN_DOMAIN;
 }
 
 static const char *own_domain(const rw_module *module) {

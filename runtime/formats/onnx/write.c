@@ -74,7 +74,7 @@ static void put_new_keys(rw_encoder *encoder, const rw_onnx_node_origin *origin,
 }
 
 static void put_inherited(rw_encoder *encoder, const rw_provenance *from, metadata *seen) {
-    if (!from || seen->contributors++ >= MOST_CONTRIBUTORS)
+    if (!from || !from->note || seen->contributors++ >= MOST_CONTRIBUTORS)
         return;
     put_new_keys(encoder, from->note, seen, false);
     put_inherited(encoder, from->nearer, seen);
@@ -270,7 +270,7 @@ static void put_outputs(rw_onnx_writer *writer, const rw_graph *graph, const rw_
             stated = rw_table_find(&stated_outputs, hash, info_is_named, info.name);
         if (!holder && !stated)
             stated = rw_table_find(&stated_values, hash, info_is_named, info.name);
-        if (stated)
+        if (stated && !(graph->editing.is_reshaped && contradicts(&info, stated)))
             info = (rw_onnx_info){.name = info.name, .fields = stated->fields};
         rw_onnx_put_info(writer->encoder, ONNX_GRAPH_OUTPUT, &info);
     }
@@ -282,7 +282,7 @@ static bool still_holds(rw_onnx_writer *writer, const rw_graph *graph, const rw_
     if (!value || !value->node->origin || value->node->id >= rw_onnx_origin_of(graph)->id_limit)
         return false;
     rw_onnx_info now = describe(writer->encoder->arena, value);
-    return !contradicts(&now, stated);
+    return !graph->editing.is_reshaped && !contradicts(&now, stated);
 }
 
 void rw_onnx_put_graph(rw_onnx_writer *writer, const rw_graph *graph, const rw_node *holder) {
@@ -295,7 +295,7 @@ void rw_onnx_put_graph(rw_onnx_writer *writer, const rw_graph *graph, const rw_n
     if (graph->origin)
         rw_put_raw(encoder, origin->fields);
     else
-        rw_put_text(encoder, ONNX_GRAPH_NAME, "body");
+        rw_put_text(encoder, ONNX_GRAPH_NAME, holder ? "body" : "main");
     input_list inputs = list_inputs(writer, graph, holder);
     put_initializers(writer, graph, inputs);
     for (size_t i = 0; i < inputs.count; i++)

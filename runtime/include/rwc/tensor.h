@@ -69,6 +69,10 @@ RW_API void rw_tensor_free(rw_tensor *tensor);
 
 RW_API bool rw_tensor_save(const rw_tensor *tensor, const char *npy_path, rw_error *error);
 
+// The same for a .npy file's bytes in memory. free() releases those that are saved.
+RW_API rw_tensor *rw_tensor_load_bytes(const void *npy, size_t size, rw_error *error);
+RW_API void *rw_tensor_save_bytes(const rw_tensor *tensor, size_t *size, rw_error *error);
+
 RW_END_DECLARATIONS
 
 #endif
