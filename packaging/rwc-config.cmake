@@ -3,6 +3,8 @@
 #     rwc_add_rules(TARGET NAME FILE.rw...)
 #
 # which compiles the files into TARGET as the rule set NAME, declared in "NAME.h".
+# rwc writes C, which CMake would pass over in a project that enables only C++.
+enable_language(C)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RWC REQUIRED IMPORTED_TARGET GLOBAL rwc)
 if(NOT TARGET rwc::rwc)
@@ -11,6 +13,9 @@ endif()
 find_program(RWC_EXECUTABLE rwc HINTS "${RWC_PREFIX}/bin" REQUIRED)
 
 function(rwc_add_rules target name)
+  if(NOT CMAKE_C_COMPILE_OBJECT)
+    message(FATAL_ERROR "rwc_add_rules needs C: call find_package(rwc) in this folder or above it")
+  endif()
   set(stem "${CMAKE_CURRENT_BINARY_DIR}/${name}")
   set(files)
   foreach(file IN LISTS ARGN)

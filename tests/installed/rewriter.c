@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 int main(int count, char **arguments) {
-    rw_error error = {.message = "usage: rewriter GRAPH"};
+    rw_error error = {RW_INVALID, "usage: rewriter GRAPH"};
     rw_context *context = count == 2 ? rw_context_create(&error) : NULL;
     bool ready = context && rw_context_add_rules(context, &dense_rules, &error);
     rw_graph *graph = ready ? rw_graph_load(context, arguments[1], NULL, &error) : NULL;
