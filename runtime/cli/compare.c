@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/free_sizes.h"
+#include "cli/npz.h"
 
 #include <float.h>
 #include <math.h>
@@ -10,14 +11,15 @@
 typedef struct side {
     rw_model *model;
     rw_session *session;
-    GPtrArray *inputs; // Of the last run, since an output may lie in one.
+    GPtrArray *inputs;       // Of the last run, since an output may lie in one.
+    const rw_tensor **given; // For each input, or NULL.
 } side;
 
 static void free_tensor(void *tensor) {
     rw_tensor_free(tensor);
 }
 
-static side open_side(const rw_graph *graph, bool plain) {
+static side open_side(const rw_graph *graph, const GArray *feeds, bool plain) {
     rw_error error;
     rw_graph *copy = rw_graph_copy(graph, &error);
     rw_model *model =
@@ -25,7 +27,14 @@ static side open_side(const rw_graph *graph, bool plain) {
     rw_session *session = model ? rw_session_create(model, &error) : NULL;
     if (!session)
         fail(&error);
-    return (side){model, session, g_ptr_array_new_with_free_func(free_tensor)};
+    const rw_tensor **given = g_new0(const rw_tensor *, rw_model_input_count(model) + 1);
+    for (guint i = 0; feeds && i < feeds->len; i++) {
+        const named_tensor *feed = &g_array_index(feeds, named_tensor, i);
+        int index = rw_model_find_input(model, feed->name);
+        if (index >= 0 && feed->tensor)
+            given[index] = feed->tensor;
+    }
+    return (side){model, session, g_ptr_array_new_with_free_func(free_tensor), given};
 }
 
 static double epsilon_of(rw_dtype dtype) {
@@ -67,7 +76,9 @@ static bool run_side(side *target, const rw_model *first, const free_sizes *size
     g_ptr_array_set_size(target->inputs, 0);
     for (int i = 0; i < count; i++) {
         const rw_port *port = rw_model_input(target->model, i);
-        if (port->optional)
+        if (target->given[i])
+            inputs[i] = *target->given[i];
+        if (target->given[i] || port->optional)
             continue;
         rw_tensor type = chosen_type(sizes, first_port(first, port));
         rw_tensor *input = random_input(port->name, &type);
@@ -101,9 +112,13 @@ static double error_share(const rw_tensor *want, const rw_tensor *got) {
     return worst / fmax(largest, 1e-2);
 }
 
-difference compare_graphs(const rw_graph *before, const rw_graph *after, bool plain) {
-    side sides[] = {open_side(before, plain), open_side(after, plain)};
+difference compare_graphs(const rw_graph *before, const rw_graph *after, const GArray *feeds,
+                          bool plain) {
+    side sides[] = {open_side(before, feeds, plain), open_side(after, feeds, plain)};
     free_sizes *sizes = find_free_sizes(before, sides[0].model);
+    for (int i = 0; i < rw_model_input_count(sides[0].model); i++)
+        if (sides[0].given[i])
+            settle_free_sizes(sizes, rw_model_input(sides[0].model, i), sides[0].given[i]);
     rw_error error;
     if (!choose_free_sizes(sizes, runs_on, &sides[0], &error) ||
         !run_side(&sides[1], sides[0].model, sizes, &error))
@@ -116,13 +131,15 @@ difference compare_graphs(const rw_graph *before, const rw_graph *after, bool pl
         if (worst.output && share <= worst.share)
             continue;
         g_free(worst.output);
-        worst = (difference){share, epsilon_of(want->dtype),
-                             g_strdup(rw_model_output(sides[0].model, i)->name)};
+        worst =
+            (difference){share, epsilon_of(want->dtype),
+                         g_strdup(rw_model_output(sides[0].model, i)->name), sides[0].inputs->len};
     }
     for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
         rw_session_free(sides[i].session);
         rw_model_free(sides[i].model);
         g_ptr_array_unref(sides[i].inputs);
+        g_free((void *)sides[i].given);
     }
     return worst;
 }

@@ -21,7 +21,7 @@ typedef struct free_size {
 } free_size;
 
 struct free_sizes {
-    GPtrArray *all;
+    GPtrArray *all, *settled;
     GHashTable *by_axis; // By "AXIS NAME" of an input.
     size_trial *runs;
     void *data;
@@ -33,16 +33,10 @@ static char *axis_key(const char *input, int axis) {
     return g_strdup_printf("%d %s", axis, input);
 }
 
-static const char *label_of(const rw_value *input, int axis) {
-    const rw_attr *declared = rw_node_attr(rw_value_node(input), "shape");
-    bool has_labels = declared && declared->kind == RW_ATTR_SHAPE && !declared->is_list &&
-                      declared->shape->labels && axis < declared->shape->rank;
-    return has_labels ? declared->shape->labels[axis] : NULL;
-}
-
 free_sizes *find_free_sizes(const rw_graph *graph, const rw_model *model) {
     free_sizes *sizes = g_new0(free_sizes, 1);
     sizes->all = g_ptr_array_new_with_free_func(g_free);
+    sizes->settled = g_ptr_array_new_with_free_func(g_free);
     sizes->by_axis = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
     for (int i = 0; i < rw_graph_input_count(graph); i++) {
@@ -51,7 +45,7 @@ free_sizes *find_free_sizes(const rw_graph *graph, const rw_model *model) {
         for (int axis = 0; port && axis < port->type.rank; axis++) {
             if (port->type.sizes[axis] >= 0)
                 continue;
-            const char *label = label_of(rw_graph_input(graph, i), axis);
+            const char *label = size_name(rw_graph_declared_input(graph, i), axis);
             free_size *size = label ? g_hash_table_lookup(by_label, label) : NULL;
             if (!size) {
                 size = g_new0(free_size, 1);
@@ -69,7 +63,20 @@ free_sizes *find_free_sizes(const rw_graph *graph, const rw_model *model) {
 void drop_free_sizes(free_sizes *sizes) {
     g_hash_table_unref(sizes->by_axis);
     g_ptr_array_unref(sizes->all);
+    g_ptr_array_unref(sizes->settled);
     g_free(sizes);
+}
+
+void settle_free_sizes(free_sizes *sizes, const rw_port *port, const rw_tensor *given) {
+    for (int axis = 0; axis < given->rank; axis++) {
+        g_autofree char *key = axis_key(port->name, axis);
+        free_size *size = g_hash_table_lookup(sizes->by_axis, key);
+        guint index;
+        if (!size || !g_ptr_array_find(sizes->all, size, &index))
+            continue;
+        size->value = given->sizes[axis];
+        g_ptr_array_add(sizes->settled, g_ptr_array_steal_index(sizes->all, index));
+    }
 }
 
 rw_tensor chosen_type(const free_sizes *sizes, const rw_port *port) {

@@ -10,6 +10,9 @@ typedef struct free_sizes free_sizes;
 free_sizes *find_free_sizes(const rw_graph *graph, const rw_model *model);
 void drop_free_sizes(free_sizes *sizes);
 
+// The port's sizes are those of the tensor that it is given, and no longer free.
+void settle_free_sizes(free_sizes *sizes, const rw_port *port, const rw_tensor *given);
+
 // The port's type, with the sizes as they are chosen now.
 rw_tensor chosen_type(const free_sizes *sizes, const rw_port *port);
 

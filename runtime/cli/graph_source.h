@@ -22,7 +22,8 @@ typedef struct graph_source {
     LIST_OPTION("shape", &(source).shapes, "NAME=SIZES",                                           \
                 "Pin an input's shape, as in x=1,224,224,3")
 #define FEED_OPTION(source)                                                                        \
-    LIST_OPTION("feed", &(source).feeds, "NAME", "A tensor that the graph's caller supplies")
+    LIST_OPTION("feed", &(source).feeds, "NAME[=IN.npy]|IN.npz",                                   \
+                "Tensors that the graph's caller supplies")
 #define FETCH_OPTION(source)                                                                       \
     LIST_OPTION("fetch", &(source).fetches, "NAME", "A tensor that the graph's caller reads")
 #define SOURCE_OPTIONS(source)                                                                     \
@@ -41,8 +42,15 @@ rw_graph *load_graph(const rw_context *context, const char *path, const graph_so
 // Loads the graph, and applies the source's shapes, feeds and fetches.
 rw_graph *open_graph(const rw_context *context, const char *path, const graph_source *source);
 
+// Also gives the source's feeds, as load_feeds does.
+rw_graph *open_fed_graph(const rw_context *context, const char *path, const graph_source *source,
+                         GArray **feeds);
+
 void require_output(const char *path);
 void save_graph(rw_graph *graph, const char *path);
 
 // The name that feeds or fetches the value; g_free it.
 char *value_name(const rw_value *value);
+
+// NULL if the size has no name, or `shape` is NULL.
+const char *size_name(const rw_sizes *shape, int axis);

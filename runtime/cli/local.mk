@@ -3,6 +3,8 @@ rwgraph_SOURCES = \
 	runtime/cli/main.c \
 	runtime/cli/command.h runtime/cli/command.c \
 	runtime/cli/graph_source.h runtime/cli/graph_source.c \
+	runtime/cli/feeds.h runtime/cli/feeds.c \
+	runtime/cli/npz.h runtime/cli/npz.c \
 	runtime/cli/dot.h runtime/cli/dot.c \
 	runtime/cli/choices.h runtime/cli/choices.c \
 	runtime/cli/compare.h runtime/cli/compare.c \
@@ -21,6 +23,6 @@ rwgraph_SOURCES = \
 	runtime/cli/ops.c \
 	runtime/cli/show.c
 # All of librwc is linked in and exported, since the code that --rules loads may call any of it.
-rwgraph_LDADD = $(librwc_la_OBJECTS) $(librwc_la_LIBADD) runtime/loader/libloader.la
+rwgraph_LDADD = $(librwc_la_OBJECTS) $(librwc_la_LIBADD) runtime/loader/libloader.la $(MINIZIP_LIBS)
 rwgraph_DEPENDENCIES = $(librwc_la_OBJECTS) $(kernel_libraries) runtime/loader/libloader.la
 rwgraph_LDFLAGS = -export-dynamic

@@ -2,6 +2,7 @@
 #include "cli/compare.h"
 #include "cli/dot.h"
 #include "cli/graph_source.h"
+#include "cli/npz.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -39,16 +40,25 @@ static void summarize(const rw_report *report, GString *summary) {
 }
 
 // Rounding errors add up along a network, but leave at least half of the digits right.
-static void verify(rw_graph *original, const rw_graph *rewritten, GString *summary) {
+static void verify(const rw_context *context, const char *path, const graph_source *source,
+                   const rw_graph *rewritten, GString *summary) {
+    g_autoptr(GArray) feeds = NULL;
+    rw_graph *original = open_fed_graph(context, path, source, &feeds);
     rw_error error;
     if (!rw_graph_assume_fetches(original, &error))
         fail(&error);
-    difference found = compare_graphs(original, rewritten, true);
+    difference found = compare_graphs(original, rewritten, feeds, true);
     if (isinf(found.share))
         fail_input("--verify: the rewritten graph gives another `%s`", found.output);
     if (found.share > sqrt(fmax(found.epsilon, 1e-9)))
         fail_input("--verify: `%s` is off by %.2g of its largest value", found.output, found.share);
-    g_string_append_printf(summary, "verified on random inputs: off by at most %.2g\n",
+    bool is_given = false;
+    for (guint i = 0; i < feeds->len; i++)
+        is_given |= g_array_index(feeds, named_tensor, i).tensor != NULL;
+    const char *inputs = !is_given            ? "random"
+                         : found.is_on_random ? "given and random"
+                                              : "the given";
+    g_string_append_printf(summary, "verified on %s inputs: off by at most %.2g\n", inputs,
                            found.share);
     g_free(found.output);
 }
@@ -71,7 +81,8 @@ static int opt(char **arguments) {
         OUTPUT_OPTION(&source.output),
         SOURCE_OPTIONS(source),
         CHOICE_OPTIONS(choices),
-        FLAG_OPTION("verify", &verifies, "Run both graphs on random inputs, and compare"),
+        FLAG_OPTION("verify", &verifies,
+                    "Run both graphs on the feeds or random inputs, and compare"),
         FLAG_OPTION("trace", &traces, "List each rewrite"),
         TEXT_OPTION("dot-before", 0, &before, "FILE", "Draw the graph as it was, for Graphviz"),
         TEXT_OPTION("dot-after", 0, &after, "FILE", "Draw the result"),
@@ -91,7 +102,7 @@ static int opt(char **arguments) {
         fail(&error);
     summarize(report, summary);
     if (verifies)
-        verify(open_graph(context, path, &source), graph, summary);
+        verify(context, path, &source, graph, summary);
     draw(graph, after);
     save_graph(graph, source.output);
     fputs(summary->str, stdout);

@@ -10,7 +10,7 @@ static void print_change(const char *what, double before, double after) {
 }
 
 static void print_drift(const rw_graph *before, const rw_graph *after) {
-    difference moved = compare_graphs(before, after, false);
+    difference moved = compare_graphs(before, after, NULL, false);
     if (moved.share > 0)
         printf("on random inputs, `%s` moved by up to %.3g%% of its largest value\n", moved.output,
                100 * moved.share);

@@ -8,7 +8,8 @@
 const char *parse_run_options(const command *self, char **arguments, run_options *options,
                               const GOptionEntry *own) {
     const GOptionEntry feed[] = {
-        LIST_OPTION("feed", &options->source.feeds, "NAME=IN.npy", "Feed a tensor from a file"),
+        LIST_OPTION("feed", &options->source.feeds, "NAME=IN.npy|IN.npz",
+                    "Feed a tensor, or all inputs, from a file"),
         {0},
     };
     const GOptionEntry shared[] = {
@@ -39,49 +40,6 @@ static rw_model_options model_options(const run_options *options) {
     return chosen;
 }
 
-typedef bool tensor_choice(rw_graph *graph, const char *name, rw_error *error);
-
-// Both sides of NAME=FILE may hold a `=`, so it splits after the longest name that the graph has.
-// Chooses that tensor, cuts the text down to its name, and returns the file.
-static char *choose_tensor(rw_graph *graph, char *text, tensor_choice *choose, bool needs_file) {
-    rw_error error;
-    if (needs_file && (!*text || !strchr(text + 1, '=')))
-        fail_usage("--feed takes NAME=IN.npy, not `%s`", text);
-    bool has_failed = false;
-    for (char *sign = text + strlen(text); sign > text; sign--) {
-        if (*sign != '=')
-            continue;
-        *sign = '\0';
-        if (choose(graph, text, &error))
-            return sign + 1;
-        *sign = '=';
-        has_failed = true;
-    }
-    if (needs_file || !choose(graph, text, has_failed ? NULL : &error))
-        fail(&error);
-    return NULL;
-}
-
-static rw_tensor **load_feeds(rw_graph *graph, char **feeds) {
-    rw_tensor **tensors = g_new0(rw_tensor *, feeds ? g_strv_length(feeds) : 0);
-    for (size_t i = 0; feeds && feeds[i]; i++) {
-        rw_error error;
-        tensors[i] = rw_tensor_load(choose_tensor(graph, feeds[i], rw_graph_feed, true), &error);
-        if (!tensors[i])
-            fail_input("feed `%s`: %s", feeds[i], error.message);
-    }
-    return tensors;
-}
-
-static char **choose_fetches(rw_graph *graph, char **fetches) {
-    char **files = g_new0(char *, fetches ? g_strv_length(fetches) : 0);
-    if (fetches)
-        rw_graph_clear_fetches(graph);
-    for (size_t i = 0; fetches && fetches[i]; i++)
-        files[i] = choose_tensor(graph, fetches[i], rw_graph_fetch, false);
-    return files;
-}
-
 static rw_tensor invent_input(const rw_port *port) {
     rw_tensor type = port->type;
     for (int axis = 0; axis < type.rank; axis++)
@@ -95,23 +53,20 @@ runner open_runner(const char *path, run_options *options) {
     rw_model_options chosen = model_options(options);
     rw_rewrite_options rewrite = rewrite_options(&options->choices);
     chosen.rewrite = &rewrite;
-    char **names = options->source.feeds;
     rw_graph *graph = load_graph(open_context(&options->source), path, &options->source);
-    rw_tensor **feeds = load_feeds(graph, names);
-    char **files = choose_fetches(graph, options->source.fetches);
+    GArray *loaded = load_feeds(graph, options->source.feeds, true);
+    const named_tensor *feeds = (named_tensor *)loaded->data;
+    feed_all(graph, loaded);
+    GArray *fetches = choose_fetches(graph, options->source.fetches);
     rw_error error;
-    runner ready = {.model = rw_model_create(graph, &chosen, &error), .files = files};
+    runner ready = {
+        .model = rw_model_create(graph, &chosen, &error), .feeds = loaded, .fetches = fetches};
     ready.session = ready.model ? rw_session_create(ready.model, &error) : NULL;
     if (!ready.session)
         fail(&error);
     ready.inputs = g_new0(rw_tensor, rw_model_input_count(ready.model));
-    for (size_t i = 0; names && names[i]; i++) {
-        rw_tensor *input = &ready.inputs[rw_model_find_input(ready.model, names[i])];
-        if (input->dtype)
-            fail_usage("`%s` is fed twice", names[i]);
-        *input = *feeds[i];
-    }
-    g_free(feeds);
+    for (size_t i = 0; i < loaded->len; i++)
+        ready.inputs[rw_model_find_input(ready.model, feeds[i].name)] = *feeds[i].tensor;
     for (int i = 0; options->invents_inputs && i < rw_model_input_count(ready.model); i++)
         if (!ready.inputs[i].dtype && !rw_model_input(ready.model, i)->optional)
             ready.inputs[i] = invent_input(rw_model_input(ready.model, i));

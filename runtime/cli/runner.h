@@ -2,12 +2,13 @@
 #pragma once
 
 #include "cli/choices.h"
+#include "cli/feeds.h"
 #include "cli/graph_source.h"
 
 #include <rwc/session.h>
 
 typedef struct run_options {
-    graph_source source; // Its feeds and fetches are NAME=FILE until open_runner splits them.
+    graph_source source;
     rewrite_choices choices;
     char *precision;
     int threads;
@@ -23,7 +24,7 @@ typedef struct runner {
     rw_model *model;
     rw_session *session;
     rw_tensor *inputs;
-    char **files; // For each fetch, or NULL.
+    GArray *feeds, *fetches; // As feeds.h gives them.
 } runner;
 
 runner open_runner(const char *path, run_options *options);

@@ -66,6 +66,38 @@ expect 1 'no tensor named' rwgraph run signs.pbtxt --feed=z=lr=0.1/two.npy
 } >cache.pbtxt
 expect 0 'verified' rwgraph opt cache.pbtxt -o cache.pb --verify
 
+# One .npz file holds all feeds or fetches. NumPy wrote those in tests/cli/npz, of the same tensors.
+npz=$RWC_SOURCE/tests/cli/npz
+for file in plain compressed; do
+    expect 0 'y: f32[1,3] 11 22 33' rwgraph run cache.pbtxt --feed="$npz/$file.npz"
+done
+expect 0 '' rwgraph run cache.pbtxt --feed="$npz/plain.npz" --fetch=lr=0.1/out.npz
+expect 0 '' rwgraph run cache.pbtxt --feed="$npz/plain.npz" --fetch=all --fetch=mask --fetch=mid.npz
+expect 0 'y: f32[1,3] 11 22 33' rwgraph run cache.pbtxt --feed=all=mid.npz --feed=mask=mid.npz --fetch=y
+expect 0 'y: f32[1,3] 21 42 63' rwgraph run cache.pbtxt --feed=all=lr=0.1/out.npz --feed=mask=mid.npz --fetch=y
+expect 1 'which is not an input' rwgraph run cache.pbtxt --feed=lr=0.1/out.npz
+expect 1 'the graph has no tensor of that name' rwgraph run signs.pbtxt --feed=mid.npz
+expect 1 'it has no tensor named' rwgraph run cache.pbtxt --feed=old=mid.npz
+expect 1 'no tensor named' rwgraph run two.pbtxt --fetch=typo=out.npz
+expect 2 'is fed twice' rwgraph run cache.pbtxt --feed="$npz/plain.npz" --feed=mask=mid.npz
+head -c 300 "$npz/plain.npz" >short.npz
+expect 1 'cut short' rwgraph run cache.pbtxt --feed=short.npz
+cp "$npz/plain.npz" flipped.npz && chmod u+w flipped.npz
+printf x | dd of=flipped.npz bs=1 seek=186 conv=notrunc status=none
+expect 1 'it is damaged' rwgraph run cache.pbtxt --feed=flipped.npz
+
+# --verify runs on what is fed, and the result still takes other sizes.
+expect 0 'verified on the given inputs' rwgraph opt cache.pbtxt -o cache.pb --verify --feed="$npz/plain.npz"
+expect 0 'mask: f32[1,?]' rwgraph show cache.pb
+expect 0 'given and random' rwgraph opt cache.pbtxt -o cache.pb --verify --feed=old="$npz/plain.npz"
+echo 'rule capped: Neg(x) -> Mul(Minimum(x, 1.5), -1.0)' >capped.rw
+capped=(rwgraph opt signs.pbtxt -o signs.pb --verify --rules=capped.rw --only=capped)
+expect 0 'verified on random' "${capped[@]}"
+expect 1 'is off by' "${capped[@]}" --feed=a=b=lr=0.1/two.npy
+
+expect 0 ', key ' rwgraph show "$models/keras"
+expect 0 'MatMul (' rwgraph show "$models/keras"
+
 # Compiled rules that were damaged in the cache are compiled again.
 echo 'Neg(Neg(x)) -> x' >mine.rw
 for damage in 'count=0' 'count=1 conv=notrunc'; do

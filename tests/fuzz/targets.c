@@ -1,5 +1,6 @@
 #include "targets.h"
 
+#include "cli/npz.h"
 #include "formats/onnx/onnx.pb-c.h"
 #include "formats/protobuf/text.h"
 #include "tests/support/files.h"
@@ -7,6 +8,7 @@
 #include <glib.h>
 #include <rwc/rewrite.h>
 #include <rwc/session.h>
+#include <stdlib.h>
 
 fuzz_bench open_bench(void) {
     return (fuzz_bench){rw_context_create(NULL), g_dir_make_tmp("rwc-fuzz-XXXXXX", NULL)};
@@ -72,6 +74,30 @@ static void fuzz_pbtxt(const fuzz_bench *bench, rw_bytes input) {
 
 static void fuzz_onnx(const fuzz_bench *bench, rw_bytes input) {
     fuzz_format(bench, "model.onnx", input);
+}
+
+// In memory a read past the end is caught, where a file's mapping would hide it.
+static void fuzz_bytes(const fuzz_bench *bench, rw_bytes input) {
+    rw_graph *graph =
+        rw_graph_load_bytes(bench->context, input.data, input.size, RW_ANY_FORMAT, NULL, NULL);
+    size_t size;
+    if (graph)
+        free(rw_graph_save_bytes(graph, RW_ANY_FORMAT, &size, NULL));
+    rw_graph_free(graph);
+    rw_tensor_free(rw_tensor_load_bytes(input.data, input.size, NULL));
+}
+
+static void fuzz_npz(const fuzz_bench *bench, rw_bytes input) {
+    g_autofree char *path = put_file(bench, "tensors.npz", input);
+    rw_error error;
+    g_autoptr(GArray) first = load_npz(path, NULL, &error);
+    if (!first || !save_npz(path, (named_tensor *)first->data, first->len, &error))
+        return;
+    g_autoptr(GArray) again = load_npz(path, NULL, &error);
+    g_assert(again && again->len == first->len);
+    for (guint i = 0; i < first->len; i++)
+        g_assert(rw_tensor_equal(g_array_index(first, named_tensor, i).tensor,
+                                 g_array_index(again, named_tensor, i).tensor));
 }
 
 static void fuzz_npy(const fuzz_bench *bench, rw_bytes input) {
@@ -192,6 +218,8 @@ const fuzz_target *find_target(const char *name) {
         {"pbtxt", fuzz_pbtxt, true},
         {"onnx", fuzz_onnx, false},
         {"rw", fuzz_rules, false},
+        {"bytes", fuzz_bytes, false},
+        {"npz", fuzz_npz, false},
         {"npy", fuzz_npy, false},
         {"saved_model", fuzz_saved_model, false},
         {"run_pbtxt", fuzz_run_pbtxt, true},
