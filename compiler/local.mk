@@ -38,6 +38,7 @@ compiler_libcompiler_la_SOURCES = \
 	compiler/emit/emit.h \
 	compiler/emit/expr.c \
 	compiler/emit/form.c \
+	compiler/emit/literals.c \
 	compiler/emit/function.c \
 	compiler/emit/match.c \
 	compiler/emit/names.c \

@@ -255,6 +255,7 @@ typedef struct ast_example {
     ast_expr *before, *after;
     bool stays;
     ast_name *target;
+    int opset;         // 0 if not given.
     GPtrArray *inputs; // Of ast_input.
 } ast_example;
 

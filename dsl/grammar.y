@@ -323,6 +323,11 @@ example_inputs(A) ::= example_inputs(A) COMMA input(I). { tree_append(A->inputs,
 %type placed_example {ast_example *}
 placed_example(A) ::= outcome(A).
 placed_example(A) ::= outcome(A) ON name(N). { A->target = N; A->place = location_join(A->place, N->place); }
+placed_example(A) ::= outcome(A) ON name(N) NAME(K) INT(I). {
+    A->target = N;
+    A->opset = tree_opset(tree, K, I);
+    A->place = location_join(A->place, I->place);
+}
 
 %type outcome {ast_example *}
 outcome(A) ::= subject(A).

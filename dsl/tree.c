@@ -57,6 +57,13 @@ int tree_version(tree_builder *tree, const token *digits) {
     return (int)integer_between(tree, digits, 1, INT32_MAX);
 }
 
+int tree_opset(tree_builder *tree, const token *word, const token *digits) {
+    g_autofree char *text = text_at(word->place);
+    if (strcmp(text, "opset") != 0)
+        report_error(tree->report, word->place, "only `opset` can follow an example's target");
+    return tree_version(tree, digits);
+}
+
 static double real_of(tree_builder *tree, const token *number) {
     double value = g_ascii_strtod(token_start(number), NULL);
     if (isinf(value))

@@ -23,6 +23,7 @@ GPtrArray *tree_append(GPtrArray *list, void *item);
 
 ast_name *tree_name(tree_builder *tree, const token *word);
 int64_t tree_integer(tree_builder *tree, const token *digits);
+int tree_opset(tree_builder *tree, const token *word, const token *digits);
 int tree_version(tree_builder *tree, const token *digits);
 const char *tree_string(tree_builder *tree, const token *quoted);
 ast_expr *tree_literal(tree_builder *tree, const token *word);

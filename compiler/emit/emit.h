@@ -166,15 +166,18 @@ void emit_tree(writer *to, const goal *self);
 void emit_chain(writer *to, const goal *self);
 void emit_repetition(writer *to, const goal *self);
 
-// ---- form.c, rules.c, ops.c and decision_tree.c. Each writes a table, or a
-// function, and appends to `fields` what the rw_rule_set has of it.
+// ---- form.c, literals.c, rules.c, ops.c and decision_tree.c. Each writes a table, or a function,
+// and appends to `fields` what the rw_rule_set, or the rw_rule, has of it.
 
 void emit_form(unit *in, const rule *of); // As its form_name.
+void emit_literals(emitter *out, const rule *of, GString *fields);
 void emit_rules(emitter *out, GString *fields);
 void emit_op_examples(emitter *out, GString *fields);
 void emit_ops(emitter *out, GString *fields);
 void emit_targets(emitter *out, GString *fields);
 void emit_decision_tree(emitter *out, GString *fields);
+
+const char *term_initializer(pool *memory, const expr *of); // NULL unless it is a plain literal.
 
 // ---- op_ids.c
 

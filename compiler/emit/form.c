@@ -21,7 +21,7 @@ static const char *const kind_names[] = {
     [C_PORT] = "PORT",
 };
 
-static const char *term_initializer(pool *memory, const expr *of) {
+const char *term_initializer(pool *memory, const expr *of) {
     switch (of->kind) {
     case X_NONE: return "{.kind = RW_TERM_NONE}";
     case X_BOOL: return pool_format(memory, "{RW_TERM_BOOL, .integer = %" PRId64 "}", of->integer);
@@ -69,6 +69,8 @@ static void append_fields(layout *all, GString *text, const constraint *of) {
     if (of->ops)
         append(text, ", .ops = %s, .minimum = %d", op_set_list(all->in->out, of->ops), of->minimum);
     if (of->kind == C_ATTR)
+        append(text, ", .name = %s", c_string(all->memory, of->name));
+    if (of->kind == C_ALL && of->name)
         append(text, ", .name = %s", c_string(all->memory, of->name));
     if (of->kind == C_ON)
         append(text, ", .slot = %d",

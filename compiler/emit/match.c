@@ -140,7 +140,7 @@ static int add_check(writer *to, const constraint *of, const char *kind, const c
         EACH (const variable, read, &of->reads)
             append(in->checks, "{\"%s\", %d}, ", read->name, representative(read)->slot);
     }
-    g_string_append(in->checks, reads ? "{0}}},\n" : "NULL},\n");
+    append(in->checks, "%s, %d},\n", reads ? "{0}}" : "NULL", of->saves_work);
     g_hash_table_insert(in->check_numbers, (void *)check_key(of, kind),
                         GINT_TO_POINTER(++in->check_count));
     return in->check_count - 1;

@@ -69,6 +69,8 @@ static void append_attrs(emitter *out, GString *text, const op_version *version)
             append_default(out->memory, text, value, of);
         append(text, "}%s%s", has_default ? ", .has_default = true" : "",
                attr_is_derived(version, attr->name->text) ? ", .derived = true" : "");
+        if (!value && !attr_is_derived(version, attr->name->text))
+            g_string_append(text, ", .required = true");
         append_versions(text, attr->versions);
         g_string_append(text, "},\n");
     }

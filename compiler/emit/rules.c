@@ -38,9 +38,10 @@ static void append_example(emitter *out, GString *text, const example *of, const
             append_input(text, input, name, data);
     }
     const char *before = emit_optional(out, of->before, stem, "before", syntax->before, true);
-    append(text, "%s, %u, %s, %s, %d},\n", syntax->inputs->len ? "    }" : "",
+    append(text, "%s, %u, %s, %s, %d, %d},\n", syntax->inputs->len ? "    }" : "",
            of->before->parameters.len, before,
-           emit_optional(out, of->after, stem, "after", syntax->after, true), syntax->stays);
+           emit_optional(out, of->after, stem, "after", syntax->after, true), syntax->stays,
+           syntax->opset);
 }
 
 static const char *emit_examples(emitter *out, const vector *examples, const char *name) {
@@ -64,8 +65,10 @@ static void append_entry(emitter *out, GString *table, const rule *of, const uni
             append(table, "\"%s\", ", each->item->name->text);
         g_string_append(table, "NULL},\n");
     }
-    if (!out->is_lean)
+    if (!out->is_lean) {
         append(table, "     .form = %s,\n", matcher->form_name);
+        emit_literals(out, of, table);
+    }
     if (of->examples.len > 0 && !out->is_lean)
         append(table, "     .examples = %s, .example_count = %u,\n",
                emit_examples(out, &of->examples, matcher->name), of->examples.len);

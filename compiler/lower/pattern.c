@@ -133,6 +133,14 @@ static constraint *lower_not(lowering *context, const ast_pattern *syntax, type 
 
 // ---- Guards
 
+static bool calls_builtin(const lowering *context, const ast_expr *syntax, const char *name) {
+    if (syntax->kind != EXPR_CALL || !syntax->name || strcmp(syntax->name->text, name) != 0 ||
+        syntax->items->len != 1 || find_variable(context, name))
+        return false;
+    const symbol *found = find_symbol(context->home, name);
+    return found && found->kind == SYMBOL_FUNCTION && found->function->home->is_prelude;
+}
+
 // Each side of an `and` is a test of its own, which an explanation can then point at.
 static void lower_guard(lowering *context, const ast_expr *syntax, constraint *into) {
     if (syntax->kind == EXPR_BINARY && syntax->operation == OPERATOR_AND) {
@@ -144,7 +152,10 @@ static void lower_guard(lowering *context, const ast_expr *syntax, constraint *i
         made->inner = lower_looking(context, syntax->pattern, made->value->type);
         add_part(context, into, made);
     } else {
-        add_part(context, into, lower_test(context, C_GUARD, syntax));
+        constraint *made = lower_test(context, C_GUARD, syntax);
+        made->saves_work =
+            calls_builtin(context, syntax, "pays") || calls_builtin(context, syntax, "sole");
+        add_part(context, into, made);
     }
 }
 
@@ -171,8 +182,11 @@ alternatives begin_alternatives(lowering *context, location place) {
     return (alternatives){new_constraint(context, C_EITHER, place), context->bound, {0}};
 }
 
-void add_alternative(lowering *context, alternatives *all, constraint *alternative) {
+void add_alternative(lowering *context, alternatives *all, constraint *alternative,
+                     location place, bool is_skipped) {
     constraint *arm = new_constraint(context, C_ALL, alternative->place);
+    g_autofree char *text = location_text(place);
+    arm->name = pool_format(context->memory, "%s`%s`", is_skipped ? "the absence of " : "", text);
     add_part(context, arm, alternative);
     add_part(context, all->either, arm);
     vector bindings = bindings_since(context, all->before);
@@ -230,7 +244,7 @@ constraint *end_alternatives(lowering *context, alternatives *all) {
 static constraint *lower_alternatives(lowering *context, const ast_pattern *syntax, type subject) {
     alternatives all = begin_alternatives(context, syntax->place);
     EACH (const ast_pattern, item, syntax->items)
-        add_alternative(context, &all, lower_pattern(context, item, subject));
+        add_alternative(context, &all, lower_pattern(context, item, subject), item->place, false);
     return end_alternatives(context, &all);
 }
 

@@ -114,7 +114,7 @@ struct expr {
 // ---- Constraints, each of which is about one term, its subject
 
 typedef enum constraint_kind {
-    C_ALL,      // Each of `parts`, in order. With none, anything matches.
+    C_ALL,      // Each of `parts`, in order, or else anything. An alternative has a `name`.
     C_EITHER,   // One of `parts`, each a C_ALL.
     C_NOT,      // `inner` does not hold.
     C_BIND,     // Sets `variable` to the subject.
@@ -150,6 +150,7 @@ struct constraint {
     bool only_looks; // Its nodes are not part of the match.
     bool is_root, any_port;
     bool has_shared;
+    bool saves_work; // Of a guard that is not needed for a right result.
     union {
         int minimum; // Also of a C_NODE's operands, below which the rest may be absent.
         int reach;

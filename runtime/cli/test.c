@@ -70,6 +70,13 @@ static void print_failure(const rw_rule *rule, const rw_test_result *result) {
         printf("  %s\n", result->counterexample);
 }
 
+static void print_unreached(const rw_rule *rule, const char *unreached) {
+    g_auto(GStrv) lines = g_strsplit(unreached, "\n", -1);
+    g_autofree char *list = g_strjoinv("\n  ", lines);
+    printf("%s:%d: note: rule `%s` never fired with these:\n  %s\n", rule->file, rule->line,
+           rule->name, list);
+}
+
 static int report_rules(const GArray *tasks, bool verbose) {
     int failed = 0, examples = 0, instances = 0;
     for (guint i = 0; i < tasks->len; i++) {
@@ -82,6 +89,8 @@ static int report_rules(const GArray *tasks, bool verbose) {
         else if (verbose)
             printf("%s:%d: rule `%s` passes on %d instances\n", done->rule->file, done->rule->line,
                    done->rule->name, done->result->instances);
+        if (done->result->unreached)
+            print_unreached(done->rule, done->result->unreached);
     }
     printf("%d of %u rules pass (examples: %d, instances: %d)\n", (int)tasks->len - failed,
            tasks->len, examples, instances);
@@ -122,19 +131,30 @@ static GArray *choose_mutants(const GArray *rules) {
 }
 
 // A guard of a named pattern is in every rule that uses it, and any of them may catch its removal.
-static void report_mutants(const GArray *tasks, bool verbose) {
-    int guards = 0, by_result = 0, by_example = 0;
+// Returns how many are marked as only saving work, and yet protect results.
+static int report_mutants(const GArray *tasks, bool verbose) {
+    int guards = 0, marked = 0, mismarked = 0, by_result = 0, by_example = 0;
     const task *next = (const task *)(const void *)tasks->data;
-    for (guint left = tasks->len; left > 0; guards++) {
-        const task *first = next;
-        bool wrong = false, failed = false;
+    for (guint left = tasks->len; left > 0;) {
+        const task *first = next, *wrong = NULL;
+        bool failed = false;
         for (; left > 0 && compare_places(first, next) == 0; left--, next++) {
-            wrong |= next->result->verdict == RW_RULE_IS_WRONG;
+            wrong = !wrong && next->result->verdict == RW_RULE_IS_WRONG ? next : wrong;
             failed |= next->result->verdict != RW_RULE_PASSES;
         }
-        by_result += wrong;
-        by_example += failed && !wrong;
         const rw_check *guard = first->options.removed_guard;
+        if (guard->saves_work) {
+            marked++;
+            mismarked += wrong != NULL;
+            if (wrong)
+                printf("%s:%d: error: rule `%s`: `%s` does more than save work; without it, %s\n  %s\n",
+                       guard->file, guard->line, wrong->rule->name, guard->text,
+                       wrong->result->message, wrong->result->counterexample);
+            continue;
+        }
+        guards++;
+        by_result += wrong != NULL;
+        by_example += failed && !wrong;
         if (!failed || verbose)
             printf("%s:%d: rule `%s` %s without `%s`\n", guard->file, guard->line,
                    first->rule->name,
@@ -143,8 +163,10 @@ static void report_mutants(const GArray *tasks, bool verbose) {
                             : "still passes",
                    guard->text);
     }
-    printf("%d of %d guards prove to be needed (by a wrong result: %d, by an example: %d)\n",
-           by_result + by_example, guards, by_result, by_example);
+    printf("%d of %d guards prove to be needed (by a wrong result: %d, by an example: %d), and %d "
+           "more only save work\n",
+           by_result + by_example, guards, by_result, by_example, marked - mismarked);
+    return mismarked;
 }
 
 static void free_tasks(GArray *tasks) {
@@ -159,7 +181,7 @@ static int test(char **arguments) {
     gboolean guards = false, verbose = false;
     const GOptionEntry options[] = {
         LIST_OPTION("only", &only, "NAMES", "Test just these rules and rule files"),
-        INT_OPTION("instances", &instances, "N", "Check this many rewrites of each rule (400)"),
+        INT_OPTION("instances", &instances, "N", "Check this many rewrites of each rule (3000)"),
         INT_OPTION("seed", &seed, "N", "Make other graphs and data (0)"),
         FLAG_OPTION("guards", &guards, "Also remove each guard in turn, and list the needless"),
         FLAG_OPTION("verbose", &verbose, "List what passes too"),
@@ -181,7 +203,7 @@ static int test(char **arguments) {
     if (guards) {
         GArray *mutants = choose_mutants(rules);
         run_tasks(mutants, context);
-        report_mutants(mutants, verbose);
+        failed += report_mutants(mutants, verbose);
         free_tasks(mutants);
     }
     free_tasks(rules);

@@ -192,7 +192,7 @@ static const rw_explanation *conclude(explainer *self) {
 }
 
 const rw_explanation *rw_explain_as(rw_job *job, const rw_rule *rule, const char *at) {
-    explainer self = {.observer = {rule, NULL, begin, miss, refuse, would_take, change},
+    explainer self = {.observer = {rule, NULL, begin, miss, refuse, would_take, change, NULL},
                       .arena = job->module->arena,
                       .at = at};
     job->observer = &self.observer;

@@ -210,8 +210,10 @@ void rw_rehearse(rw_rewriter *rewriter) {
         rw_survey(rewriter, node);
     }
     rewriter->matcher->rehearsing = true;
+    rewriter->matcher->scope.witness = rewriter->job->observer->witness;
     RW_EACH_NODE (node, rewriter->graph)
         if (node->output_count)
             attempt(rewriter->matcher, &choice, node);
+    rewriter->matcher->scope.witness = NULL;
     rewriter->matcher->rehearsing = false;
 }

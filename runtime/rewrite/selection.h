@@ -53,6 +53,7 @@ typedef struct rw_observer {
     void (*would_take)(struct rw_observer *self, const rw_node *member);
     // Any rule or pass is about to change the node.
     void (*change)(struct rw_observer *self, const char *name, const rw_node *node);
+    struct rw_witness *witness; // Of the rehearsal; may be NULL.
 } rw_observer;
 
 // Fills in the job's selection, passes and roles from its options.

@@ -54,6 +54,7 @@ static rw_term compare_numbers(rw_scope *scope, rw_term a, rw_term b, relation w
     b = rw_term_number(scope, b);
     RW_PASS_ON(a);
     RW_PASS_ON(b);
+    rw_show_witness(scope, a, b);
     if (a.kind != RW_TERM_FLOAT && b.kind != RW_TERM_FLOAT)
         return compare_sizes(scope->graph->shapes, a.integer, b.integer, wanted);
     a = rw_term_as(scope, a, RW_TERM_FLOAT, 0);
@@ -161,6 +162,8 @@ static rw_term ordered_equal(rw_scope *scope, rw_term a, rw_term b) {
 rw_term rw_term_equal(rw_scope *scope, rw_term a, rw_term b) {
     RW_PASS_ON(a);
     RW_PASS_ON(b);
+    if (!is_number(a) || !is_number(b))
+        rw_show_witness(scope, a, b);
     return a.kind <= b.kind ? ordered_equal(scope, a, b) : ordered_equal(scope, b, a);
 }
 

@@ -81,7 +81,8 @@ static rw_term calculate(rw_scope *scope, operation wanted, rw_term a, rw_term b
 rw_term rw_term_negate(rw_scope *scope, rw_term a) {
     a = rw_term_number(scope, a);
     if (a.kind != RW_TERM_FLOAT)
-        return calculate(scope, SUBTRACT, rw_int_term(0), a);
+        rw_show_witness(scope, a, b);
+    return calculate(scope, SUBTRACT, rw_int_term(0), a);
     a.real = -a.real;
     return a;
 }
@@ -129,6 +130,7 @@ rw_term rw_term_floor_divide(rw_scope *scope, rw_term a, rw_term b) {
 }
 
 rw_term rw_term_modulo(rw_scope *scope, rw_term a, rw_term b) {
+    rw_show_witness(scope, a, b);
     return calculate(scope, MODULO, a, b);
 }
 

@@ -28,6 +28,11 @@ typedef bool rw_completer(rw_node *node, rw_error *error);
 // Whether later nodes would notice a change to the last digit, or else to the sign of a zero.
 typedef bool rw_noticer(rw_scope *scope, const rw_value *value, bool last_digit);
 
+// Is shown the operands of each comparison, difference and remainder, so that tests can steer by them.
+typedef struct rw_witness {
+    void (*see)(struct rw_witness *self, rw_term a, rw_term b);
+} rw_witness;
+
 // Fill in the first group of fields, and leave the rest zero.
 struct rw_scope {
     rw_graph *graph;   // Where nodes are built.
@@ -37,6 +42,7 @@ struct rw_scope {
     bool builds_twins;          // A TensorFlow op is built as its ONNX twin.
     void *driver;
     rw_noticer *notices; // NULL but in the rewriter.
+    rw_witness *witness; // May be NULL.
 
     RW_ARRAY(rw_note) trail;    // A block of `scratch`, so rewinding that arena keeps it.
     const rw_node *first_built; // Since the last reset, or NULL.
@@ -46,6 +52,11 @@ struct rw_scope {
     const rw_node *expanded;    // The node whose meaning is being built, or NULL.
     rw_value *const *stand_ins; // For its operands.
 };
+
+static inline void rw_show_witness(rw_scope *scope, rw_term a, rw_term b) {
+    if (scope->witness)
+        scope->witness->see(scope->witness, a, b);
+}
 
 // Empties the trail, keeping what was built. The caller may then rewind `scratch`, which ends every
 // term.

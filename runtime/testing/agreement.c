@@ -1,90 +1,174 @@
 // Whether two graphs give the same results, at a numerics level.
-#include "ops/evaluate.h"
 #include "testing/tester.h"
 
-#include <fenv.h>
 #include <math.h>
 #include <stdio.h>
 
-// How many roundings of the largest intermediate a result may be off by.
-enum { ROUNDINGS = 64, HALF_PRECISION_ROUNDINGS = 12 };
+enum { DISTURBANCES = 48, PLAIN_ROUNDINGS = 4, CLOSE_ROUNDINGS = 64, CLOSE_HALF_ROUNDINGS = 12 };
 
-typedef struct evaluation {
-    rw_tensor *values; // The results, and then the intermediates.
-    int count;
-    double largest, roundoff;
-    bool overflowed, left_the_reals;
-} evaluation;
+// The sizes of ordinary numbers but for 0. Float16 has room for little more than 1.
+typedef struct range {
+    double low, high;
+} range;
+static const range ordinary = {1e-10, 1e4}, ordinary_halves = {0x1p-4, 4}, modest = {0.005, 10};
+static const double fast_share_of_peak = 1.0 / 64;
 
-static double roundoff_of(rw_dtype dtype) {
-    bool is_half = dtype == RW_F16 || dtype == RW_BF16;
-    return rw_dtype_epsilon(dtype) * (is_half ? HALF_PRECISION_ROUNDINGS : ROUNDINGS);
-}
+typedef struct comparison {
+    rw_run before, after;
+    rw_numerics numerics;
+    bool has_ordinary_inputs;
+    bool is_ordinary;    // The constants are too.
+    bool hides_infinity; // A NaN may become an infinity, of which a later node can make anything.
+    bool has_set_aside;
+    double **spreads; // For each element of each result: how far a disturbance has moved it.
+    int turns;
+} comparison;
 
-static void measure(evaluation *run, const rw_tensor *tensor) {
-    int64_t count = rw_dtype_is_float(tensor->dtype) && tensor->data ? rw_tensor_count(tensor) : 0;
-    run->roundoff = fmax(run->roundoff, roundoff_of(tensor->dtype));
+// ---- The data
+
+static bool lies_within(const rw_tensor *tensor, range sizes) {
+    int64_t count = tensor->data && tensor->dtype <= RW_BOOL ? rw_tensor_count(tensor) : 0;
     for (int64_t i = 0; i < count; i++) {
         double size = fabs(rw_tensor_real(tensor, i));
-        run->left_the_reals |= !isfinite(size);
-        if (isfinite(size))
-            run->largest = fmax(run->largest, size);
-        // The hardware's flags know nothing of float16.
-        run->overflowed |= tensor->dtype == RW_F16 && (isinf(size) || (size > 0 && size < 0x1p-14));
+        if (size != 0 && !(size >= sizes.low && size <= sizes.high))
+            return false;
     }
-}
-
-// A dead branch has no value to ask for.
-static void fetch_intermediates(rw_graph *graph) {
-    RW_EACH_NODE (node, graph) {
-        if (node->op->traits & RW_CONTROL_FLOW)
-            return;
-    }
-    RW_EACH_NODE (node, graph) {
-        for (int port = 0; port < node->output_count; port++)
-            if (node->outputs[port].use_count)
-                rw_graph_add_result(graph, &node->outputs[port]);
-    }
-}
-
-static bool evaluate(rw_graph *graph, const rw_tensor *const *arguments, evaluation *run,
-                     rw_error *error) {
-    *run = (evaluation){.count = graph->results->input_count};
-    fetch_intermediates(graph);
-    run->values = RW_NEW(graph->arena, rw_tensor, graph->results->input_count);
-    if (!rw_evaluate_graph(graph, arguments, run->values, graph->arena, error))
-        return false;
-    run->overflowed = fetestexcept(FE_OVERFLOW | FE_UNDERFLOW);
-    for (int i = 0; i < graph->results->input_count; i++)
-        measure(run, &run->values[i]);
     return true;
 }
 
-// With a negative tolerance, only equal values agree. Otherwise all that are not finite do.
-static bool elements_agree(const rw_tensor *a, const rw_tensor *b, int64_t index,
-                           double tolerance) {
+// Whoever widens a float16 does so because it is too large to compute with.
+static bool has_wide_floats(const rw_graph *graph) {
+    RW_EACH_NODE (node, graph) {
+        rw_dtype dtype = node->output_count ? node->outputs->facts.dtype : RW_UNKNOWN_DTYPE;
+        if (node->input_count && (dtype == RW_F32 || dtype == RW_F64))
+            return true;
+    }
+    return false;
+}
+
+static bool is_ordinary(const comparison *self, const rw_tensor *tensor) {
+    bool is_cramped = tensor->dtype == RW_F16 && !has_wide_floats(self->before.graph);
+    return lies_within(tensor, is_cramped ? ordinary_halves : ordinary);
+}
+
+static void survey_data(comparison *self) {
+    const rw_graph *graph = self->before.graph;
+    self->has_ordinary_inputs = true;
+    for (size_t i = 0; i < graph->parameters.count; i++) {
+        const rw_tensor *argument = self->before.arguments[i];
+        self->has_ordinary_inputs &= self->numerics == RW_FAST ? lies_within(argument, modest)
+                                                               : is_ordinary(self, argument);
+    }
+    self->is_ordinary = self->has_ordinary_inputs;
+    RW_EACH_NODE (node, graph) {
+        const rw_tensor *constant = node->input_count ? NULL : node->outputs->facts.constant;
+        if (constant && rw_dtype_is_float(constant->dtype))
+            self->is_ordinary &= is_ordinary(self, constant);
+    }
+}
+
+// ---- Elements
+
+static bool are_equal(const rw_tensor *a, const rw_tensor *b, int64_t index) {
     if (!rw_dtype_is_float(a->dtype))
         return rw_tensor_integer(a, index) == rw_tensor_integer(b, index);
     double left = rw_tensor_real(a, index), right = rw_tensor_real(b, index);
-    if (left == right || (isnan(left) && isnan(right)))
-        return true;
-    return tolerance >= 0 && (isfinite(left) ? fabs(left - right) <= tolerance : !isfinite(right));
+    return left == right || (isnan(left) && isnan(right));
 }
 
-// -1 if there is none.
-static int64_t first_difference(const rw_tensor *a, const rw_tensor *b, double tolerance) {
-    bool is_plain = a->data && b->data && a->dtype <= RW_BOOL;
-    for (int64_t i = 0, count = is_plain ? rw_tensor_count(a) : 0; i < count; i++)
-        if (!elements_agree(a, b, i, tolerance))
-            return i;
-    return -1;
+static int64_t comparable_count(const rw_tensor *a, const rw_tensor *b) {
+    return a->data && b->data && a->dtype <= RW_BOOL ? rw_tensor_count(a) : 0;
+}
+
+static double finite_peak(const rw_tensor *tensor) {
+    double peak = 0;
+    for (int64_t i = 0, count = comparable_count(tensor, tensor); i < count; i++)
+        if (isfinite(rw_tensor_real(tensor, i)))
+            peak = fmax(peak, fabs(rw_tensor_real(tensor, i)));
+    return peak;
 }
 
 bool rw_tensors_close(const rw_tensor *a, const rw_tensor *b) {
-    evaluation sizes = {0};
-    measure(&sizes, a);
-    return rw_tensor_same_type(a, b) && first_difference(a, b, sizes.largest * sizes.roundoff) < 0;
+    if (!rw_tensor_same_type(a, b))
+        return false;
+    double tolerance = finite_peak(a) * rw_dtype_epsilon(a->dtype) *
+                       (rw_dtype_size(a->dtype) == 2 ? CLOSE_HALF_ROUNDINGS : CLOSE_ROUNDINGS);
+    for (int64_t i = 0, count = comparable_count(a, b); i < count; i++)
+        if (!are_equal(a, b, i) &&
+            (tolerance == 0 || !(fabs(rw_tensor_real(a, i) - rw_tensor_real(b, i)) <= tolerance)))
+            return false;
+    return true;
 }
+
+static void disturb_once(comparison *self) {
+    rw_arena *arena = self->before.graph->arena;
+    int count = self->before.graph->results->input_count;
+    if (!self->spreads) {
+        self->spreads = RW_NEW(arena, double *, count);
+        for (int i = 0; i < count; i++)
+            self->spreads[i] = RW_NEW(arena, double, rw_tensor_count(&self->before.results[i]));
+    }
+    rw_tensor *moved = RW_NEW(arena, rw_tensor, count);
+    if (!rw_disturb(&self->before, self->numerics, self->turns++, moved))
+        return;
+    for (int i = 0; i < count; i++) {
+        const rw_tensor *plain = &self->before.results[i];
+        int64_t size = rw_tensor_same_type(plain, &moved[i]) ? comparable_count(plain, &moved[i]) : 0;
+        for (int64_t j = 0; j < size; j++) {
+            double distance = fabs(rw_tensor_real(&moved[i], j) - rw_tensor_real(plain, j));
+            self->spreads[i][j] = isnan(distance) ? INFINITY : fmax(self->spreads[i][j], distance);
+        }
+    }
+}
+
+static bool is_within_rounding(comparison *self, int result, int64_t index, double distance) {
+    while (!self->spreads || self->spreads[result][index] < distance) {
+        if (self->turns == DISTURBANCES)
+            return false;
+        disturb_once(self);
+    }
+    return true;
+}
+
+// Whether the level says anything of an element that was `before` and is `after`.
+static bool is_promised(const comparison *self, double before, double after) {
+    bool left_the_range = self->before.left_the_range || self->after.left_the_range;
+    if (self->numerics == RW_FAST)
+        return self->has_ordinary_inputs && !self->before.left_the_reals && isfinite(before) &&
+               (self->is_ordinary || !left_the_range);
+    if (self->hides_infinity)
+        return false;
+    if (isinf(before) && self->before.cast_overflowed)
+        return true;
+    if (isinf(before) && self->before.overflowed)
+        return false;
+    if (isfinite(before) && !isfinite(after))
+        return self->has_ordinary_inputs || !left_the_range;
+    return (self->is_ordinary || !left_the_range) && !(isfinite(before) && self->before.overflowed);
+}
+
+static bool element_agrees(comparison *self, int result, const rw_tensor *changed, int64_t index,
+                           double allowance) {
+    const rw_tensor *original = &self->before.results[result];
+    if (are_equal(original, changed, index))
+        return true;
+    if (self->numerics == RW_EXACT)
+        return false;
+    double before = rw_tensor_real(original, index), after = rw_tensor_real(changed, index);
+    double distance = isfinite(after) ? fabs(after - before) : INFINITY;
+    if (!rw_dtype_is_float(original->dtype))
+        distance = fmax(distance, 1);
+    if (isfinite(before) ? distance <= PLAIN_ROUNDINGS * rw_dtype_epsilon(original->dtype) * fabs(before)
+                         : !isfinite(after))
+        return true;
+    if (!is_promised(self, before, after)) {
+        self->has_set_aside = true;
+        return true;
+    }
+    return isfinite(before) && is_within_rounding(self, result, index, distance - allowance);
+}
+
+// ---- Results
 
 static const char *position_text(rw_arena *arena, const rw_tensor *tensor, int64_t index) {
     const char *text = "]";
@@ -94,18 +178,34 @@ static const char *position_text(rw_arena *arena, const rw_tensor *tensor, int64
     return tensor->rank ? text : "";
 }
 
-// NULL if they agree.
-static const char *describe_difference(rw_arena *arena, const rw_tensor *before,
-                                       const rw_tensor *after, bool compares, double tolerance) {
-    if (!rw_tensor_same_type(before, after))
-        return rw_format(arena, " is %s before the rewrite and %s after",
-                         rw_tensor_type_text(before).text, rw_tensor_type_text(after).text);
-    int64_t index = compares ? first_difference(before, after, tolerance) : -1;
-    if (index < 0)
-        return NULL;
-    return rw_format(arena, "%s is %s before the rewrite and %s after",
-                     position_text(arena, before, index), rw_number_text(arena, before, index),
-                     rw_number_text(arena, after, index));
+// NULL if they agree. The two phrases say where each value is from.
+static const char *describe_difference(comparison *self, const rw_tensor *results, const char *first,
+                                       const char *second) {
+    rw_arena *arena = self->before.graph->arena;
+    int count = self->before.graph->results->input_count;
+    for (int i = 0; i < count; i++) {
+        const rw_tensor *before = &self->before.results[i], *after = &results[i];
+        const char *subject = count == 1 ? "the result" : rw_format(arena, "result %d", i);
+        if (!rw_tensor_same_type(before, after))
+            return rw_format(arena, "%s is %s %s and %s %s", subject, rw_tensor_type_text(before).text,
+                             first, rw_tensor_type_text(after).text, second);
+        double allowance = self->numerics == RW_FAST ? fast_share_of_peak * finite_peak(before) : 0;
+        for (int64_t j = 0, size = comparable_count(before, after); j < size; j++)
+            if (!element_agrees(self, i, after, j, allowance))
+                return rw_format(arena, "%s%s is %s %s and %s %s", subject, position_text(arena, before, j),
+                                 rw_number_text(arena, before, j), first, rw_number_text(arena, after, j), second);
+    }
+    return NULL;
+}
+
+static bool is_vacuous(const rw_run *run) {
+    for (int i = 0; i < run->graph->results->input_count; i++) {
+        const rw_tensor *result = &run->results[i];
+        for (int64_t j = 0, count = rw_tensor_count(result); j < count; j++)
+            if (!comparable_count(result, result) || isfinite(rw_tensor_real(result, j)))
+                return false;
+    }
+    return true;
 }
 
 static void conclude(rw_trial *trial, rw_outcome outcome, const char *subject, const char *rest) {
@@ -113,35 +213,30 @@ static void conclude(rw_trial *trial, rw_outcome outcome, const char *subject, c
     snprintf(trial->reason, sizeof trial->reason, "%.100s%.900s", subject, rest);
 }
 
-void rw_compare_results(const rw_instance *instance, rw_graph *rewritten, rw_numerics numerics,
+void rw_compare_results(rw_tester *tester, const rw_instance *instance, const rw_graph *rewritten,
                         rw_trial *trial) {
-    rw_arena *arena = instance->graph->arena;
-    evaluation before, after;
+    comparison self = {.before = {tester, instance->graph, .arguments = instance->arguments},
+                       .after = {tester, rewritten, .arguments = instance->arguments},
+                       .numerics = tester->rule->numerics};
     rw_error error;
-    if (!evaluate(instance->graph, instance->arguments, &before, &error)) {
+    if (!rw_measure(&self.before, true, &error)) {
         conclude(trial, RW_NOT_COMPARED, "the pattern cannot run: ", error.message);
         return;
     }
     trial->pattern_ran = true;
-    if (!evaluate(rewritten, instance->arguments, &after, &error)) {
-        conclude(trial, error.status == RW_INVALID ? RW_DIFFERED : RW_NOT_COMPARED,
-                 "the replacement cannot run: ", error.message);
+    trial->is_vacuous = is_vacuous(&self.before);
+    survey_data(&self);
+    self.hides_infinity = self.before.left_the_reals && trial->fired_inside;
+    if (!rw_measure(&self.after, false, &error)) {
+        bool is_wrong = error.status == RW_INVALID && (self.numerics != RW_FAST || self.has_ordinary_inputs);
+        conclude(trial, is_wrong ? RW_DIFFERED : RW_NOT_COMPARED, "the replacement cannot run: ", error.message);
         return;
     }
-    bool is_exact = numerics == RW_EXACT;
-    double tolerance = is_exact ? -1 : before.roundoff * fmax(before.largest, after.largest);
-    for (int i = 0; i < before.count; i++) {
-        const char *difference = describe_difference(arena, &before.values[i], &after.values[i],
-                                                     numerics != RW_FAST, tolerance);
-        if (!difference)
-            continue;
-        // A NaN may become an infinity, of which a later node can make anything.
-        bool excused = !is_exact && rw_tensor_same_type(&before.values[i], &after.values[i]) &&
-                       (before.overflowed || after.overflowed ||
-                        (before.left_the_reals && trial->fired_inside));
-        conclude(trial, excused ? RW_NOT_COMPARED : RW_DIFFERED,
-                 before.count == 1 ? "the result" : rw_format(arena, "result %d", i), difference);
-        return;
-    }
-    trial->outcome = RW_AGREED;
+    const char *difference = describe_difference(&self, self.after.results, "before the rewrite", "after");
+    if (difference)
+        conclude(trial, RW_DIFFERED, "", difference);
+    else if (self.has_set_aside)
+        conclude(trial, RW_NOT_COMPARED, "", "the two sides differ only on data that is not ordinary");
+    else
+        trial->outcome = RW_AGREED;
 }

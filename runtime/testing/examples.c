@@ -59,7 +59,8 @@ static bool holds_values(rw_term term) {
 // Returns NULL, or else why it cannot be built.
 static const char *build_side(rw_tester *tester, const setup *given, rw_example_side *side,
                               rw_instance *instance) {
-    rw_graph *graph = rw_test_graph(tester, given->dialect);
+    int opset = given->example->opset ? given->example->opset : RW_USUAL_OPSET;
+    rw_graph *graph = rw_test_graph(tester, given->dialect, opset);
     *instance = (rw_instance){.graph = graph};
     rw_term *inputs = RW_NEW(graph->arena, rw_term, given->example->input_count);
     for (int i = 0; i < given->example->input_count; i++)
@@ -94,7 +95,8 @@ const char *rw_usual_target(const rw_rule *rule, const rw_dialect *dialect) {
 static const char *build_before(rw_tester *tester, setup *given, rw_instance *instance) {
     const char *stated = given->example->target;
     given->target = stated ? stated : rw_usual_target(tester->rule, &rw_tensorflow);
-    given->dialect = rw_target_extends(tester, given->target, "onnx") ? &rw_onnx : &rw_tensorflow;
+    bool is_onnx = given->example->opset || rw_target_extends(tester, given->target, "onnx");
+    given->dialect = is_onnx ? &rw_onnx : &rw_tensorflow;
     const char *fault = build_side(tester, given, given->example->before, instance);
     if (given->dialect == &rw_onnx || !has_onnx_op(instance->graph))
         return fault;
@@ -124,14 +126,18 @@ const char *rw_run_example(rw_tester *tester, const rw_example *example, rw_spec
         fault = rw_example_input_of(tester, &example->inputs[i], &inputs[i]);
     setup given = {.example = example, .inputs = inputs};
     rw_instance seed, instance;
+    if (example->opset > RW_LAST_ONNX_OPSET)
+        return rw_format(tester->arena, "the last opset that is known is %d", RW_LAST_ONNX_OPSET);
+    if (example->opset && rw_target_extends(tester, example->target, "tensorflow"))
+        return rw_format(tester->arena, "the target `%s` has no opsets", example->target);
     if (fault || (fault = build_before(tester, &given, &seed)))
         return fault;
     *specimen = rw_specimen_of(tester, &seed);
     specimen->target = given.target;
 
-    rw_trial trial;
+    rw_trial trial = {0};
     build_side(tester, &given, example->before, &instance);
-    bool fired = rw_rewrite_instance(tester, instance.graph, given.target, &trial);
+    bool fired = rw_rewrite_instance(tester, instance.graph, given.target, NULL, &trial);
     if (trial.outcome == RW_DIFFERED)
         return rw_format(tester->arena, "the example cannot be rewritten: %s", trial.reason);
     if (fired && example->stays)

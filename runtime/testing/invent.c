@@ -1,5 +1,5 @@
 // Reading a pattern backwards: making a graph that has the structure it asks for. Guards are left
-// to chance, and to variation.
+// to steer.c.
 #include "ops/dialects.h"
 #include "testing/tester.h"
 
@@ -31,46 +31,21 @@ typedef struct invention {
     rw_specimen *specimen;
     variable *variables;
     mark *roots[MAX_ITEMS];
+    RW_ARRAY(const rw_form *) choices;
     int root_count, mark_count, sharing;
     bool failed;
 } invention;
 
-#define EACH_PART(part, form)                                                                      \
-    for (const rw_form *part = (form)->parts;                                                      \
-         (part) && (part) < (form)->parts + (form)->part_count; (part)++)
-
-static const rw_op *find_op(const rw_tester *tester, const rw_op_name *name) {
-    int version = strcmp(name->dialect, RW_ONNX_DIALECT) ? 0 : RW_TESTED_OPSET;
-    return rw_context_op_with_key(tester->context, name->key, (rw_versions){version, version});
-}
-
-// Forms can share parts, so each is visited once.
-static void survey(rw_tester *tester, const rw_form *form, rw_map *seen) {
-    if (!rw_map_put(seen, form, NULL))
-        return;
-    if (form->slot >= tester->variable_count)
-        tester->variable_count = form->slot + 1;
-    for (const rw_op_name *const *name = form->ops; name && *name; name++) {
-        const rw_op *op = find_op(tester, *name);
-        if (op && rw_map_put(seen, op, NULL))
-            RW_PUSH(tester->arena, tester->ops, op);
-    }
-    EACH_PART(part, form)
-    survey(tester, part, seen);
-}
-
-void rw_survey_pattern(rw_tester *tester) {
-    survey(tester, tester->rule->form, &(rw_map){.arena = tester->arena});
-}
-
 static const rw_op *pick_op(invention *work, const rw_form *form) {
     const rw_op *picked = NULL;
-    int count = 0;
+    int total = 0;
     for (const rw_op_name *const *name = form->ops; *name; name++) {
-        bool fits =
-            !strcmp((*name)->dialect, RW_TF_DIALECT) == (work->specimen->dialect == &rw_tensorflow);
-        const rw_op *op = fits ? find_op(work->tester, *name) : NULL;
-        if (op && rw_random(work->tester, ++count) == 0)
+        const rw_op *op =
+            rw_context_op_with_key(work->tester->context, (*name)->key, (rw_versions){0});
+        if (!op || rw_op_is_base(op) != (work->specimen->dialect == &rw_tensorflow))
+            continue;
+        op = rw_op_in_opset(work->tester, op, work->specimen->opset);
+        if (op && rw_prefers(work->tester, (rw_goal){.op = op}, &total))
             picked = op;
     }
     work->failed |= !picked;
@@ -109,7 +84,7 @@ static mark *add_item(invention *work, mark *owner) {
 static void apply(invention *work, const rw_form *form, mark *subject);
 
 static void apply_parts(invention *work, const rw_form *form, mark *subject) {
-    EACH_PART(part, form)
+    RW_EACH_FORM (part, form)
     apply(work, part, subject);
 }
 
@@ -127,11 +102,11 @@ static void apply_repeated(invention *work, const rw_form *form, mark *subject) 
 // Spreads share `spare` items among them, or choose freely if that is negative.
 static void apply_items(invention *work, const rw_form *form, mark *owner, int spare) {
     int spreads = 0;
-    EACH_PART(part, form) {
+    RW_EACH_FORM (part, form) {
         spreads += part->is_spread;
         spare -= spare > 0 && !part->is_spread;
     }
-    EACH_PART(part, form) {
+    RW_EACH_FORM (part, form) {
         if (!part->is_spread) {
             apply(work, part, add_item(work, owner));
             continue;
@@ -149,14 +124,14 @@ static void apply_items(invention *work, const rw_form *form, mark *owner, int s
 }
 
 // -1 if the op takes any number.
-static int usual_operands(const rw_op *op) {
+static int usual_operands(invention *work, const rw_op *op) {
     int count = 0;
     for (int i = 0; op && i < op->declaration->operand_count; i++) {
         if (op->declaration->operands[i].variadic)
             return -1;
         count += !op->declaration->operands[i].optional;
     }
-    return count;
+    return op ? rw_random_between(work->tester, count, op->declaration->operand_count) : 0;
 }
 
 static void apply_tree(invention *work, const rw_form *form, mark *subject) {
@@ -166,7 +141,7 @@ static void apply_tree(invention *work, const rw_form *form, mark *subject) {
     while (leaves.item_count > 1 && !work->failed) {
         const rw_op *op = pick_op(work, form);
         int width =
-            usual_operands(op) < 0 ? rw_random_between(work->tester, 2, leaves.item_count) : 2;
+            usual_operands(work, op) < 0 ? rw_random_between(work->tester, 2, leaves.item_count) : 2;
         mark *node = width == leaves.item_count ? subject : new_mark(work);
         node->op = op;
         while (width--) {
@@ -181,7 +156,7 @@ static void apply_tree(invention *work, const rw_form *form, mark *subject) {
 // Gives the node one of the form's ops, and operands of which nothing is said.
 static void apply_ops(invention *work, const rw_form *form, mark *subject) {
     subject->op = pick_op(work, form);
-    int count = usual_operands(subject->op);
+    int count = usual_operands(work, subject->op);
     for (count = count < 0 ? rw_random_between(work->tester, 2, 3) : count; count > 0; count--)
         add_item(work, subject);
 }
@@ -209,7 +184,7 @@ static void apply_structure(invention *work, const rw_form *form, mark *subject)
     } else {
         subject->is_list = form->kind == RW_FORM_LIST;
         subject->op = subject->is_list ? NULL : pick_op(work, form);
-        apply_items(work, form, subject, subject->is_list ? -1 : usual_operands(subject->op));
+        apply_items(work, form, subject, subject->is_list ? -1 : usual_operands(work, subject->op));
     }
 }
 
@@ -235,6 +210,16 @@ static rw_term literal_of(invention *work, const rw_form *form) {
     return form->compute ? form->compute(&work->tester->scope) : form->literal;
 }
 
+static const rw_form *pick_alternative(invention *work, const rw_form *form) {
+    const rw_form *picked = form->parts;
+    int total = 0;
+    RW_EACH_FORM (part, form)
+        if (rw_prefers(work->tester, (rw_goal){.alternative = part}, &total))
+            picked = part;
+    RW_PUSH(work->tester->arena, work->choices, picked);
+    return picked;
+}
+
 static void apply(invention *work, const rw_form *form, mark *subject) {
     subject = resolved(subject);
     if (work->failed)
@@ -242,9 +227,7 @@ static void apply(invention *work, const rw_form *form, mark *subject) {
     switch (form->kind) {
     case RW_FORM_ALL:
     case RW_FORM_EACH: apply_parts(work, form, subject); break;
-    case RW_FORM_EITHER:
-        apply(work, &form->parts[rw_random(work->tester, form->part_count)], subject);
-        break;
+    case RW_FORM_EITHER: apply(work, pick_alternative(work, form), subject); break;
     case RW_FORM_VARIABLE: apply_variable(work, form, subject); break;
     case RW_FORM_CONSTANT: subject->constant = true; break;
     case RW_FORM_LITERAL: apply_literal(work, literal_of(work, form), subject); break;
@@ -305,10 +288,32 @@ static rw_tensor *fill_of(invention *work, mark *term) {
     return fill;
 }
 
+static void add_attr_goal(invention *work, const rw_op *op, const rw_attr_declaration *declared) {
+    if (!declared->derived && declared->value.kind <= RW_ATTR_STRING)
+        rw_add_goal(work->tester, (rw_goal){.op = op, .attr = declared->value.name});
+}
+
+// With no variable, the attribute is as the pattern spells it.
+static void add_wish(invention *work, rw_part *part, const char *name, const mark *bound) {
+    rw_wish *wishes = RW_NEW(work->tester->arena, rw_wish, part->wish_count + 1);
+    for (int i = 0; i < part->wish_count; i++)
+        wishes[i] = part->wishes[i];
+    wishes[part->wish_count++] = (rw_wish){name, bound};
+    part->wishes = wishes;
+}
+
 static void place_attr(invention *work, rw_part *part, const char *name, mark *value) {
+    part->takes_any_attr |= !name;
+    for (int i = 0; !name && i < part->op->declaration->attr_count; i++)
+        add_attr_goal(work, part->op, &part->op->declaration->attrs[i]);
     const rw_attr_declaration *declared = name ? rw_op_attr(part->op, name) : NULL;
+    if (!declared)
+        return;
     const rw_tensor *fill = fill_of(work, value);
-    if (!declared || !fill)
+    add_wish(work, part, name, fill ? NULL : value);
+    if (!fill)
+        add_attr_goal(work, part->op, declared);
+    if (!fill || (value->is_literal && value->literal.kind == RW_TERM_NONE))
         return;
     rw_attr attr = {.name = name, .kind = declared->value.kind};
     double number = fill->rank ? 0 : rw_tensor_real(fill, 0);
@@ -343,7 +348,7 @@ static rw_link place(invention *work, mark *term, int depth) {
     if (term->part)
         return (rw_link){term->part - 1, port};
 
-    rw_part part = {.op = term->op, .output_count = port + 1};
+    rw_part part = {.op = term->op, .output_count = port + 1, .is_open = term->op};
     if (term->op) {
         part.operand_count = term->item_count;
         part.operands = RW_NEW(work->tester->arena, rw_link, term->item_count);
@@ -377,6 +382,7 @@ bool rw_invent(rw_tester *tester, rw_specimen *specimen) {
     if (!tester->ops.count)
         return false;
     *specimen = (rw_specimen){.dialect = prefers_onnx(tester) ? &rw_onnx : &rw_tensorflow};
+    specimen->opset = specimen->dialect == &rw_onnx ? rw_random_opset(tester) : RW_USUAL_OPSET;
     specimen->theme = rw_random_type(tester);
     specimen->target = rw_random_target(tester, specimen->dialect);
     invention work = {tester, specimen, RW_NEW(tester->arena, variable, tester->variable_count),
@@ -389,5 +395,8 @@ bool rw_invent(rw_tester *tester, rw_specimen *specimen) {
         specimen->results[specimen->result_count++] = place(&work, work.roots[i], 0);
         work.failed |= !resolved(work.roots[i])->op || specimen->results[i].part < 0;
     }
+    specimen->choice_count = (int)work.choices.count;
+    RW_PUSH(tester->arena, work.choices, NULL);
+    specimen->choices = work.choices.items;
     return !work.failed && specimen->target;
 }

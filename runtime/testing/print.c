@@ -257,6 +257,9 @@ const char *rw_instance_text(rw_arena *arena, const rw_instance *instance, const
     add_results(&out, &whole, instance->graph);
     if (target && *target)
         add(&out, &whole, " on %s", target);
+    int opset = rw_module_opset(instance->graph->module, RW_ONNX_DIALECT);
+    if (target && *target && opset != RW_USUAL_OPSET)
+        add(&out, &whole, " opset %d", opset);
     bool declares = target && out.inputs.count;
     return rw_format(arena, "%s%s%s", finished(&out, whole), declares ? " with " : "",
                      declares ? finished(&out, out.inputs) : "");

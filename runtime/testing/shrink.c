@@ -2,13 +2,13 @@
 #include "testing/tester.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { PATIENCE = 150, MAX_TIDIED_ELEMENTS = 200 };
 
 static int64_t weight(const rw_specimen *specimen) {
     int64_t total = 8 * (int64_t)specimen->result_count;
-    for (const rw_part *part = specimen->parts; part < specimen->parts + specimen->part_count;
-         part++) {
+    RW_EACH_PART (part, specimen) {
         const rw_input *input = &part->input;
         total += part->op ? part->attr_count
                           : 4 * rw_tensor_count(&input->tensor) + input->tensor.rank +
@@ -36,8 +36,26 @@ static void tidy_element(rw_tester *tester, rw_specimen *specimen, rw_tensor *te
     }
 }
 
+// Zeroes ever shorter runs of a long tensor.
+static void clear_runs(rw_tester *tester, rw_specimen *specimen, rw_tensor *tensor) {
+    int64_t count = rw_tensor_count(tensor), first = 0;
+    size_t size = rw_dtype_size(tensor->dtype);
+    for (int64_t length = count; length > 0; length /= 2) {
+        const rw_tensor original = *tensor;
+        int64_t cleared = length < count - first ? length : count - first;
+        rw_copy_data(tester, tensor);
+        memset((char *)tensor->data + first * size, 0, cleared * size);
+        if (still_differs(tester, specimen))
+            first += cleared;
+        else
+            *tensor = original;
+    }
+}
+
 rw_specimen rw_shrink(rw_tester *tester, rw_specimen specimen) {
+    bool is_example = specimen.is_example;
     specimen = rw_specimen_copy(tester, &specimen);
+    specimen.is_example = is_example;
     for (int failures = 0; failures < PATIENCE; failures++) {
         rw_arena_mark mark = rw_arena_tell(tester->arena);
         rw_specimen smaller = rw_specimen_copy(tester, &specimen);
@@ -54,10 +72,18 @@ rw_specimen rw_shrink(rw_tester *tester, rw_specimen specimen) {
     usual.target = rw_usual_target(tester->rule, specimen.dialect);
     if (!tester->rule->targets && still_differs(tester, &usual))
         specimen = usual;
+    usual = rw_specimen_copy(tester, &specimen);
+    rw_set_opset(tester, &usual, RW_USUAL_OPSET);
+    if (still_differs(tester, &usual))
+        specimen = usual;
     int budget = MAX_TIDIED_ELEMENTS;
-    for (rw_part *part = specimen.parts; part < specimen.parts + specimen.part_count; part++) {
-        rw_tensor *tensor = &part->input.tensor;
-        for (int64_t i = 0; tensor->dtype && !part->input.pinned && i < rw_tensor_count(tensor);
+    RW_EACH_INPUT (input, &specimen) {
+        rw_tensor *tensor = &input->tensor;
+        if (tensor->dtype && !input->pinned && rw_tensor_count(tensor) > MAX_TIDIED_ELEMENTS) {
+            clear_runs(tester, &specimen, tensor);
+            continue;
+        }
+        for (int64_t i = 0; tensor->dtype && !input->pinned && i < rw_tensor_count(tensor);
              i++)
             if (budget-- > 0)
                 tidy_element(tester, &specimen, tensor, i);

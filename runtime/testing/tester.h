@@ -1,6 +1,6 @@
 // The testing of one rule. A specimen is a small graph with data, in a form that is easy to vary.
-// Specimens come from examples and from the pattern; varied ones on which the rule fires are varied
-// further.
+// Specimens come from examples and from the pattern. One that fails a guard is steered past it, and
+// those on which the rule fires are varied further.
 #pragma once
 
 #include "terms/map.h"
@@ -9,15 +9,37 @@
 #include <rwc/form.h>
 #include <rwc/testing.h>
 
-enum { RW_TESTED_OPSET = 21, RW_MAX_TESTED_RANK = 5 };
+enum {
+    RW_FIRST_TESTED_OPSET = 7,
+    RW_USUAL_OPSET = 21,
+    RW_MAX_TESTED_RANK = 5,
+    RW_SMALL_TENSOR = 1024, // Only the rule's own numbers, and one long axis, lead past this.
+    RW_LARGE_TENSOR = 1 << 18,
+    RW_MAX_NEARBY = 16,
+};
+
+typedef struct rw_firing_visitor rw_firing_visitor;
 
 typedef struct rw_tester {
     const rw_context *context;
     const rw_rule *rule;
     rw_test_options options;
-    rw_arena *arena; // Holds the specimens.
+    rw_firing_visitor *visitor; // May be NULL.
+    rw_arena *arena;            // Holds the specimens, and is rewound.
+    rw_arena *lasting;
     uint64_t random;
-    RW_ARRAY(const rw_op *) ops; // All that the pattern names.
+    int64_t work; // In elements, for which each trial counts too.
+
+    // What the rule's text says is worth trying.
+    RW_ARRAY(const rw_op *) ops; // All that the pattern names, each at some version.
+    RW_ARRAY(int) opsets;        // One for each run of opsets in which its ops stay the same.
+    RW_ARRAY(double) numbers;    // Its literals, and the limits of its dtypes.
+    RW_ARRAY(rw_dtype) dtypes;
+    RW_ARRAY(const char *) words;
+    RW_ARRAY(struct rw_goal) goals;
+    double nearby[RW_MAX_NEARBY]; // The constants of the specimen that is getting new data.
+    int nearby_count;
+
     int variable_count, invention_count;
     rw_scope scope; // For what the pattern computes.
 } rw_tester;
@@ -35,6 +57,13 @@ typedef struct rw_input {
     const rw_tensor *fill; // What the pattern says of its elements, or NULL.
 } rw_input;
 
+// An attribute that the pattern binds. Those with one `variable` must be equal, and one with none is
+// spelled out.
+typedef struct rw_wish {
+    const char *name;
+    const void *variable;
+} rw_wish;
+
 // A node, or with no op an input.
 typedef struct rw_part {
     const rw_op *op;
@@ -42,8 +71,26 @@ typedef struct rw_part {
     const rw_attr *attrs; // Without the derived ones. Never changed in place.
     int operand_count, capture_count, attr_count;
     int output_count; // The least that it needs.
-    rw_input input;
+    const rw_wish *wishes;
+    int wish_count;
+    bool takes_any_attr; // The pattern has `..`.
+    bool is_open;        // Its attributes are yet to be chosen.
+    rw_input input;      // Of a node, only `tensor` is set: to its first operand's last type.
 } rw_part;
+
+// One side of a comparison that the rule made.
+typedef struct rw_comparand {
+    double number; // Also a dtype, or the length of the list.
+    union {
+        int32_t items[2 * RW_MAX_TESTED_RANK];
+        char word[40];
+    };
+} rw_comparand;
+
+typedef struct rw_hint {
+    rw_term_kind kind; // RW_TERM_FLOAT for any number, or else DTYPE, STRING or LIST.
+    rw_comparand sides[2];
+} rw_hint;
 
 typedef struct rw_specimen {
     rw_part *parts; // Each after its operands, except that inputs can be anywhere.
@@ -51,15 +98,73 @@ typedef struct rw_specimen {
     int part_count, result_count;
     const rw_dialect *dialect;
     const char *target;
-    rw_tensor theme; // The type of an input that nothing else decides.
+    int opset;
+    rw_tensor theme;               // The type of an input that nothing else decides.
+    const rw_form *const *choices; // The alternatives that it was made from; NULL for an example.
+    const rw_hint *hints;          // Some of what the rule compared when it fired on this.
+    int choice_count, hint_count;
+    bool is_example; // As it was written, so its nodes need not be valid. A copy is not.
 } rw_specimen;
+
+#define RW_EACH_PART(part, specimen)                                                               \
+    for (rw_part *part = (specimen)->parts; (part) < (specimen)->parts + (specimen)->part_count;   \
+         (part)++)
+#define RW_EACH_INPUT(input, specimen)                                                             \
+    RW_EACH_PART (part_, specimen)                                                                 \
+        for (rw_input *input = part_->op ? NULL : &part_->input; input; (input) = NULL)
+#define RW_EACH_FORM(part, form)                                                                   \
+    for (const rw_form *part = (form)->parts;                                                      \
+         (part) && (part) < (form)->parts + (form)->part_count; (part)++)
 
 // A specimen as a graph. Free its arena.
 typedef struct rw_instance {
     rw_graph *graph;
     const rw_tensor **arguments; // For its parameters.
     rw_map inputs;               // The rw_input of each input's value.
+    rw_node **nodes;             // By part, if it was made from a specimen.
 } rw_instance;
+
+// ---- tester.c
+
+// Is shown each graph on which the rule fired and the two sides agreed. The rewritten one has been
+// through the clean-up passes, and takes the same arguments. Both go when the call returns.
+struct rw_firing_visitor {
+    void (*visit)(rw_firing_visitor *self, const rw_specimen *specimen, const rw_instance *before,
+                  const rw_graph *after);
+};
+
+// rw_test_rule, with a visitor.
+rw_test_result *rw_search_rule(const rw_context *context, const rw_rule *rule,
+                               const rw_test_options *options, rw_firing_visitor *visitor,
+                               rw_error *error);
+
+// ---- survey.c
+
+void rw_survey_rule(rw_tester *tester);
+
+// The declaration of the op that a graph of this opset gets, or NULL.
+const rw_op *rw_op_in_opset(const rw_tester *tester, const rw_op *op, int opset);
+int rw_random_opset(rw_tester *tester);
+
+// ---- coverage.c
+
+// Something that the rule allows, and so that some rewrite should have.
+typedef struct rw_goal {
+    const rw_form *alternative;
+    const rw_op *op;
+    const char *attr; // Of that op, at another value than its default.
+    int opset;
+    bool is_reached;
+} rw_goal;
+
+void rw_add_goal(rw_tester *tester, rw_goal goal);
+void rw_note_reached(rw_tester *tester, const rw_specimen *specimen);
+
+// One step of a random choice among candidates, which favours what has not been reached. Start
+// `total` at 0, and take the last candidate for which this is true.
+bool rw_prefers(rw_tester *tester, rw_goal candidate, int *total);
+
+const char *rw_unreached_text(rw_tester *tester); // NULL if all was reached.
 
 // ---- random.c
 
@@ -71,7 +176,14 @@ bool rw_chance(rw_tester *tester, int percent);
 typedef enum rw_regime {
     RW_POSITIVE, // From 0.5 to 2.
     RW_SIGNED,
-    RW_TIED,       // Few small integers, zero among them.
+    RW_NEGATIVE,
+    RW_TIED,       // Few small integers, zero among them. Up to here, no float is over 10.
+    RW_TINY,       // All of one small scale.
+    RW_LARGE,      // All of one scale, up to 1e4.
+    RW_OFFSET,     // Close together, far from 0.
+    RW_MIXED,      // Each of a scale of its own.
+    RW_RISING,     // So the greatest is the last.
+    RW_BOUNDARY,   // At and beside the rule's numbers, the constants and the dtypes' limits.
     RW_NON_FINITE, // Also NaN and infinities.
     RW_EXTREME,    // Also the largest and the smallest numbers.
 } rw_regime;
@@ -83,13 +195,17 @@ void rw_copy_data(rw_tester *tester, rw_tensor *tensor);
 // Takes the data of `from`, repeated or cut to fit, starting `shift` along each axis that is cut.
 void rw_refit_data(rw_tester *tester, rw_tensor *tensor, const rw_tensor *from, int shift);
 
+// The number itself, or one just under or over it, or further off.
+double rw_number_near(rw_tester *tester, double number, bool is_whole);
+double rw_rules_number(rw_tester *tester); // Or 1, if it has none.
+
 rw_dtype rw_random_dtype(rw_tester *tester);
 rw_tensor rw_random_type(rw_tester *tester);
 
 // ---- specimen.c
 
 // An empty graph in an arena of its own.
-rw_graph *rw_test_graph(rw_tester *tester, const rw_dialect *dialect);
+rw_graph *rw_test_graph(rw_tester *tester, const rw_dialect *dialect, int opset);
 rw_completer rw_complete_node;
 void rw_give_name(rw_node *node, const char *stem);
 rw_value *rw_add_input(rw_instance *instance, const rw_input *given);
@@ -97,32 +213,102 @@ rw_value *rw_add_input(rw_instance *instance, const rw_input *given);
 // With room for one more part and one more result.
 rw_specimen rw_specimen_copy(rw_tester *tester, const rw_specimen *specimen);
 void rw_part_set_attr(rw_tester *tester, rw_part *part, rw_attr attr);
+void rw_part_remove_attr(rw_tester *tester, rw_part *part, const char *name);
+const rw_attr *rw_part_attr(const rw_part *part, const char *name); // Or its default, or NULL.
+
+// Takes those of the part's attributes that the op has in this opset.
+void rw_part_set_op(rw_tester *tester, rw_part *part, const rw_op *op, int opset);
+
+// Whether it holds axes, sizes or the like.
+bool rw_is_structure(const rw_input *input);
+
+// Leaves out the data that is drawn afresh for each trial.
+uint64_t rw_specimen_hash(const rw_specimen *specimen);
 
 // What the instance's results need. It borrows from the graph.
 rw_specimen rw_specimen_of(rw_tester *tester, const rw_instance *instance);
+
+// ---- assemble.c
 
 // False if the graph is not valid. With `repairs`, it first tries other inputs and attributes for a
 // node that is not, and keeps those in the specimen.
 bool rw_instantiate(rw_tester *tester, rw_specimen *specimen, bool repairs, rw_instance *instance);
 
+// ---- validity.c
+
+// What the standard forbids or leaves open in this call of an ONNX op, beyond what its declaration
+// says; or NULL. Data may be missing. Without `is_strict`, only what no runtime accepts counts.
+const char *rw_why_invalid(const rw_node *node, const rw_tensor *const *inputs,
+                           const rw_tensor *output, bool is_strict);
+
+// Whether the attribute is an int that can only be 0 or 1.
+bool rw_is_flag(const rw_op *op, const rw_attr_declaration *declared);
+
+// Whether the list has the name between two spaces.
+bool rw_names_have(const char *names, const char *name);
+
 // ---- operands.c and attributes.c
 
-// Chooses input `index` of the node so that it may be valid. `known` has the types of its other
-// operands, with no dtype where they are yet to be chosen.
-void rw_choose_operand(rw_tester *tester, const rw_specimen *specimen, const rw_part *node,
-                       const rw_tensor *known, int index, rw_input *input);
+// A node whose operands and attributes are being chosen.
+typedef struct rw_draft {
+    const rw_specimen *specimen;
+    rw_part *node;
+    rw_tensor *known;        // The types of its operands, with no dtype where they are still open.
+    const rw_tensor *wanted; // What its reader would like it to give, or NULL.
+} rw_draft;
 
-// Gives the declared attribute a value that may suit a first operand of this rank.
-void rw_choose_attr(rw_tester *tester, rw_part *node, const rw_attr_declaration *declared,
-                    int rank);
+// Chooses an operand so that the node may be valid.
+void rw_choose_operand(rw_tester *tester, const rw_draft *draft, int index, rw_input *input);
+
+// These fill `axes`, and return their count. The second suits the op; a negative `count` is any.
+int rw_shuffled_axes(rw_tester *tester, int rank, int64_t *axes);
+int rw_choose_axes(rw_tester *tester, const rw_op *op, const rw_tensor *like, int count,
+                   int64_t *axes);
+
+// Gives the declared attribute a value that may suit the operands that are known.
+void rw_choose_attr(rw_tester *tester, const rw_draft *draft, const rw_attr_declaration *declared);
+
+// All that an open node needs, and some that the pattern allows.
+void rw_choose_attrs(rw_tester *tester, const rw_draft *draft);
+
+// Chooses again, or drops, some of those that a node has which is not valid.
+void rw_mend_attrs(rw_tester *tester, const rw_draft *draft);
 
 // ---- invent.c
-
-void rw_survey_pattern(rw_tester *tester);
 
 // A specimen with the pattern's structure, whose inputs are yet to be chosen. False if this try
 // leads nowhere.
 bool rw_invent(rw_tester *tester, rw_specimen *specimen);
+
+// ---- edit.c. These change a copy of a specimen, which may then need repairs.
+
+// Any part, if there is none of the wanted sort.
+int rw_pick_part(rw_tester *tester, const rw_specimen *specimen, bool wants_node);
+
+// Keeps its data as far as it can. Does nothing if the tensor would grow past `limit`.
+void rw_retype(rw_tester *tester, rw_input *input, rw_tensor type, int shift, int64_t limit);
+rw_tensor rw_with_axis(rw_tensor type, int axis, int64_t size);
+rw_tensor rw_without_first_axis(rw_tensor type);
+
+// Everywhere, so that sizes that must agree still do; perhaps in shapes given as data too.
+void rw_replace_size(rw_tester *tester, rw_specimen *specimen, int64_t old, int64_t size);
+
+// One axis, or with `everywhere` all of its size. Other axes shrink to make room.
+void rw_stretch_axis(rw_tester *tester, rw_specimen *specimen, rw_input *input, int axis,
+                     int64_t size, bool everywhere);
+
+// Gives or takes a leading axis of all the inputs of that rank.
+void rw_change_rank(rw_tester *tester, rw_specimen *specimen, int rank, bool grows);
+
+// Of the input, and of the others that have its dtype.
+void rw_replace_dtype(rw_tester *tester, rw_specimen *specimen, const rw_input *input,
+                      rw_dtype dtype);
+
+// Of all elements if `index` is negative. The data then stays as it is.
+void rw_set_element(rw_tester *tester, rw_input *input, int64_t index, double number);
+
+// Does nothing if an op is not in that opset.
+void rw_set_opset(rw_tester *tester, rw_specimen *specimen, int opset);
 
 // ---- vary.c
 
@@ -130,15 +316,42 @@ bool rw_invent(rw_tester *tester, rw_specimen *specimen);
 void rw_vary(rw_tester *tester, rw_specimen *specimen);
 void rw_simplify(rw_tester *tester, rw_specimen *specimen);
 
-void rw_redraw(rw_tester *tester, rw_specimen *specimen, rw_regime regime);
+void rw_lengthen(rw_tester *tester, rw_specimen *specimen); // One axis.
+void rw_redraw(rw_tester *tester, rw_specimen *specimen);
 const char *rw_random_target(rw_tester *tester, const rw_dialect *dialect);
+
+// ---- watch.c
+
+enum { RW_LAST_HINTS = 8, RW_SAMPLED_HINTS = 12 };
+
+// What the matcher did on one specimen.
+typedef struct rw_attempt {
+    int progress; // Of the furthest check that failed: -1 for none, and INT_MAX for a whole match.
+    uint64_t focus;                  // Bit i: that check read part i.
+    rw_hint last[RW_LAST_HINTS];     // The comparisons that led up to it, the latest first.
+    rw_hint sample[RW_SAMPLED_HINTS]; // Some of all that it made.
+    int last_count, sample_count;
+    bool met_removed_guard; // Which would have failed.
+} rw_attempt;
+
+// An observer that fills in `attempt`. It lies in the instance's arena.
+struct rw_observer *rw_watch(rw_tester *tester, const rw_specimen *specimen,
+                             const rw_instance *instance, rw_attempt *attempt);
+
+// ---- steer.c
+
+// Changes a copy of a specimen so that the check which failed may pass.
+void rw_steer(rw_tester *tester, rw_specimen *specimen, const rw_attempt *attempt);
+
+// Moves something that the rule compared to its bound, or to either side of that.
+void rw_approach_bound(rw_tester *tester, rw_specimen *specimen);
 
 // ---- trial.c
 
 typedef enum rw_outcome {
     RW_NOT_VALID,
     RW_DID_NOT_FIRE,
-    RW_NOT_COMPARED, // It fired, but a side cannot run, or overflows.
+    RW_NOT_COMPARED, // It fired, but a side cannot run, or the level promises nothing of this data.
     RW_AGREED,
     RW_DIFFERED,
 } rw_outcome;
@@ -148,6 +361,9 @@ typedef struct rw_trial {
     const char *rule_name;
     bool fired, pattern_ran;
     bool fired_inside; // On a node that others read.
+    bool is_vacuous;   // No result has a finite element.
+    bool was_judged;
+    rw_attempt attempt;
     char reason[1024];
 } rw_trial;
 
@@ -156,17 +372,40 @@ bool rw_target_extends(const rw_tester *tester, const char *name, const char *an
 
 // The first runs only the clean-up passes. The second adds the rule, and says whether it fired.
 void rw_clean_up(rw_tester *tester, rw_graph *graph, const char *target);
-bool rw_rewrite_instance(rw_tester *tester, rw_graph *graph, const char *target, rw_trial *trial);
+bool rw_rewrite_instance(rw_tester *tester, rw_graph *graph, const char *target,
+                         struct rw_observer *observer, rw_trial *trial);
 
 rw_trial rw_try_specimen(rw_tester *tester, rw_specimen *specimen, bool repairs);
 
 // Why the rule does not fire on a valid specimen.
 const char *rw_explain_miss(rw_tester *tester, rw_specimen *specimen);
 
+// ---- measure.c
+
+// A plain evaluation of a graph, and what happened in it.
+typedef struct rw_run {
+    rw_tester *tester;
+    const rw_graph *graph;
+    const rw_tensor *const *arguments;
+    rw_tensor *results;
+    bool left_the_reals; // Some value was not finite.
+    bool left_the_range; // Something overflowed or underflowed.
+    bool overflowed;     // Arithmetic made an infinity of finite numbers, and not at a pole.
+    bool cast_overflowed;
+    RW_ARRAY(rw_tensor) steps; // What floors, comparisons and the like gave, in order.
+} rw_run;
+
+// What it makes lies in the graph's arena. An original is held strictly to rw_why_invalid.
+bool rw_measure(rw_run *run, bool is_original, rw_error *error);
+
+// Runs the graph again, with random errors as large as the level allows in each op's operands and
+// results. How far an element then moves is how far it may be off. Equal turns give equal results.
+bool rw_disturb(const rw_run *run, rw_numerics numerics, int turn, rw_tensor *results);
+
 // ---- agreement.c
 
-// Evaluates both graphs, which it spoils for other uses, and sets the outcome and the reason.
-void rw_compare_results(const rw_instance *instance, rw_graph *rewritten, rw_numerics numerics,
+// Evaluates both graphs, and sets the outcome and the reason.
+void rw_compare_results(rw_tester *tester, const rw_instance *instance, const rw_graph *rewritten,
                         rw_trial *trial);
 bool rw_tensors_close(const rw_tensor *a, const rw_tensor *b);
 

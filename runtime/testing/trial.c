@@ -5,6 +5,9 @@
 #include <fenv.h>
 #include <stdio.h>
 
+// Building and matching a node takes about as long as computing this many elements.
+enum { WORK_PER_PART = 100 };
+
 bool rw_target_extends(const rw_tester *tester, const char *name, const char *ancestor) {
     for (int depth = 0; name && depth < RW_MAX_TARGET_DEPTH; depth++) {
         if (rw_same_target(name, ancestor))
@@ -48,12 +51,14 @@ static void note_rewrite(void *user, const char *name, const rw_node *node) {
                 use->user->output_count && use->user->op != node->graph->module->context->identity;
 }
 
-bool rw_rewrite_instance(rw_tester *tester, rw_graph *graph, const char *target, rw_trial *trial) {
+bool rw_rewrite_instance(rw_tester *tester, rw_graph *graph, const char *target, rw_observer *observer, rw_trial *trial) {
     rw_error error;
     rw_job job = job_for(tester, graph, target);
     job.error = &error;
-    *trial = (rw_trial){.outcome = RW_DID_NOT_FIRE, .rule_name = tester->rule->name};
+    trial->outcome = RW_DID_NOT_FIRE;
+    trial->rule_name = tester->rule->name;
     job.sole_rule = tester->rule;
+    job.observer = observer;
     job.options.trace = note_rewrite;
     job.options.user = trial;
     if (rw_rewrite_as(&job))
@@ -68,15 +73,30 @@ void rw_clean_up(rw_tester *tester, rw_graph *graph, const char *target) {
     rw_rewrite_as(&job);
 }
 
+static void check_rewrite(rw_tester *tester, rw_specimen *specimen, const rw_graph *after,
+                          rw_trial *trial) {
+    // The whole rule has been tested on such graphs.
+    if (tester->options.removed_guard && !trial->attempt.met_removed_guard) {
+        trial->outcome = RW_AGREED;
+        return;
+    }
+    rw_instance before;
+    if (rw_instantiate(tester, specimen, false, &before))
+        rw_compare_results(tester, &before, after, trial);
+    if (trial->outcome == RW_AGREED && tester->visitor)
+        tester->visitor->visit(tester->visitor, specimen, &before, after);
+    rw_graph_free(before.graph);
+}
+
 rw_trial rw_try_specimen(rw_tester *tester, rw_specimen *specimen, bool repairs) {
     rw_trial trial = {.outcome = RW_NOT_VALID};
-    rw_instance before, after;
-    bool is_valid = rw_instantiate(tester, specimen, repairs, &after);
-    feclearexcept(FE_ALL_EXCEPT);
-    if (is_valid && rw_rewrite_instance(tester, after.graph, specimen->target, &trial)) {
-        if (rw_instantiate(tester, specimen, false, &before))
-            rw_compare_results(&before, after.graph, tester->rule->numerics, &trial);
-        rw_graph_free(before.graph);
+    rw_instance after;
+    tester->work += (int64_t)WORK_PER_PART * specimen->part_count;
+    if (rw_instantiate(tester, specimen, repairs, &after)) {
+        rw_observer *observer = rw_watch(tester, specimen, &after, &trial.attempt);
+        feclearexcept(FE_ALL_EXCEPT);
+        if (rw_rewrite_instance(tester, after.graph, specimen->target, observer, &trial))
+            check_rewrite(tester, specimen, after.graph, &trial);
     }
     rw_graph_free(after.graph);
     return trial;

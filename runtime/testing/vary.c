@@ -6,53 +6,16 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_GROWN_ELEMENTS = 1024 };
-
-#define EACH_INPUT(input, specimen)                                                                \
-    for (rw_part *part_ = (specimen)->parts; part_ < (specimen)->parts + (specimen)->part_count;   \
-         part_++)                                                                                  \
-        for (rw_input *input = part_->op ? NULL : &part_->input; input; (input) = NULL)
-
-// Any part, if there is none of the wanted sort.
-static int pick_part(rw_tester *tester, const rw_specimen *specimen, bool wants_node) {
-    int picked = 0, count = 0;
-    for (int i = 0; i < specimen->part_count; i++)
-        if (!specimen->parts[i].op != wants_node && rw_random(tester, ++count) == 0)
-            picked = i;
-    return picked;
-}
-
 static rw_input *pick_input(rw_tester *tester, rw_specimen *specimen) {
-    return &specimen->parts[pick_part(tester, specimen, false)].input;
+    return &specimen->parts[rw_pick_part(tester, specimen, false)].input;
 }
 
 static rw_part *pick_node(rw_tester *tester, rw_specimen *specimen) {
-    return &specimen->parts[pick_part(tester, specimen, true)];
-}
-
-static bool is_structure(const rw_input *input) {
-    return input->pinned && (input->tensor.dtype == RW_I32 || input->tensor.dtype == RW_I64);
+    return &specimen->parts[rw_pick_part(tester, specimen, true)];
 }
 
 static void retype(rw_tester *tester, rw_input *input, rw_tensor type, int shift) {
-    int64_t count = rw_count_sizes(type.rank, type.sizes);
-    if (!input->tensor.dtype ||
-        (count > MAX_GROWN_ELEMENTS && count > rw_tensor_count(&input->tensor)))
-        return;
-    rw_refit_data(tester, &type, &input->tensor, shift);
-    input->tensor = type;
-}
-
-static rw_tensor with_axis(rw_tensor type, int axis, int64_t size) {
-    if (type.rank >= RW_MAX_TESTED_RANK)
-        return type;
-    memmove(type.sizes + axis + 1, type.sizes + axis, (type.rank++ - axis) * sizeof *type.sizes);
-    type.sizes[axis] = size;
-    return type;
-}
-
-static rw_tensor without_first_axis(rw_tensor type) {
-    return type.rank ? rw_tensor_header(type.dtype, type.rank - 1, type.sizes + 1) : type;
+    rw_retype(tester, input, type, shift, RW_SMALL_TENSOR);
 }
 
 static int64_t pick_size(rw_tester *tester, rw_specimen *specimen) {
@@ -60,25 +23,10 @@ static int64_t pick_size(rw_tester *tester, rw_specimen *specimen) {
     return tensor->rank ? tensor->sizes[rw_random(tester, tensor->rank)] : 2;
 }
 
-// Everywhere, so that sizes that must agree still do; perhaps in shapes given as data too.
-static void replace_size(rw_tester *tester, rw_specimen *specimen, int64_t old, int64_t size) {
-    bool in_data = rw_chance(tester, 50);
-    int shift = rw_random(tester, (int)old);
-    EACH_INPUT(input, specimen) {
-        rw_tensor type = input->tensor;
-        for (int axis = 0; !is_structure(input) && axis < type.rank; axis++)
-            type.sizes[axis] = type.sizes[axis] == old ? size : type.sizes[axis];
-        retype(tester, input, type, shift);
-        for (int64_t i = 0; in_data && is_structure(input) && i < rw_tensor_count(&type); i++)
-            if (rw_tensor_integer(&input->tensor, i) == old)
-                rw_tensor_set_integer(&input->tensor, i, size);
-    }
-}
-
 static void vary_size(rw_tester *tester, rw_specimen *specimen) {
     static const int64_t sizes[] = {0, 0, 1, 1, 2, 3, 5};
     int64_t old = pick_size(tester, specimen);
-    replace_size(tester, specimen, old,
+    rw_replace_size(tester, specimen, old,
                  rw_chance(tester, 25) ? pick_size(tester, specimen) : RW_PICK(tester, sizes));
 }
 
@@ -87,7 +35,7 @@ static void make_square(rw_tester *tester, rw_specimen *specimen) {
     for (int i = 0; i < 6; i++) {
         int64_t old = pick_size(tester, specimen);
         if (old > 1 && old != size)
-            replace_size(tester, specimen, old, size);
+            rw_replace_size(tester, specimen, old, size);
     }
 }
 
@@ -99,45 +47,31 @@ static void vary_shape(rw_tester *tester, rw_specimen *specimen) {
     switch (rw_random(tester, 8)) {
     case 0: type.sizes[axis] = 1; break;
     case 1: type.sizes[axis] = pick_size(tester, specimen); break;
-    case 2: type = without_first_axis(type); break;
+    case 2: type = rw_without_first_axis(type); break;
     case 3: type.rank = 0; break;
     case 4:
-        type = with_axis(type, 0, rw_chance(tester, 50) ? 1 : pick_size(tester, specimen));
+        type = rw_with_axis(type, 0, rw_chance(tester, 50) ? 1 : pick_size(tester, specimen));
         break;
-    case 5: type = with_axis(type, rw_random(tester, type.rank + 1), 1); break;
-    case 6: type = with_axis(type, type.rank, 1); break;
+    case 5: type = rw_with_axis(type, rw_random(tester, type.rank + 1), 1); break;
+    case 6: type = rw_with_axis(type, type.rank, 1); break;
     default: type = rw_tensor_header(type.dtype, other->rank, other->sizes);
     }
     retype(tester, input, type, 0);
 }
 
-// Gives or takes a leading axis of all the inputs of one rank.
-static void change_rank(rw_tester *tester, rw_specimen *specimen, bool grows) {
-    int rank = pick_input(tester, specimen)->tensor.rank, size = rw_random_between(tester, 1, 3);
-    EACH_INPUT(input, specimen)
-    if (input->tensor.rank == rank && !is_structure(input))
-        retype(tester, input,
-               grows ? with_axis(input->tensor, 0, size) : without_first_axis(input->tensor), size);
-}
-
 static void vary_rank(rw_tester *tester, rw_specimen *specimen) {
-    change_rank(tester, specimen, rw_chance(tester, 60));
-}
-
-static void replace_dtype(rw_tester *tester, rw_specimen *specimen, rw_dtype dtype) {
-    const rw_input picked = *pick_input(tester, specimen);
-    if (is_structure(&picked))
-        dtype = picked.tensor.dtype == RW_I32 ? RW_I64 : RW_I32;
-    else
-        specimen->theme.dtype = dtype;
-    bool spares_structure = !is_structure(&picked) && rw_chance(tester, 80);
-    EACH_INPUT(input, specimen)
-    if (input->tensor.dtype == picked.tensor.dtype && !(spares_structure && is_structure(input)))
-        retype(tester, input, rw_tensor_header(dtype, input->tensor.rank, input->tensor.sizes), 0);
+    int rank = pick_input(tester, specimen)->tensor.rank;
+    rw_change_rank(tester, specimen, rank, rw_chance(tester, 60));
 }
 
 static void vary_dtype(rw_tester *tester, rw_specimen *specimen) {
-    replace_dtype(tester, specimen, rw_random_dtype(tester));
+    const rw_input *input = pick_input(tester, specimen);
+    rw_replace_dtype(tester, specimen, input, rw_random_dtype(tester));
+}
+
+static void vary_opset(rw_tester *tester, rw_specimen *specimen) {
+    if (specimen->dialect == &rw_onnx)
+        rw_set_opset(tester, specimen, rw_random_opset(tester));
 }
 
 static void hide_sizes(rw_tester *tester, rw_specimen *specimen) {
@@ -145,7 +79,7 @@ static void hide_sizes(rw_tester *tester, rw_specimen *specimen) {
     bool everywhere = rw_chance(tester, 30), whole = rw_chance(tester, 20);
     uint32_t axes =
         rw_chance(tester, 50) ? 1 : (uint32_t)rw_random(tester, 1 << RW_MAX_TESTED_RANK);
-    EACH_INPUT(input, specimen) {
+    RW_EACH_INPUT (input, specimen) {
         if (input == picked || everywhere) {
             input->hidden_sizes = axes;
             input->hides_rank = whole;
@@ -168,28 +102,24 @@ static void vary_elements(rw_tester *tester, rw_specimen *specimen) {
     if (!count || !input->constant)
         return;
     const rw_tensor old = *tensor;
-    rw_copy_data(tester, tensor);
-    input->pinned = true;
-    input->fill = NULL;
+    bool is_float = rw_dtype_is_float(tensor->dtype);
     int one = rw_random(tester, count), other = rw_random(tester, count);
-    if (rw_dtype_is_float(tensor->dtype)) {
-        double real = RW_PICK(tester, reals);
-        bool everywhere = rw_chance(tester, 70);
-        for (int i = 0; i < count; i++)
-            if (everywhere || i == one)
-                rw_tensor_set_real(tensor, i, real);
-    } else if (one != other && rw_chance(tester, 40)) {
-        rw_tensor_set_integer(tensor, one, rw_tensor_integer(&old, other));
-        rw_tensor_set_integer(tensor, other, rw_tensor_integer(&old, one));
-    } else {
-        rw_tensor_set_integer(tensor, one, rw_random_between(tester, -3, 4));
+    if (!is_float && one != other && rw_chance(tester, 40)) {
+        rw_set_element(tester, input, one, rw_tensor_real(&old, other));
+        rw_set_element(tester, input, other, rw_tensor_real(&old, one));
+        return;
     }
+    double number = rw_chance(tester, 20)   ? rw_number_near(tester, rw_tensor_real(&old, one), !is_float)
+                    : rw_chance(tester, 25) ? rw_number_near(tester, rw_rules_number(tester), !is_float)
+                    : is_float              ? RW_PICK(tester, reals)
+                                            : rw_random_between(tester, -3, 4);
+    rw_set_element(tester, input, rw_chance(tester, is_float ? 70 : 10) ? -1 : one, number);
 }
 
 // It is chosen again when the specimen is repaired.
 static void reopen_input(rw_tester *tester, rw_specimen *specimen) {
     rw_input *input = pick_input(tester, specimen);
-    if (!input->pinned || is_structure(input))
+    if (!input->pinned || rw_is_structure(input))
         *input = (rw_input){.name = input->name, .constant = input->constant};
 }
 
@@ -199,6 +129,7 @@ static void swap_operands(rw_tester *tester, rw_specimen *specimen) {
         b = a ? rw_random(tester, a) : node->operand_count - 1;
     if (b < 0)
         return;
+    specimen->choice_count = 0;
     rw_link first = node->operands[a];
     node->operands[a] = node->operands[b];
     node->operands[b] = first;
@@ -210,54 +141,84 @@ static void vary_sharing(rw_tester *tester, rw_specimen *specimen) {
     rw_link *operand = &node->operands[rw_random(tester, node->operand_count)];
     if (!node->operand_count || operand->part < 0)
         return;
+    specimen->choice_count = 0;
     int other = rw_random(tester, specimen->part_count);
     if (rw_chance(tester, 50) && (!specimen->parts[other].op || specimen->parts + other < node)) {
         *operand = (rw_link){other, rw_random(tester, specimen->parts[other].output_count)};
         return;
     }
     specimen->parts[specimen->part_count] =
-        (rw_part){.input = specimen->parts[operand->part].input};
+        (rw_part){.input = specimen->parts[operand->part].op ? (rw_input){0} : specimen->parts[operand->part].input};
     *operand = (rw_link){specimen->part_count++, 0};
 }
 
 static void vary_op(rw_tester *tester, rw_specimen *specimen) {
     rw_part *node = pick_node(tester, specimen);
-    for (int tries = 0; tries < 8 && node->op && tester->ops.count; tries++) {
-        const rw_op *op = tester->ops.items[rw_random(tester, (int)tester->ops.count)];
-        if (op == node->op || strcmp(op->dialect, node->op->dialect) != 0 ||
-            op->declaration->operand_count != node->op->declaration->operand_count)
-            continue;
-        const rw_part old = *node;
-        node->op = op;
-        node->attr_count = 0;
-        for (int i = 0; i < old.attr_count; i++)
-            if (rw_op_attr(op, old.attrs[i].name))
-                rw_part_set_attr(tester, node, old.attrs[i]);
+    const rw_op *picked = NULL;
+    int total = 0;
+    for (size_t i = 0; node->op && i < tester->ops.count; i++) {
+        const rw_op *op = rw_op_in_opset(tester, tester->ops.items[i], specimen->opset);
+        if (op && op != node->op && !strcmp(op->dialect, node->op->dialect) &&
+            op->declaration->operand_count == node->op->declaration->operand_count &&
+            rw_prefers(tester, (rw_goal){.op = op}, &total))
+            picked = op;
+    }
+    if (picked)
+        rw_part_set_op(tester, node, picked, specimen->opset);
+    specimen->choice_count = 0;
+}
+
+// An optional operand comes or goes.
+static void vary_presence(rw_tester *tester, rw_specimen *specimen) {
+    rw_part *node = pick_node(tester, specimen);
+    int index = rw_random(tester, node->operand_count + 1);
+    if (!node->op || node->capture_count || index >= node->op->declaration->operand_count ||
+        !node->op->declaration->operands[index].optional)
+        return;
+    specimen->choice_count = 0;
+    if (index < node->operand_count && node->operands[index].part >= 0) {
+        node->operands[index].part = -1;
+        node->operand_count -= index == node->operand_count - 1;
         return;
     }
+    node->operand_count += index == node->operand_count;
+    specimen->parts[specimen->part_count] = (rw_part){.input.constant = rw_chance(tester, 70)};
+    node->operands[index] = (rw_link){specimen->part_count++, 0};
 }
 
 // Perhaps on every node that has it, as a layout must be.
 static void vary_attr(rw_tester *tester, rw_specimen *specimen) {
-    for (int tries = 0; tries < 8; tries++) {
-        rw_part *node = pick_node(tester, specimen);
-        const rw_op_declaration *op = node->op ? node->op->declaration : NULL;
-        if (!op || !op->attr_count)
-            continue;
-        const rw_attr_declaration *declared = &op->attrs[rw_random(tester, op->attr_count)];
-        if (declared->derived)
-            continue;
-        rw_choose_attr(tester, node, declared, pick_input(tester, specimen)->tensor.rank);
-        const rw_attr *chosen = rw_find_attr(node->attrs, node->attr_count, declared->value.name);
-        for (int i = chosen && rw_chance(tester, 30) ? specimen->part_count : 0; i-- > 0;)
-            if (specimen->parts[i].op && rw_op_attr(specimen->parts[i].op, chosen->name))
-                rw_part_set_attr(tester, &specimen->parts[i], *chosen);
+    rw_part *node = NULL;
+    const rw_attr_declaration *declared = NULL;
+    int total = 0;
+    RW_EACH_PART (part, specimen)
+        for (int i = 0; part->op && i < part->op->declaration->attr_count; i++) {
+            const rw_attr_declaration *each = &part->op->declaration->attrs[i];
+            if (!each->derived && rw_versions_have(each->versions, specimen->opset) &&
+                rw_prefers(tester, (rw_goal){.op = part->op, .attr = each->value.name}, &total)) {
+                node = part;
+                declared = each;
+            }
+        }
+    if (!node)
+        return;
+    const char *name = declared->value.name;
+    if (!declared->required && rw_find_attr(node->attrs, node->attr_count, name) &&
+        rw_chance(tester, 20)) {
+        rw_part_remove_attr(tester, node, name);
         return;
     }
+    rw_tensor *known = RW_NEW(tester->arena, rw_tensor, node->operand_count + 1);
+    *known = node->input.tensor;
+    rw_choose_attr(tester, &(rw_draft){specimen, node, known, NULL}, declared);
+    const rw_attr *chosen = rw_find_attr(node->attrs, node->attr_count, name);
+    for (int i = chosen && rw_chance(tester, 30) ? specimen->part_count : 0; i-- > 0;)
+        if (specimen->parts[i].op && rw_op_attr(specimen->parts[i].op, name))
+            rw_part_set_attr(tester, &specimen->parts[i], *chosen);
 }
 
 static void add_reader(rw_tester *tester, rw_specimen *specimen) {
-    int part = pick_part(tester, specimen, true);
+    int part = rw_pick_part(tester, specimen, true);
     if (specimen->result_count < 8)
         specimen->results[specimen->result_count++] =
             (rw_link){part, rw_random(tester, specimen->parts[part].output_count)};
@@ -284,8 +245,15 @@ void rw_vary(rw_tester *tester, rw_specimen *specimen) {
         vary_size,     vary_size,    make_square,  vary_shape,      vary_shape,    vary_shape,
         vary_rank,     vary_dtype,   vary_dtype,   hide_sizes,      vary_elements, vary_elements,
         vary_elements, reopen_input, reopen_input, swap_operands,   vary_sharing,  vary_op,
-        vary_attr,     vary_attr,    vary_attr,    toggle_constant, add_reader,    vary_target};
+        vary_attr,     vary_attr,    vary_attr,    toggle_constant, add_reader,    vary_target,
+ vary_attr, vary_attr, vary_opset, vary_opset, vary_presence, rw_approach_bound, rw_approach_bound, rw_approach_bound};
     RW_PICK(tester, changes)(tester, specimen);
+}
+
+static void drop_attr(rw_tester *tester, rw_part *node, const char *name) {
+    const rw_attr_declaration *declared = rw_op_attr(node->op, name);
+    if (!declared || !declared->required)
+        rw_part_remove_attr(tester, node, name);
 }
 
 void rw_simplify(rw_tester *tester, rw_specimen *specimen) {
@@ -294,17 +262,17 @@ void rw_simplify(rw_tester *tester, rw_specimen *specimen) {
     int64_t size = pick_size(tester, specimen);
     rw_tensor type = input->tensor;
     switch (rw_random(tester, 8)) {
-    case 0:
+    case 0: rw_replace_size(tester, specimen, size, size - 1 - rw_random(tester, (int)size / 8)); break;
     case 1:
-        replace_size(tester, specimen, size, rw_random_between(tester, 1, (int)size - 1));
+        rw_replace_size(tester, specimen, size, rw_random_between(tester, 1, (int)size - 1));
         break;
-    case 2: change_rank(tester, specimen, false); break;
+    case 2: rw_change_rank(tester, specimen, type.rank, false); break;
     case 3:
         type.sizes[rw_random(tester, type.rank)] = 1;
-        type = rw_chance(tester, 50) ? type : without_first_axis(input->tensor);
+        type = rw_chance(tester, 50) ? type : rw_without_first_axis(input->tensor);
         retype(tester, input, type, rw_random(tester, 4));
         break;
-    case 4: replace_dtype(tester, specimen, RW_F32); break;
+    case 4: rw_replace_dtype(tester, specimen, input, RW_F32); break;
     case 5:
         input->hides_rank = false;
         input->hidden_sizes = 0;
@@ -317,28 +285,67 @@ void rw_simplify(rw_tester *tester, rw_specimen *specimen) {
         specimen->result_count -= specimen->result_count > 1;
         break;
     default:
-        node->attr_count -=
-            node->attr_count &&
-            rw_op_attr(node->op, node->attrs[node->attr_count - 1].name)->has_default;
+        if (node->attr_count)
+            drop_attr(tester, node, node->attrs[rw_random(tester, node->attr_count)].name);
     }
 }
 
-// Huge integers are kept from ops that might take them for sizes.
-static bool only_computes(const rw_specimen *specimen) {
-    for (int i = 0; i < specimen->part_count; i++)
-        if (specimen->parts[i].op && !(specimen->parts[i].op->traits & RW_ELEMENTWISE))
-            return false;
-    return true;
+// Past a number of the rule or a limit of its dtypes, or else past where bytes and halves count.
+void rw_lengthen(rw_tester *tester, rw_specimen *specimen) {
+    static const double lengths[] = {7, 8, 16, 17, 33, 64, 100, 130, 260, 600};
+    rw_input *input = pick_input(tester, specimen);
+    double size = fabs(rw_rules_number(tester));
+    size = size > 4 && size <= RW_LARGE_TENSOR / 4 && rw_chance(tester, 70)
+               ? rw_number_near(tester, size + rw_random(tester, 2), true)
+               : RW_PICK(tester, lengths);
+    int axis = rw_random(tester, input->tensor.rank);
+    if (input->tensor.rank && !rw_is_structure(input))
+        rw_stretch_axis(tester, specimen, input, axis, (int64_t)size, rw_chance(tester, 70));
 }
 
-void rw_redraw(rw_tester *tester, rw_specimen *specimen, rw_regime regime) {
-    bool wild_constants = rw_chance(tester, 50);
-    EACH_INPUT(input, specimen) {
-        rw_regime own = input->constant && !wild_constants ? RW_POSITIVE : regime;
-        if (own == RW_EXTREME && !rw_dtype_is_float(input->tensor.dtype) &&
-            !only_computes(specimen))
-            own = RW_SIGNED;
-        if (input->tensor.dtype && !input->pinned)
-            rw_draw_data(tester, &input->tensor, own);
+static void note_nearby(rw_tester *tester, double number) {
+    if (isfinite(number) && tester->nearby_count < RW_MAX_NEARBY)
+        tester->nearby[tester->nearby_count++] = number;
+}
+
+static void find_nearby(rw_tester *tester, const rw_specimen *specimen) {
+    tester->nearby_count = 0;
+    RW_EACH_PART (part, specimen) {
+        const rw_input *input = &part->input;
+        for (int i = 0; i < part->attr_count; i++)
+            if (part->attrs[i].kind == RW_ATTR_FLOAT && !part->attrs[i].is_list)
+                note_nearby(tester, part->attrs[i].f);
+        if (input->constant && input->tensor.dtype && input->tensor.dtype <= RW_BOOL &&
+            rw_tensor_count(&input->tensor))
+            note_nearby(tester, rw_tensor_real(&input->tensor, 0));
     }
+}
+
+// Of other data, a `fast` rule promises nothing.
+static rw_regime random_regime(rw_tester *tester) {
+    static const rw_regime regimes[] = {
+        RW_POSITIVE, RW_SIGNED, RW_SIGNED, RW_SIGNED, RW_NEGATIVE, RW_TIED,     RW_TIED,       RW_TINY,
+        RW_LARGE,    RW_OFFSET, RW_MIXED,  RW_RISING, RW_BOUNDARY, RW_BOUNDARY, RW_NON_FINITE, RW_NON_FINITE, RW_EXTREME};
+    return tester->rule->numerics == RW_FAST ? (rw_regime)rw_random(tester, RW_TIED + 1)
+                                             : RW_PICK(tester, regimes);
+}
+
+// Constants come first, so that the other data can be near them. They often stay, as guards read
+// them.
+void rw_redraw(rw_tester *tester, rw_specimen *specimen) {
+    rw_regime regime = random_regime(tester);
+    bool is_shared = rw_chance(tester, 65);
+    int wildness = rw_random(tester, 4);
+    tester->nearby_count = 0;
+    RW_EACH_INPUT (input, specimen) {
+        if (!input->tensor.dtype || input->pinned || !input->constant || !wildness ||
+            (wildness == 2 && rw_chance(tester, 60)))
+            continue;
+        rw_regime own = wildness == 1 ? RW_POSITIVE : is_shared ? regime : random_regime(tester);
+        rw_draw_data(tester, &input->tensor, own);
+    }
+    find_nearby(tester, specimen);
+    RW_EACH_INPUT (input, specimen)
+        if (input->tensor.dtype && !input->pinned && !input->constant)
+            rw_draw_data(tester, &input->tensor, is_shared ? regime : random_regime(tester));
 }

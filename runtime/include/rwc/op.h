@@ -32,6 +32,7 @@ typedef struct rw_attr_declaration {
     rw_attr value; // The name and the kind, and the default if there is one.
     bool has_default;
     bool derived;         // It follows from the operands, as T and N do.
+    bool required;        // It does not, and has no default, not even `none`.
     rw_versions versions; // Those of the op's that have it.
 } rw_attr_declaration;
 

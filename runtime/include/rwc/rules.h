@@ -35,6 +35,7 @@ typedef struct rw_check {
     int line;
     const char *text;
     const rw_variable *variables; // Those that it reads; a NULL name ends them. May be NULL.
+    bool saves_work;              // A guard that the rule says is not needed for a right result.
 } rw_check;
 
 typedef struct rw_example_input {
@@ -57,6 +58,7 @@ typedef struct rw_example {
     int input_count;
     rw_example_side *before, *after; // With no `after`, any result will do.
     bool stays;                      // The rule must not fire.
+    int opset;                       // Of ONNX; 0 if it names none.
 } rw_example;
 
 // The examples of one declaration of an op. Each one's `after` gives the values of its `before`.
@@ -85,6 +87,8 @@ typedef struct rw_rule {
     const rw_check *checks; // Guards have one for each side of an `and`.
     int check_count;
     const struct rw_form *form; // See form.h.
+    const rw_term *literals;    // The numbers, strings, dtypes and ops that it names.
+    int literal_count;
 } rw_rule;
 
 // In a target's name, '-' and '_' are the same.

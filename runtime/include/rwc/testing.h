@@ -6,18 +6,27 @@
 
 RW_BEGIN_DECLARATIONS
 
+// Runs an ONNX model in another runtime, on one argument for each of its inputs. It sets a result for
+// each output to a tensor from rw_tensor_create, which the tester frees. It fails with RW_INVALID if
+// the model is not valid, with RW_UNSUPPORTED if the runtime only lacks something, and with any other
+// status to end the test.
+typedef bool rw_judge(void *user, rw_bytes model, const rw_tensor *const *arguments,
+                      int argument_count, rw_tensor **results, int result_count, rw_error *error);
+
 // All zeros asks for the defaults.
 typedef struct rw_test_options {
     uint64_t seed;
     int instances;                 // How many rewrites to check.
     const rw_check *removed_guard; // Test the rule as if this always passed.
+    rw_judge *judge;               // Also runs some of the ONNX graphs, before and after.
+    void *user;                    // For the judge.
 } rw_test_options;
 
 typedef enum rw_verdict {
     RW_RULE_PASSES,
     RW_RULE_IS_WRONG,      // A rewrite moved a result by more than the rule's numerics allow.
     RW_RULE_FAILS_EXAMPLE, // It did not do what an example says.
-    RW_RULE_IS_UNTESTED,   // No graph was found on which it fires and both sides can run.
+    RW_RULE_IS_UNTESTED,   // Too few graphs were found on which it fires and both sides can run.
 } rw_verdict;
 
 typedef struct rw_test_result {
@@ -26,6 +35,8 @@ typedef struct rw_test_result {
     int instances;              // The rewrites that were checked.
     const char *message;        // Lines that say what went wrong; empty if nothing did.
     const char *counterexample; // An `example` clause on which the rule is wrong, or NULL.
+    const char *unreached;      // What no checked rewrite had, of all that the rule allows; or NULL.
+    int judged;                 // The rewrites that the judge ran too.
 } rw_test_result;
 
 // Runs the rule's examples, and then graphs made from its pattern and by varying the examples. The
