@@ -17,7 +17,7 @@ python__rwgraph_abi3_so_SOURCES = \
 	python/src/module.c
 python__rwgraph_abi3_so_CPPFLAGS = $(AM_CPPFLAGS) $(python_includes)
 python__rwgraph_abi3_so_CFLAGS = $(AM_CFLAGS) -fPIC
-python__rwgraph_abi3_so_LDADD = $(rwgraph_LDADD)
+python__rwgraph_abi3_so_LDADD = $(librwc_la_OBJECTS) $(librwc_la_LIBADD) runtime/loader/libloader.la
 python__rwgraph_abi3_so_DEPENDENCIES = $(rwgraph_DEPENDENCIES)
 python__rwgraph_abi3_so_LDFLAGS = -Wc,-shared -Wl,-Bsymbolic,-soname,_rwgraph.abi3.so
 $(python__rwgraph_abi3_so_OBJECTS): | $(BUILT_SOURCES)

@@ -39,8 +39,23 @@ class Port:
     """A size that is not fixed is its name or None. An unknown rank is None too."""
 
 
-def _port(name: str, dtype: str, shape: list[int | str | None] | None) -> Port:
-    return Port(name, f"tensor({_DTYPES[dtype][1] if dtype in _DTYPES else dtype})", shape)
+class _Naming:
+    """What a file calls its inputs or its outputs, and their sizes."""
+
+    def __init__(self, graph: _rwgraph.Graph, of_inputs: bool) -> None:
+        self.labels = dict(graph.input_labels() if of_inputs else graph.output_labels())
+        self.keys: dict[str | None, list[str]] = {}
+        for key, tensor, is_input in graph.signature_keys():
+            if is_input == of_inputs:
+                self.keys.setdefault(tensor, []).append(key)
+
+    def port(self, name: str, dtype: str, shape: list[int | str | None] | None) -> Port:
+        """A tensor that has several keys takes the next one each time."""
+        labels, keys = self.labels.get(name, []), self.keys.get(name)
+        if shape is not None and len(labels) == len(shape):
+            shape = [label if size is None else size for size, label in zip(shape, labels)]
+        element = _DTYPES[dtype][1] if dtype in _DTYPES else dtype
+        return Port(keys.pop(0) if keys else name, f"tensor({element})", shape)
 
 
 class Session(_rwgraph.Model):
@@ -80,25 +95,30 @@ class Session(_rwgraph.Model):
             signature=signature,
             data_folder=data_folder,
         )
+        input_naming, output_naming = _Naming(graph, True), _Naming(graph, False)
         super().__init__(graph, chosen, threads, rounding, plain)
-        self._inputs, self._outputs = self._ports()
-        for name, (dtype, _), optional in self._inputs:
+        inputs, outputs = self._ports()
+        self._inputs = [input_naming.port(name, *kind) for name, kind, _ in inputs]
+        self._outputs = [output_naming.port(name, *kind) for name, kind, _ in outputs]
+        self._dtypes = [dtype for _, (dtype, _), _ in inputs]
+        for name, (dtype, _), optional in inputs:
             if dtype in _UNFEEDABLE and not optional:
                 raise UnsupportedError(f"input `{name}` is {_UNFEEDABLE[dtype]}, and cannot be fed")
 
     def get_inputs(self) -> list[Port]:
-        return [_port(name, *kind) for name, kind, _ in self._inputs]
+        """Those of a SavedModel go by the keys of its signature."""
+        return list(self._inputs)
 
     def get_outputs(self) -> list[Port]:
         """In the order of the results of `run(None, ...)`."""
-        return [_port(name, *kind) for name, kind, _ in self._outputs]
+        return list(self._outputs)
 
     def get_providers(self) -> list[str]:
         return ["CPUExecutionProvider"]
 
     def _refuse_name(self, side: str, name: str) -> NoReturn:
         ports, option = (self._inputs, "feeds") if side == "input" else (self._outputs, "fetches")
-        known = ", ".join(f"`{port}`" for port, *_ in ports) or "none"
+        known = ", ".join(f"`{port.name}`" for port in ports) or "none"
         raise InvalidError(
             f"the session has no {side} `{name}`; it has {known}. "
             f"Session(..., {option}=[...]) makes any tensor of the model one"
@@ -108,7 +128,7 @@ class Session(_rwgraph.Model):
         """A dense array. An array keeps its dtype, and Python's numbers take the input's."""
         import numpy as np
 
-        name, (dtype, _), _ = self._inputs[index]
+        name, dtype = self._inputs[index].name, self._dtypes[index]
         if isinstance(value, np.ma.MaskedArray) and value.mask.any():
             raise InvalidError(f"input `{name}` is fed an array with masked elements")
         is_plain = isinstance(value, list | tuple | int | float) and not hasattr(value, "dtype")

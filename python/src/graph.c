@@ -94,6 +94,57 @@ static PyObject *pin_shape(graph_object *self, PyObject *arguments) {
     return outcome(rw_graph_pin_shape(self->graph, name, rank, sizes, &error), &error);
 }
 
+static PyObject *name_of(const rw_value *value) {
+    size_t size = value ? rw_value_name(value, NULL, 0) + 1 : 0;
+    char *text = size ? malloc(size) : NULL;
+    if (!text)
+        return size ? PyErr_NoMemory() : Py_NewRef(Py_None);
+    rw_value_name(value, text, size);
+    PyObject *name = to_text(text);
+    free(text);
+    return name;
+}
+
+static PyObject *label_at(const void *shape, size_t axis) {
+    return to_text(((const rw_sizes *)shape)->labels[axis]);
+}
+
+static PyObject *labelled(const rw_value *value, const rw_sizes *shape) {
+    size_t count = shape && shape->labels && shape->rank > 0 ? (size_t)shape->rank : 0;
+    return Py_BuildValue("NN", name_of(value), to_list(shape, count, label_at));
+}
+
+static PyObject *input_labels_at(const void *graph, size_t index) {
+    return labelled(rw_graph_input(graph, (int)index), rw_graph_declared_input(graph, (int)index));
+}
+
+static PyObject *output_labels_at(const void *graph, size_t index) {
+    return labelled(rw_graph_output(graph, (int)index),
+                    rw_graph_declared_output(graph, (int)index));
+}
+
+static PyObject *input_labels(graph_object *self, PyObject *Py_UNUSED(nothing)) {
+    return to_list(self->graph, (size_t)rw_graph_input_count(self->graph), input_labels_at);
+}
+
+static PyObject *output_labels(graph_object *self, PyObject *Py_UNUSED(nothing)) {
+    return to_list(self->graph, (size_t)rw_graph_output_count(self->graph), output_labels_at);
+}
+
+static PyObject *key_at(const void *graph, size_t index) {
+    const rw_alias *alias = rw_graph_alias(graph, (int)index);
+    return Py_BuildValue("NNN", to_text(alias->key),
+                         name_of(rw_graph_find_tensor(graph, alias->tensor, NULL)),
+                         PyBool_FromLong(alias->is_input));
+}
+
+static PyObject *signature_keys(graph_object *self, PyObject *Py_UNUSED(nothing)) {
+    int count = 0;
+    while (rw_graph_alias(self->graph, count))
+        count++;
+    return to_list(self->graph, (size_t)count, key_at);
+}
+
 static PyObject *firing_at(const void *firings, size_t index) {
     const rw_firing *firing = (const rw_firing *)firings + index;
     return Py_BuildValue("Nn", to_text(firing->name), (Py_ssize_t)firing->count);
@@ -167,6 +218,9 @@ static PyMethodDef methods[] = {
     {"clear_fetches", (PyCFunction)clear_fetches, METH_NOARGS, NULL},
     {"cut_at_feeds", (PyCFunction)cut_at_feeds, METH_NOARGS, NULL},
     {"pin_shape", (PyCFunction)pin_shape, METH_VARARGS, NULL},
+    {"input_labels", (PyCFunction)input_labels, METH_NOARGS, NULL},
+    {"output_labels", (PyCFunction)output_labels, METH_NOARGS, NULL},
+    {"signature_keys", (PyCFunction)signature_keys, METH_NOARGS, NULL},
     {"rewrite", (PyCFunction)rewrite, METH_VARARGS, NULL},
     {"explain", (PyCFunction)explain, METH_VARARGS, NULL},
     {"save", (PyCFunction)save, METH_VARARGS, NULL},

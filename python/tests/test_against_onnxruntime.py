@@ -43,6 +43,10 @@ def network(seed, depth=10):
     )
 
 
+def ports(session):
+    return [(p.name, p.type, p.shape) for p in session.get_inputs() + session.get_outputs()]
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_agrees(seed):
     model = network(seed)
@@ -50,12 +54,7 @@ def test_agrees(seed):
     onnx.checker.check_model(rewritten, full_check=True)
     theirs = judge(model)
     for session in rwgraph.Session(model), rwgraph.Session(rewritten), judge(rewritten):
-        for ours, their in zip(session.get_inputs(), theirs.get_inputs(), strict=True):
-            assert (ours.name, ours.type, ours.shape[1:]) == (
-                their.name,
-                their.type,
-                their.shape[1:],
-            )
+        assert ports(session) == ports(theirs)
         for batch in (1, 3):
             feeds = {"v0": floats(batch, batch, 8, 6, 6)}
             for got, want in zip(session.run(None, feeds), theirs.run(None, feeds), strict=True):

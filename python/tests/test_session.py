@@ -129,8 +129,8 @@ def test_a_bad_call_leaves_the_session_sound(names, feeds, kind, message):
 
 def test_describes_its_ports():
     session = rwgraph.Session(dense())
-    assert session.get_inputs() == [rwgraph.Port("x", "tensor(float)", [None, 3])]
-    assert session.get_outputs() == [rwgraph.Port("y", "tensor(float)", [None, 4])]
+    assert session.get_inputs() == [rwgraph.Port("x", "tensor(float)", ["batch", 3])]
+    assert session.get_outputs() == [rwgraph.Port("y", "tensor(float)", ["batch", 4])]
     assert rwgraph.Session(identity("l")).get_inputs() == [rwgraph.Port("x", "tensor(int64)", None)]
 
 
@@ -271,3 +271,14 @@ def test_a_cache_that_is_fed_back_grows_in_place():
     assert_near(branch, np.concatenate([steps[10], floats(99, 1, 4, 1, 64)], 2))
     shared = [pair for pair in zip(steps, steps[1:]) if np.shares_memory(*pair)]
     assert len(shared) > 12 and not any(step.flags.writeable for pair in shared for step in pair)
+
+
+def test_a_saved_model_goes_by_its_keys(source):
+    session = rwgraph.Session(source / "tests/formats/saved_models/keras")
+    (image,), (scores,) = session.get_inputs(), session.get_outputs()
+    assert (image.name, image.shape, scores.name) == ("keras_tensor", [None, 8, 8, 3], "output_0")
+    x = floats(0, 2, 8, 8, 3)
+    (by_tensor,) = session.run(None, {"serving_default_keras_tensor": x})
+    assert_near(session.run([scores.name], {image.name: x})[0], by_tensor)
+    with pytest.raises(rwgraph.InvalidError, match="fed twice"):
+        session.run(None, {image.name: x, "serving_default_keras_tensor": x})
