@@ -43,6 +43,18 @@ bool rw_evaluate_call(rw_evaluation *call);
 bool rw_evaluate_graph(const rw_graph *graph, const rw_tensor *const *arguments, rw_tensor *results,
                        rw_arena *arena, rw_error *error);
 
+// Stands between the interpreter and the ops, in nested graphs and meanings too.
+typedef struct rw_probe {
+    // Sees each call once its outputs have types, and may fail it.
+    bool (*admits)(struct rw_probe *self, rw_evaluation *call);
+    // In place of rw_evaluate_call. With `is_made`, the op has filled its outputs already.
+    bool (*evaluate)(struct rw_probe *self, rw_evaluation *call, bool is_made);
+} rw_probe;
+
+// As rw_evaluate_graph. The probe may be NULL.
+bool rw_evaluate_probed(rw_probe *probe, const rw_graph *graph, const rw_tensor *const *arguments,
+                        rw_tensor *results, rw_arena *arena, rw_error *error);
+
 // The same for a graph that `call` runs, which must take and give that many values.
 bool rw_evaluate_nested(const rw_evaluation *call, const rw_graph *graph,
                         const rw_tensor *const *arguments, int argument_count, rw_tensor *results,

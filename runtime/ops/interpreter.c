@@ -36,6 +36,7 @@ typedef struct node_state {
 typedef struct rw_outermost {
     rw_arena *arena, *lasting;
     const rw_module *module;
+    rw_probe *probe;       // May be NULL.
     rw_table interpreters; // Of the module's graphs, for their next call.
 } rw_outermost;
 
@@ -133,7 +134,8 @@ static bool compute(interpreter *run, rw_evaluation *call, bool already_made) {
         if (already_made && rw_tensor_bytes(output))
             memcpy(output->data, made, rw_tensor_bytes(output));
     }
-    if (!already_made && !rw_evaluate_call(call))
+    rw_probe *probe = run->outermost->probe;
+    if (probe ? !probe->evaluate(probe, call, already_made) : !already_made && !rw_evaluate_call(call))
         return false;
     for (int i = 0; i < call->output_count; i++) {
         publish(run, &call->node->outputs[i], &call->outputs[i], owners[i]);
@@ -188,7 +190,8 @@ static bool execute(interpreter *run, const rw_node *node) {
                           .earlier_calls = run->states[node->id].calls++,
                           .outermost = run->outermost,
                           .error = run->error};
-    bool done = rw_type_call(&call, shapes_for_call(run)) && produce(run, &call, semantics);
+    rw_probe *probe = run->outermost->probe;
+    bool done = rw_type_call(&call, shapes_for_call(run)) && (!probe || probe->admits(probe, &call)) && produce(run, &call, semantics);
     rw_arena_rewind(scratch, mark);
     if (scratch != run->scratch)
         rw_arena_free(scratch);
@@ -368,20 +371,25 @@ static bool interpret(const rw_evaluation *call, int depth, const rw_graph *grap
     return done;
 }
 
-static bool interpret_outermost(rw_evaluation call, int depth, const rw_graph *graph,
+static bool interpret_outermost(rw_evaluation call, rw_probe *probe, int depth, const rw_graph *graph,
                                 const rw_tensor *const *arguments, rw_tensor *results) {
     rw_arena *arena = rw_arena_child(call.scratch);
     call.outermost =
-        &(rw_outermost){arena, call.lasting ? call.lasting : arena, graph->module, {0}};
+        &(rw_outermost){arena, call.lasting ? call.lasting : arena, graph->module, probe, {0}};
     bool done = interpret(&call, depth, graph, arguments, results);
     rw_arena_free(arena);
     return done;
 }
 
+bool rw_evaluate_probed(rw_probe *probe, const rw_graph *graph, const rw_tensor *const *arguments, rw_tensor *results,
+                       rw_arena *arena, rw_error *error) {
+    return interpret_outermost((rw_evaluation){.scratch = arena, .error = error}, probe, 0, graph,
+                               arguments, results);
+}
+
 bool rw_evaluate_graph(const rw_graph *graph, const rw_tensor *const *arguments, rw_tensor *results,
                        rw_arena *arena, rw_error *error) {
-    return interpret_outermost((rw_evaluation){.scratch = arena, .error = error}, 0, graph,
-                               arguments, results);
+    return rw_evaluate_probed(NULL, graph, arguments, results, arena, error);
 }
 
 bool rw_evaluate_nested(const rw_evaluation *call, const rw_graph *graph,
@@ -396,5 +404,5 @@ bool rw_evaluate_nested(const rw_evaluation *call, const rw_graph *graph,
                          graph->parameters.count, graph->results->input_count, argument_count,
                          result_count);
     return call->outermost ? interpret(call, call->depth + 1, graph, arguments, results)
-                           : interpret_outermost(*call, call->depth + 1, graph, arguments, results);
+                           : interpret_outermost(*call, NULL, call->depth + 1, graph, arguments, results);
 }

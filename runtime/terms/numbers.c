@@ -81,8 +81,7 @@ static rw_term calculate(rw_scope *scope, operation wanted, rw_term a, rw_term b
 rw_term rw_term_negate(rw_scope *scope, rw_term a) {
     a = rw_term_number(scope, a);
     if (a.kind != RW_TERM_FLOAT)
-        rw_show_witness(scope, a, b);
-    return calculate(scope, SUBTRACT, rw_int_term(0), a);
+        return calculate(scope, SUBTRACT, rw_int_term(0), a);
     a.real = -a.real;
     return a;
 }
@@ -114,6 +113,7 @@ rw_term rw_term_add(rw_scope *scope, rw_term a, rw_term b) {
 }
 
 rw_term rw_term_subtract(rw_scope *scope, rw_term a, rw_term b) {
+    rw_show_witness(scope, a, b);
     return calculate(scope, SUBTRACT, a, b);
 }
 

@@ -2,6 +2,7 @@ librwc_la_SOURCES += \
 	runtime/testing/tester.h runtime/testing/tester.c \
 	runtime/testing/agreement.c \
 	runtime/testing/assemble.c \
+	runtime/testing/attempt.c \
 	runtime/testing/attributes.c \
 	runtime/testing/coverage.c \
 	runtime/testing/edit.c \
@@ -19,5 +20,4 @@ librwc_la_SOURCES += \
 	runtime/testing/survey.c \
 	runtime/testing/trial.c \
 	runtime/testing/validity.c \
-	runtime/testing/vary.c \
-	runtime/testing/watch.c
+	runtime/testing/vary.c

@@ -3,7 +3,6 @@
 // each element is measured against just the terms that it reads.
 #include "graph/op_ids.h"
 #include "ops/evaluate.h"
-#include "ops/support/operands.h"
 #include "testing/tester.h"
 
 #include <fenv.h>
@@ -15,6 +14,7 @@ enum { ROUNDINGS = 32, HALF_PRECISION_ROUNDINGS = 6, MAX_ELEMENTS = 1 << 20 };
 static const double fast_error = 1.0 / 32, largest_term = 1e4;
 
 typedef struct probe {
+    rw_probe base;
     const rw_run *run;
     rw_run *notes; // NULL while it disturbs.
     bool is_original;
@@ -22,8 +22,7 @@ typedef struct probe {
     int turn;
     uint64_t random;
     size_t next_step;
-    const rw_tensor *made; // The outputs of the op that is being run, if it made them itself.
-    bool has_failed;
+    bool made; // The op that is being run has made its outputs itself, as one with a meaning does.
 } probe;
 
 static int64_t float_count(const rw_tensor *tensor) {
@@ -155,7 +154,7 @@ static bool run_disturbed(probe *self, rw_evaluation *call) {
     const rw_op *op = call->node->op;
     rw_tensor *first = call->outputs;
     if (self->made) {
-        if ((op->traits & RW_OVERLOOKS_DIGITS) && rw_dtype_is_integer(first->dtype) &&
+        if (call->output_count && (op->traits & RW_OVERLOOKS_DIGITS) && rw_dtype_is_integer(first->dtype) &&
             rw_dtype_size(first->dtype) <= 2)
             move_one_step(self, first);
         return true;
@@ -189,7 +188,8 @@ static bool run_disturbed(probe *self, rw_evaluation *call) {
 
 // ---- Standing between the interpreter and the ops
 
-static bool check_call(probe *self, rw_evaluation *call) {
+static bool admits(rw_probe *base, rw_evaluation *call) {
+    const probe *self = (probe *)base;
     for (int i = 0; i < call->output_count; i++) {
         int64_t count = rw_tensor_count(&call->outputs[i]);
         self->run->tester->work += count + 20;
@@ -202,46 +202,28 @@ static bool check_call(probe *self, rw_evaluation *call) {
     return !fault || rw_fail(call->error, RW_INVALID, "%s", fault);
 }
 
-static bool takes(void *context, rw_evaluation *call) {
-    probe *self = context;
-    const rw_semantics *semantics = rw_semantics_of(call->node->op);
-    if (!call->input_count || !call->output_count || (call->node->op->traits & RW_CONTROL_FLOW) ||
-        semantics->evaluate == rw_evaluate_copy)
-        return false;
-    self->has_failed = !rw_type_call(call, rw_shapes_create(call->scratch)) || !check_call(self, call);
-    if (self->has_failed)
-        memset(call->outputs, 0, call->output_count * sizeof *call->outputs);
-    self->made = semantics->makes_outputs
-                     ? rw_duplicate(call->scratch, call->outputs, call->output_count, sizeof(rw_tensor))
-                     : NULL;
-    return true;
-}
-
-static bool run_call(void *context, rw_evaluation *call) {
-    probe *self = context;
-    if (self->has_failed)
-        return false;
-    for (int i = 0; self->made && i < call->output_count; i++)
-        if (rw_tensor_bytes(&call->outputs[i]))
-            memcpy(call->outputs[i].data, self->made[i].data, rw_tensor_bytes(&call->outputs[i]));
+static bool evaluate_call(rw_probe *base, rw_evaluation *call, bool is_made) {
+    probe *self = (probe *)base;
+    self->made = is_made;
     return self->notes ? run_plainly(self, call) : run_disturbed(self, call);
 }
 
 static bool evaluate(probe *self, rw_tensor *results, rw_error *error) {
     const rw_run *run = self->run;
-    return rw_evaluate_graph_by(&(rw_shortcut){takes, run_call, self}, run->graph, run->arguments,
+    self->base = (rw_probe){admits, evaluate_call};
+    return rw_evaluate_probed(&self->base, run->graph, run->arguments,
                                 results, run->graph->arena, error);
 }
 
 bool rw_measure(rw_run *run, bool is_original, rw_error *error) {
     run->results = RW_NEW(run->graph->arena, rw_tensor, run->graph->results->input_count);
-    bool done = evaluate(&(probe){run, run, .is_original = is_original}, run->results, error);
+    bool done = evaluate(&(probe){.run = run, .notes = run, .is_original = is_original}, run->results, error);
     run->left_the_range |= fetestexcept(FE_OVERFLOW | FE_UNDERFLOW) != 0;
     return done;
 }
 
 bool rw_disturb(const rw_run *run, rw_numerics numerics, int turn, rw_tensor *results) {
     rw_error error;
-    probe self = {run, .numerics = numerics, .turn = turn, .random = rw_hash(&turn, sizeof turn, 0)};
+    probe self = {.run = run, .numerics = numerics, .turn = turn, .random = rw_hash(&turn, sizeof turn, 0)};
     return evaluate(&self, results, &error);
 }

@@ -65,6 +65,13 @@ static void report_wrong(search *state, rw_specimen specimen) {
     state->has_kept = true;
 }
 
+bool rw_offer_specimen(rw_tester *tester, rw_specimen specimen) {
+    bool differs = rw_try_specimen(tester, &specimen, false).outcome == RW_DIFFERED;
+    if (differs)
+        report_wrong((search *)tester, specimen);
+    return differs;
+}
+
 static bool is_large(const rw_specimen *specimen) {
     RW_EACH_INPUT (input, specimen)
         for (int axis = 0; axis < input->tensor.rank; axis++)
@@ -90,6 +97,8 @@ static void note_hit(search *state, rw_specimen specimen, const rw_trial *trial)
         state->result.judged += trial->was_judged;
         count_graph(state, &specimen);
         rw_note_reached(tester, &specimen);
+        if (tester->watcher)
+            tester->watcher->fired(tester->watcher, tester, &specimen);
     }
     bool is_dull = trial->is_vacuous || is_large(&specimen) ||
                    (tester->options.removed_guard && !trial->attempt.met_removed_guard);
@@ -239,6 +248,8 @@ static void run_search(search *state) {
     tester->scope =
         (rw_scope){.graph = graph, .scratch = graph->arena, .complete = rw_complete_node};
     rw_survey_rule(tester);
+    if (tester->watcher && tester->watcher->begin)
+        tester->watcher->begin(tester->watcher, tester);
     run_examples(state);
     tester->work = 0;
     while (goes_on(state)) {
@@ -273,14 +284,14 @@ static owned_result *test_rule(rw_arena *arena, rw_tester tester) {
     return owned;
 }
 
-rw_test_result *rw_search_rule(const rw_context *context, const rw_rule *rule,
-                             const rw_test_options *options, rw_firing_visitor *visitor, rw_error *error) {
+rw_test_result *rw_test_watched(const rw_context *context, const rw_rule *rule,
+                             const rw_test_options *options, rw_watcher *watcher, rw_error *error) {
     if (!rule->form) {
         rw_fail(error, RW_INVALID, "rule `%s` was compiled with --lean, so it cannot be tested",
                 rule->name);
         return NULL;
     }
-    rw_tester tester = {.context = context, .rule = rule, .visitor = visitor};
+    rw_tester tester = {.context = context, .rule = rule, .watcher = watcher};
     if (options)
         tester.options = *options;
     if (tester.options.instances <= 0)
@@ -295,7 +306,7 @@ rw_test_result *rw_search_rule(const rw_context *context, const rw_rule *rule,
 
 rw_test_result *rw_test_rule(const rw_context *context, const rw_rule *rule,
                              const rw_test_options *options, rw_error *error) {
-    return rw_search_rule(context, rule, options, NULL, error);
+    return rw_test_watched(context, rule, options, NULL, error);
 }
 
 void rw_test_result_free(rw_test_result *result) {

@@ -18,13 +18,14 @@ enum {
     RW_MAX_NEARBY = 16,
 };
 
-typedef struct rw_firing_visitor rw_firing_visitor;
+typedef struct rw_watcher rw_watcher;
 
 typedef struct rw_tester {
     const rw_context *context;
     const rw_rule *rule;
     rw_test_options options;
-    rw_firing_visitor *visitor; // May be NULL.
+    rw_watcher *watcher; // May be NULL.
+    const char *passes; // That run beside the rule; NULL for the usual ones.
     rw_arena *arena;            // Holds the specimens, and is rewound.
     rw_arena *lasting;
     uint64_t random;
@@ -109,9 +110,9 @@ typedef struct rw_specimen {
 #define RW_EACH_PART(part, specimen)                                                               \
     for (rw_part *part = (specimen)->parts; (part) < (specimen)->parts + (specimen)->part_count;   \
          (part)++)
-#define RW_EACH_INPUT(input, specimen)                                                             \
+#define RW_EACH_INPUT(each, specimen)                                                             \
     RW_EACH_PART (part_, specimen)                                                                 \
-        for (rw_input *input = part_->op ? NULL : &part_->input; input; (input) = NULL)
+        for (rw_input *each = part_->op ? NULL : &part_->input; each; (each) = NULL)
 #define RW_EACH_FORM(part, form)                                                                   \
     for (const rw_form *part = (form)->parts;                                                      \
          (part) && (part) < (form)->parts + (form)->part_count; (part)++)
@@ -126,17 +127,20 @@ typedef struct rw_instance {
 
 // ---- tester.c
 
-// Is shown each graph on which the rule fired and the two sides agreed. The rewritten one has been
-// through the clean-up passes, and takes the same arguments. Both go when the call returns.
-struct rw_firing_visitor {
-    void (*visit)(rw_firing_visitor *self, const rw_specimen *specimen, const rw_instance *before,
-                  const rw_graph *after);
+// Follows a search. What either call puts in the tester's arena may go when it returns.
+struct rw_watcher {
+    void (*begin)(rw_watcher *self, rw_tester *tester); // Before the examples; may be NULL.
+    // The rule has fired on the specimen, and the two sides have agreed.
+    void (*fired)(rw_watcher *self, rw_tester *tester, const rw_specimen *specimen);
 };
 
-// rw_test_rule, with a visitor.
-rw_test_result *rw_search_rule(const rw_context *context, const rw_rule *rule,
-                               const rw_test_options *options, rw_firing_visitor *visitor,
-                               rw_error *error);
+// rw_test_rule, with a watcher.
+rw_test_result *rw_test_watched(const rw_context *context, const rw_rule *rule,
+                                const rw_test_options *options, rw_watcher *watcher, rw_error *error);
+
+// For a watcher: tries the specimen as it is. If the two sides differ, it becomes the search's
+// counterexample, and the result is true.
+bool rw_offer_specimen(rw_tester *tester, rw_specimen specimen);
 
 // ---- survey.c
 
@@ -320,7 +324,7 @@ void rw_lengthen(rw_tester *tester, rw_specimen *specimen); // One axis.
 void rw_redraw(rw_tester *tester, rw_specimen *specimen);
 const char *rw_random_target(rw_tester *tester, const rw_dialect *dialect);
 
-// ---- watch.c
+// ---- attempt.c
 
 enum { RW_LAST_HINTS = 8, RW_SAMPLED_HINTS = 12 };
 
@@ -335,7 +339,7 @@ typedef struct rw_attempt {
 } rw_attempt;
 
 // An observer that fills in `attempt`. It lies in the instance's arena.
-struct rw_observer *rw_watch(rw_tester *tester, const rw_specimen *specimen,
+struct rw_observer *rw_observe_attempt(rw_tester *tester, const rw_specimen *specimen,
                              const rw_instance *instance, rw_attempt *attempt);
 
 // ---- steer.c

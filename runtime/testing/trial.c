@@ -36,7 +36,7 @@ static void shield_results(rw_graph *graph) {
 static rw_job job_for(const rw_tester *tester, rw_graph *graph, const char *target) {
     shield_results(graph);
     return (rw_job){.module = graph->module,
-                    .options = {.target = target, .numerics = RW_FAST, .only = "fold,cse,identity"},
+                    .options = {.target = target, .numerics = RW_FAST, .only = tester->passes ? tester->passes : "fold,cse,identity"},
                     .removed_guard = tester->options.removed_guard};
 }
 
@@ -83,8 +83,6 @@ static void check_rewrite(rw_tester *tester, rw_specimen *specimen, const rw_gra
     rw_instance before;
     if (rw_instantiate(tester, specimen, false, &before))
         rw_compare_results(tester, &before, after, trial);
-    if (trial->outcome == RW_AGREED && tester->visitor)
-        tester->visitor->visit(tester->visitor, specimen, &before, after);
     rw_graph_free(before.graph);
 }
 
@@ -93,7 +91,7 @@ rw_trial rw_try_specimen(rw_tester *tester, rw_specimen *specimen, bool repairs)
     rw_instance after;
     tester->work += (int64_t)WORK_PER_PART * specimen->part_count;
     if (rw_instantiate(tester, specimen, repairs, &after)) {
-        rw_observer *observer = rw_watch(tester, specimen, &after, &trial.attempt);
+        rw_observer *observer = rw_observe_attempt(tester, specimen, &after, &trial.attempt);
         feclearexcept(FE_ALL_EXCEPT);
         if (rw_rewrite_instance(tester, after.graph, specimen->target, observer, &trial))
             check_rewrite(tester, specimen, after.graph, &trial);

@@ -10,7 +10,7 @@
 // A guard over all the elements of a large constant shows nothing new after so many.
 enum { MOST_COMPARISONS = 500 };
 
-typedef struct watcher {
+typedef struct recorder {
     rw_observer observer;
     rw_witness witness;
     rw_tester *tester;
@@ -19,7 +19,7 @@ typedef struct watcher {
     rw_attempt *attempt;
     rw_hint recent[RW_LAST_HINTS]; // A ring.
     int recent_count, comparisons, candidates;
-} watcher;
+} recorder;
 
 static bool add_item(rw_comparand *side, int64_t item) {
     if (side->number >= (int)RW_COUNT(side->items) || item < INT32_MIN || item > INT32_MAX)
@@ -61,7 +61,7 @@ static bool same_side(const rw_comparand *a, const rw_comparand *b) {
     return a->number == b->number && !memcmp(a->items, b->items, sizeof a->items);
 }
 
-static void add_to_sample(watcher *self, const rw_hint *hint) {
+static void add_to_sample(recorder *self, const rw_hint *hint) {
     rw_attempt *attempt = self->attempt;
     for (int i = 0; i < attempt->sample_count; i++)
         if (same_side(attempt->sample[i].sides, hint->sides) &&
@@ -75,7 +75,7 @@ static void add_to_sample(watcher *self, const rw_hint *hint) {
 }
 
 static void see(rw_witness *witness, rw_term a, rw_term b) {
-    watcher *self = (watcher *)(void *)((char *)witness - offsetof(watcher, witness));
+    recorder *self = (recorder *)(void *)((char *)witness - offsetof(recorder, witness));
     self->tester->work++;
     if (self->comparisons++ > MOST_COMPARISONS)
         return;
@@ -89,12 +89,12 @@ static void see(rw_witness *witness, rw_term a, rw_term b) {
 
 static void begin(rw_observer *observer, const rw_node *root) {
     (void)root;
-    ((watcher *)observer)->recent_count = 0;
-    ((watcher *)observer)->comparisons = 0;
+    ((recorder *)observer)->recent_count = 0;
+    ((recorder *)observer)->comparisons = 0;
 }
 
 // A node's shape and dtype are those of the inputs that it reads.
-static uint64_t parts_in(const watcher *self, rw_term term) {
+static uint64_t parts_in(const recorder *self, rw_term term) {
     uint64_t parts = 0;
     for (int i = 0; term.kind == RW_TERM_LIST && i < term.count && i < 8; i++)
         parts |= parts_in(self, term.items[i]);
@@ -112,7 +112,7 @@ static uint64_t parts_in(const watcher *self, rw_term term) {
 
 static void miss(rw_observer *observer, rw_scope *scope, const rw_check *check, rw_term subject,
                  const rw_term *slots) {
-    watcher *self = (watcher *)observer;
+    recorder *self = (recorder *)observer;
     rw_attempt *attempt = self->attempt;
     if (check == self->tester->options.removed_guard) {
         attempt->met_removed_guard = true;
@@ -131,7 +131,7 @@ static void miss(rw_observer *observer, rw_scope *scope, const rw_check *check, 
 }
 
 static void note_match(rw_observer *observer) {
-    rw_attempt *attempt = ((watcher *)observer)->attempt;
+    rw_attempt *attempt = ((recorder *)observer)->attempt;
     attempt->progress = INT_MAX;
     attempt->focus = 0;
     attempt->last_count = 0;
@@ -153,10 +153,10 @@ static void change(rw_observer *observer, const char *name, const rw_node *node)
     (void)node;
 }
 
-rw_observer *rw_watch(rw_tester *tester, const rw_specimen *specimen, const rw_instance *instance,
+rw_observer *rw_observe_attempt(rw_tester *tester, const rw_specimen *specimen, const rw_instance *instance,
                       rw_attempt *attempt) {
-    watcher *self = RW_NEW(instance->graph->arena, watcher, 1);
-    *self = (watcher){
+    recorder *self = RW_NEW(instance->graph->arena, recorder, 1);
+    *self = (recorder){
         .observer = {tester->rule, NULL, begin, miss, refuse, would_take, change, &self->witness},
         .witness = {see},
         .tester = tester,
