@@ -7,6 +7,8 @@ librwc_la_SOURCES += \
 	runtime/exec/bind/views.c \
 	runtime/exec/compile/bodies.c \
 	runtime/exec/compile/captures.c \
+	runtime/exec/compile/invariants.c \
+	runtime/exec/compile/invariants.h \
 	runtime/exec/compile/order.c \
 	runtime/exec/compile/routine.c \
 	runtime/exec/compile/routine.h \
@@ -26,6 +28,8 @@ librwc_la_SOURCES += \
 	runtime/exec/contract/packing.c \
 	runtime/exec/contract/packing.h \
 	runtime/exec/contract/product.c \
+	runtime/exec/contract/tied.c \
+	runtime/exec/contract/tied.h \
 	runtime/exec/contract/tiling.c \
 	runtime/exec/contract/tiling.h \
 	runtime/exec/contract/transposed.c \

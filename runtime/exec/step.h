@@ -19,6 +19,7 @@ typedef struct rw_run {
     rw_arena *arena; // For plain evaluation.
     rw_error *error;
     struct rw_workers *workers; // See threads/pool.h.
+    bool is_odd;                // It alternates from one run of the same steps to the next.
 } rw_run;
 
 static inline void *rw_view_data(const rw_run *run, const rw_view *view) {

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SMALLEST_DIRECT_READ = 16 << 10 };
+enum { SMALLEST_DIRECT_READ = 16 << 10, HUGE_PAGE = 2 << 20 };
 
 void rw_unwind_errno(rw_arena *arena, const char *action) {
     char text[128];
@@ -115,4 +115,7 @@ void rw_file_copy(rw_arena *arena, const rw_file *file, rw_bytes part, void *des
         else if (errno != EINTR)
             rw_unwind_errno(arena, "read it");
     }
+    // Reading the part's header may have mapped a huge page, which would count as the process's.
+    size_t first = start / HUGE_PAGE * HUGE_PAGE;
+    madvise((char *)file->bytes.data + first, start + part.size - first, MADV_DONTNEED);
 }

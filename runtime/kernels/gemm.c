@@ -38,6 +38,47 @@ static rw_memory stretch_of(const rw_packed *right, size_t column, size_t start,
                        length * width * sizeof(float)};
 }
 
+// One row leaves a tile too few sums to hide the latency of its multiply-adds, and one stream of
+// weights leaves the memory idle. So it takes several panels at once, which lie `apart` floats
+// apart.
+enum { STREAMS = 4, FETCHED_AHEAD = 128 };
+
+INLINE void multiply_streams(const float *left, const float *right, size_t apart, size_t depth,
+                             vec sums[STREAMS][TILE_VECTORS]) {
+    for (size_t k = 0; k < depth; k++, right += (size_t)TILE_VECTORS * LANES) {
+        vec factor = vec_splat(left[k]);
+        UNROLL for (size_t s = 0; s < STREAMS; s++)
+            UNROLL for (size_t v = 0; v < TILE_VECTORS; v++) {
+            const float *weights = right + s * apart + v * LANES;
+            if (v * LANES % LINE_FLOATS == 0)
+                prefetch_near((uintptr_t)weights + FETCHED_AHEAD * sizeof(float));
+            sums[s][v] = vec_fma(factor, vec_load(weights), sums[s][v]);
+        }
+    }
+}
+
+// Returns how many of the columns it has done.
+static size_t multiply_row(const rw_gemm *gemm, rw_span columns) {
+    const rw_packed *right = &gemm->right;
+    const rw_sink *sink = &gemm->sink;
+    const size_t panel = (size_t)TILE_VECTORS * LANES;
+    if (gemm->table || right->panel != panel || right->interleaved || right->in_pairs)
+        return 0;
+    size_t share = columns.count / panel / STREAMS * panel;
+    size_t apart = share * (right->depth + right->depth_beside);
+    for (size_t done = 0; done < share; done += panel) {
+        size_t j = gemm->goes_backwards ? share - panel - done : done;
+        vec sums[STREAMS][TILE_VECTORS];
+        UNROLL for (size_t s = 0; s < STREAMS; s++) UNROLL for (size_t v = 0; v < TILE_VECTORS; v++)
+            sums[s][v] = sink->bias ? vec_load(sink->bias + s * share + j + v * LANES) : (vec){0};
+        multiply_streams(gemm->left, stretch_of(right, columns.first + j, 0, 0).start, apart,
+                         right->depth, sums);
+        UNROLL for (size_t s = 0; s < STREAMS; s++) UNROLL for (size_t v = 0; v < TILE_VECTORS; v++)
+            sink_vector(sink, 0, s * share + j + v * LANES, sums[s][v], LANES);
+    }
+    return STREAMS * share;
+}
+
 // Runs `job`, which says what stretch of the depth it covers, on each panel of `columns`.
 static void multiply_stretch(const rw_gemm *gemm, rw_panel_job *job, size_t start, size_t rows,
                              rw_span columns) {
@@ -71,7 +112,7 @@ static void multiply_stretch(const rw_gemm *gemm, rw_panel_job *job, size_t star
     }
 }
 
-void KERNEL(gemm)(const rw_gemm *gemm, size_t rows, rw_span columns) {
+static void multiply_tiles(const rw_gemm *gemm, size_t rows, rw_span columns) {
     if (rows == 0 || columns.count == 0)
         return;
     size_t runs = gemm->table ? gemm->runs : 1, length = gemm->right.depth / runs;
@@ -91,4 +132,15 @@ void KERNEL(gemm)(const rw_gemm *gemm, size_t rows, rw_span columns) {
             job.run_length = part.count;
             multiply_stretch(gemm, &job, run * length + part.first, rows, columns);
         }
+}
+
+void KERNEL(gemm)(const rw_gemm *gemm, size_t rows, rw_span columns) {
+    size_t done = rows == 1 ? multiply_row(gemm, columns) : 0;
+    if (!done) {
+        multiply_tiles(gemm, rows, columns);
+        return;
+    }
+    rw_gemm rest = *gemm;
+    rest.sink = rw_sink_at(gemm->sink, 0, done);
+    multiply_tiles(&rest, rows, (rw_span){columns.first + done, columns.count - done});
 }

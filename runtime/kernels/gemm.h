@@ -62,6 +62,9 @@ typedef struct rw_gemm {
     rw_sink sink;         // Its column 0 is the first that is asked for.
     rw_memory next;       // What the caller reads next, to be fetched meanwhile. May be empty.
     bool right_is_cached; // So that only `next` is worth fetching.
+    // Whether one row takes the columns from last to first. If every other product does, each
+    // starts on the weights that are still in cache.
+    bool goes_backwards;
     // For a left side that is not a matrix, as in a convolution. If `table` is set, a row is
     // `runs` runs of equal length, and run r of row i starts at table[r * left_stride + i].
     const float *const *table;

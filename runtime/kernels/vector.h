@@ -311,3 +311,8 @@ enum { LINE_BYTES = 64, LINE_FLOATS = 16 }; // of a cache line
 INLINE void prefetch_far(uintptr_t address) {
     __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
 }
+
+// The same into L1.
+INLINE void prefetch_near(uintptr_t address) {
+    __builtin_prefetch((const void *)address); // NOLINT(performance-no-int-to-ptr)
+}

@@ -31,6 +31,7 @@
     X(rw_pool_ops)                                                                                 \
     X(rw_normalize_ops)                                                                            \
     X(rw_list_ops)                                                                                 \
+    X(rw_recurrence_ops)                                                                           \
     X(rw_basic_ops)                                                                                \
     X(rw_control_ops)
 

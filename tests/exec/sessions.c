@@ -125,21 +125,51 @@ START_TEST(repeated_runs_allocate_nothing) {
 }
 END_TEST
 
+// Unlike a copy, it owns its constants.
+static rw_model *load_saved_model(void) {
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL),
+                    *path = g_build_filename(folder, "g.pb", NULL);
+    ck_assert(rw_graph_save(graph, path, &error));
+    rw_model *model = rw_model_create(rw_graph_load(context, path, NULL, &error), NULL, &error);
+    ck_assert(model && !remove(path) && !remove(folder));
+    return model;
+}
+
 START_TEST(a_model_keeps_only_its_packed_weights) {
     rw_value *shared = weights(SIZES(WIDTH, WIDTH)), *x = add_input("x", RW_F32, SIZES(-1, WIDTH));
     for (int layer = 0; layer < 6; layer++)
         x = OP("Tanh", OP("MatMul", x, layer % 2 ? shared : weights(SIZES(WIDTH, WIDTH))));
     fetch(OP("Softmax", OP("Mul", x, shared)));
     rw_tensor input = random_tensor(SIZES(WIDTH, WIDTH)), right = plain_result(&input);
-    g_autofree char *folder = g_dir_make_tmp(NULL, NULL),
-                    *path = g_build_filename(folder, "g.pb", NULL);
-    ck_assert(rw_graph_save(graph, path, &error));
-    rw_model *model = rw_model_create(rw_graph_load(context, path, NULL, &error), NULL, &error);
-    ck_assert(model && !remove(path) && !remove(folder));
+    rw_model *model = load_saved_model();
     rw_session *session = rw_session_create(model, &error);
     run(session, &input);
     expect_close(rw_session_output(session, 0), &right);
     ck_assert_uint_eq(model->graph->module->stored_bytes, sizeof(float[WIDTH][WIDTH]));
+    rw_session_free(session);
+    rw_model_free(model);
+}
+END_TEST
+
+// The product has the table itself, its transpose, or one that differs in its last number.
+START_TEST(a_tied_table_is_kept_once) {
+    enum { WORDS = 2051 };
+    rw_tensor table = random_tensor(SIZES(WORDS, WIDTH)),
+              turned = random_tensor(SIZES(WIDTH, WORDS));
+    for (int i = 0; i < WORDS * WIDTH - (_i == 2); i++)
+        ((float *)turned.data)[i % WIDTH * WORDS + i / WIDTH] = ((float *)table.data)[i];
+    rw_value *rows =
+        OP("GatherV2", add_constant(table), add_input("words", RW_I32, SIZES(-1)), integer(0));
+    fetch(add_op("MatMul", OPERANDS(rows, add_constant(_i ? turned : table)),
+                 ATTRS(rw_bool_attr("transpose_b", !_i))));
+    rw_tensor words = integer_tensor(RW_I32, SIZES(0, 17, WORDS - 1)), right = plain_result(&words);
+    rw_model *model = load_saved_model();
+    rw_session *session = rw_session_create(model, &error);
+    run(session, &words);
+    expect_close(rw_session_output(session, 0), &right);
+    ck_assert_uint_eq(model->graph->module->stored_bytes, _i == 2 ? rw_tensor_bytes(&table) : 0);
+    rw_tensor_set_integer(&words, 1, WORDS);
+    ck_assert(!rw_session_run(session, &words, NULL, &error) && strstr(error.message, "2051"));
     rw_session_free(session);
     rw_model_free(model);
 }
@@ -239,6 +269,7 @@ void add_session_tests(TCase *cases) {
     tcase_add_test(cases, wrong_tensors_are_named_and_the_session_goes_on);
     tcase_add_test(cases, repeated_runs_allocate_nothing);
     tcase_add_test(cases, a_model_keeps_only_its_packed_weights);
+    tcase_add_loop_test(cases, a_tied_table_is_kept_once, 0, 3);
     tcase_add_loop_test(cases, sessions_run_from_several_threads_at_once, 0, 2);
     tcase_add_test(cases, an_applications_kernel_runs_unless_it_declines);
     tcase_add_loop_test(cases, every_missing_op_is_named, 0, 2);

@@ -221,6 +221,62 @@ START_TEST(a_product_in_a_loop_is_bound_for_each_shape_on_the_same_weights) {
 }
 END_TEST
 
+static void expect_one_product_of_inputs(void) {
+    rw_session *session = expect_agreement(inputs, (rw_model_options){0});
+    const char *steps = steps_of(session), *product = strstr(steps, "_Product");
+    ck_assert_msg(product && product < strstr(steps, "TensorListFromTensor") &&
+                      !strstr(steps, "pack"),
+                  "the steps are `%s`", steps);
+}
+
+START_TEST(a_while_multiplies_all_of_its_inputs_at_once) {
+    g_autofree char *path =
+        g_build_filename(g_getenv("RWC_SOURCE"), "tests/exec/recurrent.pbtxt", NULL);
+    graph = rw_graph_load(context, path, NULL, &error);
+    ck_assert_msg(graph && rw_graph_fetch(graph, "y", &error), "%s", error.message);
+    inputs[0] = random_tensor(SIZES(3, 1, 3));
+    expect_one_product_of_inputs();
+    rw_graph_free(graph);
+}
+END_TEST
+
+// Gives its Merge, whose second operand is yet to be set.
+static rw_value *loop_variable(rw_value *start) {
+    rw_value *entered = enter(start, false);
+    return OP("Merge", entered, entered);
+}
+
+// With a second reader, the list must keep its items.
+START_TEST(so_does_a_loop_of_enter_nodes) {
+    rw_attr floats = rw_type_attr("element_dtype", RW_F32);
+    rw_value *shape = integers(SIZES(2, 5));
+    rw_value *list = enter(
+        add_op("TensorListFromTensor", OPERANDS(fed(0, SIZES(4, 2, 5)), shape), ATTRS(floats)),
+        true);
+    rw_value *count = loop_variable(integer(0)), *sum = loop_variable(weights(SIZES(2, 5)));
+    ck_assert(rw_graph_infer_types(graph, &error));
+    rw_value *goes_on = OP("LoopCond", OP("Less", count, enter(integer(4), true)));
+    rw_value *turn = &OP("Switch", count, goes_on)->node->outputs[1],
+             *sides = OP("Switch", sum, goes_on);
+    rw_value *items[2] = {NULL};
+    for (int i = 0; i <= _i; i++)
+        items[i] = add_op("TensorListGetItem",
+                          OPERANDS(list, i ? OP("Minimum", turn, enter(integer(1), true)) : turn,
+                                   enter(shape, true)),
+                          ATTRS(floats));
+    rw_value *next = OP("AddV2", OP("MatMul", items[0], enter(weights(SIZES(5, 5)), true)),
+                        &sides->node->outputs[1]);
+    rw_use_set(&sum->node->inputs[1], OP("NextIteration", _i ? OP("Mul", next, items[1]) : next));
+    rw_use_set(&count->node->inputs[1],
+               OP("NextIteration", OP("AddV2", turn, enter(integer(1), true))));
+    fetch(OP("Exit", sides));
+    if (_i)
+        expect_agreement(inputs, (rw_model_options){0});
+    else
+        expect_one_product_of_inputs();
+}
+END_TEST
+
 START_TEST(empty_tensors_run) {
     rw_value *nothing = fed(0, SIZES(0, 6));
     fetch(classifier(nothing));
@@ -247,5 +303,7 @@ void add_step_tests(TCase *cases) {
     tcase_add_test(cases, extremes_are_found_among_ties_and_nans);
     tcase_add_test(cases, a_response_norm_is_two_passes);
     tcase_add_test(cases, a_product_in_a_loop_is_bound_for_each_shape_on_the_same_weights);
+    tcase_add_test(cases, a_while_multiplies_all_of_its_inputs_at_once);
+    tcase_add_loop_test(cases, so_does_a_loop_of_enter_nodes, 0, 2);
     tcase_add_test(cases, empty_tensors_run);
 }

@@ -65,9 +65,10 @@ static size_t random_columns(void) {
 }
 
 static void check_gemm(void) {
-    size_t rows = between(1, 20), columns = random_columns();
+    size_t rows = between(0, 5) ? between(1, 20) : 1;
+    size_t columns = rows == 1 ? between(1, 600) : random_columns();
     size_t depth = between(0, 7) ? between(1, 80) : between(1000, 2100);
-    rw_gemm gemm = {.left_stride = depth + between(0, 2)};
+    rw_gemm gemm = {.left_stride = depth + between(0, 2), .goes_backwards = between(0, 1)};
     gemm.left = random_rows(rows, gemm.left_stride, depth);
     const float *right = random_floats(depth * columns);
     gemm.right = pack(right, depth, columns, 1);

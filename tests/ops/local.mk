@@ -18,4 +18,4 @@ tests_models_test_SOURCES = tests/ops/notation.c tests/ops/models/conformance.c 
 	tests/ops/models/hints.c tests/ops/models/ways.h tests/ops/models/ways.c
 tests_models_test_LDADD = librwc.la $(test_libraries)
 tests_models_test_LDFLAGS = $(test_link_flags)
-EXTRA_DIST += tests/ops/models/hints.txt
+EXTRA_DIST += tests/ops/models/hints.txt tests/ops/models/recurrent.txt

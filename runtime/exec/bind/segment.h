@@ -66,7 +66,7 @@ typedef struct rw_bound_step {
 typedef struct rw_segment {
     rw_arena *arena;
     uint32_t start, end; // If they are equal, the operation at the start must run on its own.
-    bool is_bound, allows_growth;
+    bool is_bound, allows_growth, is_odd;
     RW_ARRAY(rw_import) imports;
     RW_ARRAY(rw_export) exports;
     RW_ARRAY(rw_region) regions;

@@ -86,6 +86,7 @@ void rw_find_bodies(rw_routines *routines, rw_operation *operation) {
             adopt(routines, operation, RW_BY_LOOP,
                   &(body){rw_node_body(node, "body"), inputs, outputs + 1}, 1);
         break;
+    case RW_OP__Recurrence:
     case RW_OP_onnx_Scan: {
         int64_t scanned = rw_node_int(node, "num_scan_inputs");
         if (scanned >= 1 && scanned <= operands && operands - scanned <= outputs)

@@ -2,6 +2,7 @@
 // other input. Inside, they can be folded, fused and packed.
 #include "exec/compile/routine.h"
 
+#include "exec/compile/invariants.h"
 #include "rewrite/functions.h"
 
 typedef struct sinking {
@@ -37,7 +38,9 @@ static void replace_parameter(sinking *work, rw_graph *body, size_t index,
 
 static void sink_captures(sinking *work, const rw_node *node) {
     rw_graphs nested = {0};
-    rw_list_nested(node, work->arena, &nested);
+    for (int i = 0; i < node->attr_count; i++)
+        if (node->attrs[i].kind == RW_ATTR_GRAPH && !node->attrs[i].is_list)
+            RW_PUSH(work->arena, nested, node->attrs[i].graph);
     for (int back = 1; back <= node->capture_count; back++) {
         const rw_tensor *tensor = constant_in(node->inputs[node->input_count - back].value);
         for (size_t i = 0; tensor && i < nested.count; i++)
@@ -48,24 +51,19 @@ static void sink_captures(sinking *work, const rw_node *node) {
     rw_block_free((void *)nested.items);
 }
 
-static bool is_handed_on(const rw_node *loop, int index) {
-    const rw_attr *name = rw_node_attr(loop, "body");
-    const rw_graph *body = name && name->kind == RW_ATTR_FUNC && !name->is_list
-                               ? rw_module_function(loop->graph->module, name->func->name)
-                               : NULL;
-    if (!body || index >= body->results->input_count || (size_t)index >= body->parameters.count)
-        return false;
-    return body->results->inputs[index].value == body->parameters.items[index];
-}
-
 // Only into functions that nothing else calls.
-static void sink_arguments(sinking *work, const rw_node *node, bool is_loop) {
+static void sink_arguments(sinking *work, rw_node *node, bool is_loop) {
     rw_functions called = {0};
     rw_list_references(&work->library, node, &called);
+    bool are_own = true;
+    for (size_t i = 0; i < called.count; i++)
+        are_own &= work->references[called.items[i] - work->library.functions] == 1;
+    if (is_loop && are_own)
+        work->has_moved |= rw_hoist_products(node);
     int first = !is_loop;
     for (int index = first; index < node->input_count; index++) {
         const rw_tensor *tensor = constant_in(node->inputs[index].value);
-        if (!tensor || (is_loop && !is_handed_on(node, index)))
+        if (!tensor || (is_loop && !rw_is_handed_on(node, index)))
             continue;
         for (size_t i = 0; i < called.count; i++)
             if (work->references[called.items[i] - work->library.functions] == 1 &&
@@ -75,8 +73,9 @@ static void sink_arguments(sinking *work, const rw_node *node, bool is_loop) {
     rw_block_free((void *)called.items);
 }
 
-static void sink_into(sinking *work, const rw_node *node) {
+static void sink_into(sinking *work, rw_node *node) {
     switch (node->op->key) {
+    case RW_OP__Recurrence:
     case RW_OP_onnx_If:
     case RW_OP_onnx_Loop:
     case RW_OP_onnx_Scan: sink_captures(work, node); break;
@@ -86,6 +85,7 @@ static void sink_into(sinking *work, const rw_node *node) {
     case RW_OP_StatelessCase: sink_arguments(work, node, false); break;
     case RW_OP_While:
     case RW_OP_StatelessWhile: sink_arguments(work, node, true); break;
+    case RW_OP_MatMul: work->has_moved |= rw_hoist_products(node); break;
     default: break;
     }
 }

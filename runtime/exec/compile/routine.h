@@ -111,5 +111,5 @@ void rw_find_bodies(rw_routines *routines, rw_operation *operation);
 // ---- captures.c
 
 // Moves the constants that branches and loops are given into their bodies, where rules and steps
-// can see them. Returns whether it moved any.
+// can see them, and the products of a loop's inputs out of it. Returns whether it moved any.
 bool rw_sink_constants(rw_graph *main);

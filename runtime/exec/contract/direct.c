@@ -131,6 +131,7 @@ static void multiply_part(const rw_run *run, const void *state, size_t task, voi
     for (rw_span rows = {0}; rw_next_chunk(all_rows, step->chunk_rows, ROW_UNIT, &rows);)
         for (size_t group = groups.first, end = group + groups.count; group < end; group++) {
             rw_gemm gemm = {.right = rw_right_matrix(run, &of->right, group)};
+            gemm.goes_backwards = run->is_odd;
             gemm.right_is_cached = step->weights_stay && rows.first > all_rows.first;
             rw_packed next = rw_right_matrix(run, &of->right, rw_lesser(group + 1, end - 1));
             if (group + 1 < end)

@@ -199,7 +199,7 @@ static void place_values(rw_activation *activation, rw_segment *segment) {
 
 static bool take_steps(rw_session *session, const rw_segment *segment, rw_error *error) {
     const rw_run run = {session->model->kernels, segment->addresses, session->scratch, error,
-                        &session->workers};
+                        &session->workers,       segment->is_odd};
     rw_profile *profile = session->profile.is_on ? &session->profile : NULL;
     double start = profile ? rw_seconds_now() : 0;
     for (size_t i = 0, ordinal = 0; i < segment->steps.count; i++) {
@@ -220,6 +220,7 @@ bool rw_run_segment(rw_activation *activation, rw_segment *segment, rw_error *er
     rw_session *session = activation->session;
     place_workspace(session, segment);
     place_values(activation, segment);
+    segment->is_odd = !segment->is_odd;
     session->cycles += segment->cycles;
     if (session->cycles > WORTH_WAKING && !session->workers.pool) {
         rw_workers_acquire(&session->workers);

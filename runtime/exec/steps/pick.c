@@ -1,4 +1,5 @@
 // Steps that pick among elements: gathers by constant indices, and the places of extremes.
+#include "exec/contract/tied.h"
 #include "exec/steps/kinds.h"
 #include "ops/support/walk.h"
 
@@ -48,8 +49,22 @@ static int axis_of(const rw_tensor *axis, const rw_tensor *input) {
     return (int)(number < 0 ? number + input->rank : number);
 }
 
+typedef struct compiled_gather {
+    const rw_tied_table *table; // May be NULL.
+} compiled_gather;
+
+static const void *compile_gather(rw_compilation *compilation) {
+    const compiled_gather compiled = {rw_compile_tied_table(compilation)};
+    return rw_duplicate(compilation->arena, &compiled, 1, sizeof compiled);
+}
+
 // An index that is out of range is left for the plain evaluation to report.
 static bool bind_gather(rw_binder *binder) {
+    const rw_tied_table *table = ((const compiled_gather *)binder->compiled)->table;
+    if (table) {
+        rw_bind_tied_table(binder, table);
+        return true;
+    }
     const rw_tensor *given = rw_input_constant(binder, 1), *axis = rw_input_constant(binder, 2);
     if (!given || !axis || rw_node_int(binder->node, "batch_dims"))
         return false;
@@ -113,5 +128,5 @@ static bool bind_extreme(rw_binder *binder) {
     return true;
 }
 
-const rw_step_kind rw_gather_step = {.bind = bind_gather};
+const rw_step_kind rw_gather_step = {.compile = compile_gather, .bind = bind_gather};
 const rw_step_kind rw_extreme_step = {.bind = bind_extreme};

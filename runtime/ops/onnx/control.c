@@ -237,6 +237,32 @@ static bool evaluate_scan(rw_evaluation *call) {
     return done;
 }
 
+static bool infer_recurrence(rw_inference *call) {
+    int state_count = call->output_count - 1;
+    if (state_count < 1 || call->input_count - call->node->capture_count - state_count !=
+                               rw_node_int(call->node, "num_scan_inputs"))
+        return RW_REJECT(call, "it needs an output for each part of its state, and one more");
+    if (call->input_count == state_count || !rw_require_rank(call, state_count, 1))
+        return RW_REJECT(call, "it has nothing to scan");
+    for (int port = 0; port < state_count; port++) {
+        call->outputs[port].dtype = call->inputs[port]->dtype;
+        call->outputs[port].shape = call->inputs[port]->shape;
+    }
+    const rw_shape *row = call->inputs[0]->shape, *scanned = call->inputs[state_count]->shape;
+    call->outputs[state_count].dtype = call->inputs[0]->dtype;
+    if (row->rank < 0 || scanned->rank < 0)
+        return true;
+    rw_dims rows = {0};
+    rw_dims_append(&rows, scanned, 0, 1);
+    rw_dims_append(&rows, row, 0, row->rank);
+    return rw_set_dims(call, state_count, &rows);
+}
+
+const rw_semantics rw_recurrence_ops[] = {
+    {"_Recurrence", infer_recurrence, evaluate_scan, .makes_outputs = true},
+    {0},
+};
+
 const rw_semantics rw_onnx_control_ops[] = {
     {"If", rw_infer_branches, .evaluate = evaluate_if, .makes_outputs = true},
     {"Loop", rw_infer_turns, .evaluate = evaluate_loop, .makes_outputs = true},

@@ -1,4 +1,4 @@
-// Each case in hints.txt is `== title`, a model in protobuf's text, and a line
+// Each case in hints.txt and recurrent.txt is `== title`, a model in protobuf's text, and a line
 // `-- FEED... -> RESULT...`.
 #include "formats/onnx/onnx.pb-c.h"
 #include "formats/protobuf/text.h"
@@ -27,7 +27,7 @@ static bool write_model(rw_arena *arena, const char *text, const char *path) {
     return true;
 }
 
-START_TEST(declarations_do_not_change_results) {
+START_TEST(listed_models_give_their_results) {
     g_auto(GStrv) parts = g_regex_split_simple("\n-- | -> ", cases[_i], 0, 0);
     ck_assert_uint_eq(g_strv_length(parts), 3);
     char *text = strchr(parts[0], '\n');
@@ -53,14 +53,20 @@ START_TEST(declarations_do_not_change_results) {
 }
 END_TEST
 
-TCase *hint_tests(void) {
+static char *read_cases(const char *name) {
     g_autofree char *path =
-        g_build_filename(g_getenv("RWC_SOURCE"), "tests/ops/models/hints.txt", NULL);
-    g_autofree char *text = NULL;
+        g_build_filename(g_getenv("RWC_SOURCE"), "tests/ops/models", name, NULL);
+    char *text = NULL;
     if (!g_file_get_contents(path, &text, NULL, NULL))
         g_error("cannot read %s", path);
+    return text;
+}
+
+TCase *hint_tests(void) {
+    g_autofree char *hints = read_cases("hints.txt"), *recurrent = read_cases("recurrent.txt");
+    g_autofree char *text = g_strconcat(hints, strstr(recurrent, "\n== "), NULL);
     cases = g_strsplit(text, "\n== ", -1);
     TCase *tests = tcase_create("hints");
-    tcase_add_loop_test(tests, declarations_do_not_change_results, 1, (int)g_strv_length(cases));
+    tcase_add_loop_test(tests, listed_models_give_their_results, 1, (int)g_strv_length(cases));
     return tests;
 }
