@@ -1,4 +1,8 @@
 librwc_la_SOURCES += \
+	runtime/exec/attention/attention.h \
+	runtime/exec/attention/blocked.c \
+	runtime/exec/attention/step.c \
+	runtime/exec/attention/streamed.c \
 	runtime/exec/bind/binding.h \
 	runtime/exec/bind/memory.c \
 	runtime/exec/bind/segment.c \
@@ -49,7 +53,6 @@ librwc_la_SOURCES += \
 	runtime/exec/session.h \
 	runtime/exec/step.h \
 	runtime/exec/steps/aliases.c \
-	runtime/exec/steps/attention.c \
 	runtime/exec/steps/body.c \
 	runtime/exec/steps/body.h \
 	runtime/exec/steps/convert.c \
@@ -67,6 +70,7 @@ librwc_la_SOURCES += \
 	runtime/exec/steps/pool.c \
 	runtime/exec/steps/reduce.c \
 	runtime/exec/steps/resize.c \
+	runtime/exec/steps/rotary.c \
 	runtime/exec/steps/widen.c \
 	runtime/exec/steps/widen.h \
 	runtime/exec/threads/pool.c \

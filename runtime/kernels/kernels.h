@@ -5,6 +5,7 @@
 // `kernels->name(...)`.
 #pragma once
 
+#include "kernels/attention.h"
 #include "kernels/convolution.h"
 #include "kernels/gemm.h"
 
@@ -22,6 +23,12 @@
     X(void, softmax, (const rw_rows *job, float scale)) \
     X(void, log_softmax, (const rw_rows *job)) \
     X(void, normalize, (const rw_rows *job, rw_norm norm)) \
+    X(void, rotate, (const rw_rows *job, rw_rotation rotation)) \
+    X(void, thin_product, (const rw_thin_product *job)) \
+    X(void, weigh_scores, (const rw_score_block *job)) \
+    X(void, weighted_means, (const rw_weighted_means *job)) \
+    /* Of the input. No NaN is. */ \
+    X(bool, all_within, (const rw_rows *job, float low, float high)) \
     /* One result for each row, or one row of results for the columns, over `divisor`. */ \
     X(void, fold_rows, (const rw_rows *job, rw_fold fold, float divisor)) \
     X(void, fold_columns, (const rw_rows *job, rw_fold fold, float divisor)) \

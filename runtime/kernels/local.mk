@@ -5,6 +5,8 @@ vector_kernels = \
 	runtime/kernels/winograd.c \
 	runtime/kernels/program.c \
 	runtime/kernels/normalize.c \
+	runtime/kernels/attention.c \
+	runtime/kernels/rotary.c \
 	runtime/kernels/fold.c \
 	runtime/kernels/convert.c \
 	runtime/kernels/move.c \
@@ -17,6 +19,7 @@ vector_kernels = \
 
 librwc_la_SOURCES += \
 	runtime/kernels/dispatch.c \
+	runtime/kernels/attention.h \
 	runtime/kernels/convolution.h \
 	runtime/kernels/gemm.h \
 	runtime/kernels/tile.h \

@@ -159,6 +159,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("executor");
     TCase *cases = tcase_create("all");
     tcase_add_checked_fixture(cases, start_test, finish_test);
+    add_attention_tests(cases);
     add_contraction_tests(cases);
     add_conversion_tests(cases);
     add_step_tests(cases);

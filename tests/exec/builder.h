@@ -59,6 +59,7 @@ rw_session *expect_agreement(const rw_tensor *inputs, rw_model_options options);
 const char *steps_of(const rw_session *session);
 
 void add_random_graph_tests(TCase *cases);
+void add_attention_tests(TCase *cases);
 void add_contraction_tests(TCase *cases);
 void add_conversion_tests(TCase *cases);
 void add_step_tests(TCase *cases);

@@ -2,6 +2,7 @@ check_PROGRAMS += tests/exec/executor_test
 TESTS += tests/exec/executor_test
 tests_exec_executor_test_SOURCES = \
 	tests/exec/builder.h tests/exec/builder.c \
+	tests/exec/attention.c \
 	tests/exec/contractions.c \
 	tests/exec/conversions.c \
 	tests/exec/steps.c \

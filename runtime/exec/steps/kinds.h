@@ -11,9 +11,6 @@ extern const rw_step_kind rw_reshape_step, rw_transpose_step, rw_broadcast_step,
     rw_slice_step, rw_strided_slice_step, rw_split_step, rw_uneven_split_step, rw_unpack_step,
     rw_tile_step, rw_space_to_depth_step, rw_depth_to_space_step, rw_identity_step, rw_forward_step;
 
-// steps/attention.c
-extern const rw_step_kind rw_attention_step;
-
 // steps/body.c
 extern const rw_step_kind rw_elementwise_step, rw_map_step;
 
@@ -37,6 +34,12 @@ extern const rw_step_kind rw_reduction_step;
 
 // steps/resize.c
 extern const rw_step_kind rw_resize_step;
+
+// steps/rotary.c
+extern const rw_step_kind rw_rotary_step;
+
+// attention/step.c
+extern const rw_step_kind rw_attention_step;
 
 // contract/dense.c
 extern const rw_step_kind rw_matmul_step, rw_product_step, rw_convolution_step;
