@@ -6,6 +6,7 @@
 
 #include <rwc/rewrite.h>
 #include <rwc/session.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -106,12 +107,11 @@ START_TEST(captures_follow_outer_names) {
 }
 END_TEST
 
-START_TEST(functions_run_and_survive) {
+START_TEST(functions_run_as_calls_and_inlined) {
     rw_graph *graph = load_model("models/calls.txtpb");
     ck_assert(rw_graph_rewrite(graph, NULL, NULL));
     const char *paths[] = {scratch_path("in.onnx"), save(graph, "out.onnx")};
     ck_assert_uint_eq(load(paths[1])->module->functions.count, 0);
-    ck_assert(memmem(read_file(paths[1]).data, read_file(paths[1]).size, "Twice", strlen("Twice")));
     for (int i = 0; i < 4; i++) {
         rw_error error;
         rw_model *model = rw_model_create(rw_graph_load(context, paths[i / 2], NULL, NULL),
@@ -280,6 +280,27 @@ START_TEST(a_model_in_memory_needs_the_folder_of_its_data) {
 }
 END_TEST
 
+START_TEST(a_model_is_not_saved_over_its_weights) {
+    write_external_data();
+    ck_assert(!rename(scratch_path("model/data"), scratch_path("model/weights.onnx")));
+    rw_graph *graph = load(write_external_model("weights.onnx", "2000"));
+    rw_error error;
+    ck_assert(!rw_graph_save(graph, scratch_path("model/./weights.onnx"), &error));
+    ck_assert(g_str_has_suffix(error.message, "it holds the weights of the model that was loaded"));
+    ck_assert_uint_eq(read_file(scratch_path("model/weights.onnx")).size, 2001);
+}
+END_TEST
+
+START_TEST(functions_go_once_nothing_calls_them) {
+    rw_graph *graph = load_model("models/calls.txtpb");
+    ck_assert(
+        rw_graph_rewrite(graph, &(rw_rewrite_options){.disable = _i ? "inline" : NULL}, NULL));
+    make_constant(graph, "b");
+    rw_bytes saved = read_file(save(graph, "out.onnx"));
+    ck_assert_int_eq(memmem(saved.data, saved.size, "slope", strlen("slope")) != NULL, _i);
+}
+END_TEST
+
 START_TEST(a_model_and_its_weights_are_replaced_together) {
     write_external_data();
     rw_graph *graph = load(write_external_model("data", "2000"));
@@ -300,13 +321,15 @@ END_TEST
 
 void add_onnx_tests(TCase *tests) {
     tcase_add_test(tests, a_model_in_memory_needs_the_folder_of_its_data);
+    tcase_add_test(tests, a_model_is_not_saved_over_its_weights);
+    tcase_add_loop_test(tests, functions_go_once_nothing_calls_them, 0, 2);
     tcase_add_test(tests, models_come_back_byte_for_byte);
     tcase_add_test(tests, a_second_rewrite_changes_no_byte);
     tcase_add_test(tests, only_an_overridable_initializer_is_no_constant);
     tcase_add_test(tests, rewriting_makes_initializers_and_drops_stale_types);
     tcase_add_test(tests, an_old_model_lists_new_initializers_as_inputs);
     tcase_add_test(tests, captures_follow_outer_names);
-    tcase_add_test(tests, functions_run_and_survive);
+    tcase_add_test(tests, functions_run_as_calls_and_inlined);
     tcase_add_loop_test(tests, subgraphs_run_on_their_captures, 0, 2);
     tcase_add_loop_test(tests, scans_and_sequences_run, 0, 2);
     tcase_add_test(tests, random_numbers_have_their_distribution_and_are_drawn_anew);

@@ -42,8 +42,10 @@ static void open_data(rw_onnx_reader *reader, const char *location) {
     reader->data_location = location;
     decoder->place.file = (rw_bytes){0};
     path = rw_keep_text(decoder, rw_bytes_of(path));
-    if (rw_pointer_set_add(&reader->data_paths, decoder->arena, path))
-        rw_decoder_allow(decoder, reader->data_file.bytes.size);
+    if (!rw_pointer_set_add(&reader->data_paths, decoder->arena, path))
+        return;
+    rw_decoder_allow(decoder, reader->data_file.bytes.size);
+    RW_PUSH(decoder->module->arena, ((rw_onnx_origin *)decoder->module->origin)->data_paths, path);
 }
 
 rw_bytes rw_onnx_external_data(rw_onnx_reader *reader, rw_bytes tensor, size_t size) {
@@ -83,6 +85,16 @@ void rw_onnx_put_external_data(rw_onnx_writer *writer, rw_bytes data) {
     put_entry(writer->encoder, "offset", rw_format(arena, "%zu", rw_encoder_size(writer->data)));
     put_entry(writer->encoder, "length", rw_format(arena, "%zu", data.size));
     rw_put_lent(writer->data, data);
+}
+
+void rw_onnx_spare_data(rw_arena *arena, const rw_onnx_origin *origin, const char *path) {
+    struct stat target, data;
+    if (!origin->data_paths.count || stat(path, &target))
+        return;
+    for (size_t i = 0; i < origin->data_paths.count; i++)
+        if (!stat(origin->data_paths.items[i], &data) && data.st_dev == target.st_dev &&
+            data.st_ino == target.st_ino)
+            rw_unwind(arena, RW_INVALID, "it holds the weights of the model that was loaded");
 }
 
 // Any other model may read a data file, so none is ever replaced.

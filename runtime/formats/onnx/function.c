@@ -1,6 +1,6 @@
-// A model's own functions are written back as they came. So that a call can be inlined or run, it
-// gets an instance: a graph of the module, with the call's attributes and absent operands filled
-// in.
+// A model's own functions are written back as they came, while any is called. So that a call can be
+// inlined or run, it gets an instance: a graph of the module, with the call's attributes and absent
+// operands filled in.
 #include "formats/onnx/onnx.h"
 
 typedef struct function {
@@ -180,4 +180,44 @@ const rw_op *rw_onnx_instantiate(rw_onnx_reader *reader, const rw_op *op, rw_byt
         return read_instance(reader, op, called->message, encoding);
     rw_encoder_free(&call.encoder);
     return known->op;
+}
+
+// ---- Writing
+
+typedef struct call_search {
+    rw_decoder decoder;
+    rw_table names[2]; // Of the functions in other domains, and of those in the standard one.
+    bool found;
+} call_search;
+
+static void look_for_call(void *context, const rw_node *node) {
+    call_search *search = context;
+    bool is_standard = !strcmp(node->op->dialect, RW_ONNX_DIALECT);
+    search->found |= find(&search->names[is_standard], rw_bytes_of(node->op->name)) != NULL;
+}
+
+static void note_names(call_search *search, rw_bytes fields) {
+    rw_decoder *decoder = &search->decoder;
+    RW_EACH_FIELD (field, decoder, fields) {
+        search->found |= field.number == ONNX_MODEL_TRAINING_INFO; // Its graphs are not read.
+        if (field.number != ONNX_MODEL_FUNCTIONS)
+            continue;
+        rw_bytes name = rw_find_field(decoder, field.payload, ONNX_FUNCTION_NAME).payload;
+        rw_bytes domain = rw_find_field(decoder, field.payload, ONNX_FUNCTION_DOMAIN).payload;
+        rw_table *names = &search->names[!domain.size || rw_bytes_are(domain, "ai.onnx")];
+        if (!find(names, name))
+            add(decoder, names, &name, sizeof name);
+    }
+}
+
+// A call has no instance if it passes graphs, or if its op is declared.
+bool rw_onnx_functions_are_spent(rw_arena *arena, const rw_module *module) {
+    const rw_onnx_origin *origin = module->origin;
+    call_search search = {.decoder.arena = arena, .found = module->functions.count};
+    note_names(&search, origin->before_graph);
+    note_names(&search, origin->after_graph);
+    if (!search.names[0].count && !search.names[1].count)
+        return false;
+    rw_module_visit(module, look_for_call, &search);
+    return !search.found;
 }

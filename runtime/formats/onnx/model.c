@@ -46,10 +46,16 @@ void rw_read_onnx(rw_decoder *decoder, const char *path, const rw_load_options *
         rw_onnx_hold_for_training(decoder, fields, origin);
 }
 
+static bool is_kept(const rw_onnx_writer *writer, uint32_t field) {
+    if (field == ONNX_MODEL_TRAINING_INFO)
+        return !writer->is_rewritten || writer->can_train;
+    return field != ONNX_MODEL_FUNCTIONS || !writer->drops_functions;
+}
+
 static void put_fields(rw_onnx_writer *writer, rw_bytes fields) {
     rw_decoder decoder = {.arena = writer->encoder->arena};
     RW_EACH_FIELD (field, &decoder, fields)
-        if (field.number != ONNX_MODEL_TRAINING_INFO || !writer->is_rewritten || writer->can_train)
+        if (is_kept(writer, field.number))
             rw_put_lent(writer->encoder, field.whole);
 }
 
@@ -119,6 +125,8 @@ void rw_write_onnx_within(rw_encoder *encoder, rw_graph *graph, const char *path
                              .ir_version = origin->ir_version,
                              .is_rewritten = rw_onnx_prepare(encoder->arena, graph)};
     writer.can_train = rw_onnx_can_train(graph);
+    writer.drops_functions =
+        writer.is_rewritten && rw_onnx_functions_are_spent(encoder->arena, graph->module);
     put_model(&writer, graph);
     if (!path) {
         if (rw_encoder_size(encoder) > largest)
@@ -127,6 +135,7 @@ void rw_write_onnx_within(rw_encoder *encoder, rw_graph *graph, const char *path
                       "which puts its weights beside it");
         return;
     }
+    rw_onnx_spare_data(encoder->arena, origin, path);
     rw_outputs *outputs = rw_outputs_new(encoder->arena);
     if (rw_encoder_size(encoder) > largest) {
         rw_encoder data;

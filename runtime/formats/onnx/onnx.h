@@ -48,6 +48,7 @@ typedef struct rw_onnx_origin {
     // the model's outputs.
     RW_ARRAY(const char *) trained, read_by_training;
     bool holds_training;
+    RW_ARRAY(const char *) data_paths; // The real paths of the files that hold its external data.
 } rw_onnx_origin;
 
 // The `own_domain` of every model but those that release 0.1.0 saved.
@@ -71,7 +72,7 @@ typedef struct rw_onnx_reader {
 typedef struct rw_onnx_writer {
     rw_encoder *encoder;
     int64_t ir_version;
-    bool is_rewritten, can_train;
+    bool is_rewritten, can_train, drops_functions;
     rw_encoder *data; // If set, large tensors go there, to the file `data_location`.
     const char *data_location;
 } rw_onnx_writer;
@@ -107,6 +108,9 @@ void rw_onnx_note_function(rw_onnx_reader *reader, rw_bytes message);
 // If the node calls one of the model's functions, an op that is named as the instance; else `op`.
 const rw_op *rw_onnx_instantiate(rw_onnx_reader *reader, const rw_op *op, rw_bytes node);
 
+// Whether the model has functions, and nothing is left that could call one.
+bool rw_onnx_functions_are_spent(rw_arena *arena, const rw_module *module);
+
 // ---- tensor.c
 
 rw_dtype rw_onnx_dtype(uint64_t code);
@@ -136,6 +140,9 @@ rw_bytes rw_onnx_reshaped_info(rw_arena *arena, rw_bytes fields, const rw_sizes 
 // `size` is how many its type calls for, or SIZE_MAX if that is unknown.
 rw_bytes rw_onnx_external_data(rw_onnx_reader *reader, rw_bytes tensor, size_t size);
 void rw_onnx_put_external_data(rw_onnx_writer *writer, rw_bytes data);
+
+// Unwinds if `path` is a file of the model's external data, which its own file still needs.
+void rw_onnx_spare_data(rw_arena *arena, const rw_onnx_origin *origin, const char *path);
 
 // A path beside the model's for `data`. `*is_there` says whether a file there holds it already.
 const char *rw_onnx_data_path(const rw_encoder *data, const char *model_path, bool *is_there);
