@@ -24,7 +24,7 @@ include tests/formats/local.mk
 include tests/fuzz/local.mk
 script_tests = tests/layers.sh tests/cli/commands.sh tests/cli/huge.sh tests/cli/writers.sh
 TESTS += $(script_tests)
-EXTRA_DIST += $(script_tests) tests/cli/mishap.c tests/cli/npz
+EXTRA_DIST += $(script_tests) tests/cli/mishap.c tests/cli/npz tests/cli/named_sizes.onnx
 
 # With these, a program that uses only the public headers aborts at any allocation that lacks an RW_TRY.
 trap_checks = tests/support/traps.c

@@ -7,11 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static const char suffix[] = ".npy";
 
-// minizip counts the bytes of one call in an int.
-enum { LONGEST_PIECE = 1 << 30, LONGEST_NAME = 0xffff };
+// Past this NumPy writes sizes of 64 bits, which minizip 1.1 misreads.
+enum { MOST_BYTES = INT32_MAX, LONGEST_NAME = 0xffff };
+static const char too_large[] = "it is past the 2 GB that a .npz file may have; use .npy files";
 
 G_GNUC_PRINTF(4, 5)
 static bool refuse(rw_error *error, rw_status status, const char *path, const char *format, ...) {
@@ -42,15 +44,6 @@ bool is_npz_path(const char *path) {
 
 // ---- Reading
 
-static bool read_fully(unzFile archive, char *data, size_t size) {
-    for (int count; size; data += count, size -= (size_t)count) {
-        count = unzReadCurrentFile(archive, data, (unsigned)MIN(size, LONGEST_PIECE));
-        if (count <= 0)
-            return false;
-    }
-    return true;
-}
-
 static rw_tensor *load_entry(unzFile archive, const unz_file_info64 *info, const char *place,
                              rw_error *error) {
     enum { ENCRYPTED = 1, BEST_DEFLATION = 1032 };
@@ -60,6 +53,10 @@ static rw_tensor *load_entry(unzFile archive, const unz_file_info64 *info, const
         return NULL;
     }
     size_t size = info->uncompressed_size;
+    if (size > MOST_BYTES) {
+        refuse(error, RW_INVALID, place, "%s", too_large);
+        return NULL;
+    }
     bool is_sound = size / BEST_DEFLATION <= info->compressed_size;
     g_autofree char *data = is_sound ? g_try_malloc(MAX(size, 1)) : NULL;
     if (is_sound && !data) {
@@ -67,7 +64,8 @@ static rw_tensor *load_entry(unzFile archive, const unz_file_info64 *info, const
         return NULL;
     }
     // Closing compares the checksum.
-    if (!is_sound || unzOpenCurrentFile(archive) != UNZ_OK || !read_fully(archive, data, size) ||
+    if (!is_sound || unzOpenCurrentFile(archive) != UNZ_OK ||
+        unzReadCurrentFile(archive, data, (unsigned)size) != (int)size ||
         unzCloseCurrentFile(archive) != UNZ_OK) {
         refuse(error, RW_INVALID, place, "it is damaged");
         return NULL;
@@ -123,6 +121,11 @@ static bool take_entries(unzFile archive, const char *path, const char *wanted, 
 }
 
 GArray *load_npz(const char *path, const char *wanted, rw_error *error) {
+    struct stat status;
+    if (!stat(path, &status) && status.st_size > MOST_BYTES) {
+        refuse(error, RW_INVALID, path, "%s", too_large);
+        return NULL;
+    }
     errno = 0;
     unzFile archive = unzOpen64(path);
     if (!archive && (errno == ENOENT || errno == EACCES))
@@ -154,14 +157,11 @@ static bool put_entry(zipFile archive, const char *name, const char *data, size_
     g_autofree char *file = g_strconcat(name, suffix, NULL);
     // The earliest date, so that equal tensors make equal files.
     const zip_fileinfo info = {.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
-    bool written =
-        zipOpenNewFileInZip4_64(archive, file, &info, NULL, 0, NULL, 0, NULL, 0, 0, 0, 0, 0, 0,
-                                NULL, 0, 0, g_utf8_validate(file, -1, NULL) ? NAME_IS_UTF8 : 0,
-                                size >= UINT32_MAX) == ZIP_OK;
-    for (size_t done = 0; written && done < size; done += LONGEST_PIECE)
-        written = zipWriteInFileInZip(archive, data + done,
-                                      (unsigned)MIN(size - done, LONGEST_PIECE)) == ZIP_OK;
-    return written && zipCloseFileInZip(archive) == ZIP_OK;
+    int flags = g_utf8_validate(file, -1, NULL) ? NAME_IS_UTF8 : 0;
+    return zipOpenNewFileInZip4(archive, file, &info, NULL, 0, NULL, 0, NULL, 0, 0, 0, 0, 0, 0,
+                                NULL, 0, 0, flags) == ZIP_OK &&
+           zipWriteInFileInZip(archive, data, (unsigned)size) == ZIP_OK &&
+           zipCloseFileInZip(archive) == ZIP_OK;
 }
 
 static bool put_tensor(zipFile archive, const char *path, named_tensor entry, rw_error *error) {
@@ -177,6 +177,12 @@ static bool put_tensor(zipFile archive, const char *path, named_tensor entry, rw
 }
 
 bool save_npz(const char *path, const named_tensor *tensors, size_t count, rw_error *error) {
+    enum { MOST_OVERHEAD = 512 }; // Of an entry's headers, without its name.
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += rw_tensor_bytes(tensors[i].tensor) + 2 * strlen(tensors[i].name) + MOST_OVERHEAD;
+    if (total > MOST_BYTES)
+        return refuse(error, RW_INVALID, path, "%s", too_large);
     memory bytes = {0};
     zlib_filefunc64_def streams;
     fill_fopen64_filefunc(&streams);

@@ -170,15 +170,16 @@ static double print_ops(const char *title, const totals *sums) {
 
 static void print_summary(rw_graph *graph) {
     infer_types(graph);
-    print_interface(graph);
     totals sums = count_nodes(graph, false);
+    bool has_bodies = sums.graphs->len > 1;
+    // Only in its caller's place does a function have its shapes.
+    const rw_rewrite_options inlining = {.only = "inline,identity,control"};
+    rw_error error;
+    if (has_bodies && !rw_graph_rewrite(graph, &inlining, &error))
+        fail(&error);
+    print_interface(graph);
     double flops = print_ops("nodes", &sums);
-    if (sums.graphs->len > 1) {
-        // Only in its caller's place does a function have its shapes.
-        rw_error error;
-        if (!rw_graph_rewrite(graph, &(rw_rewrite_options){.only = "inline,identity,control"},
-                              &error))
-            fail(&error);
+    if (has_bodies) {
         drop_totals(&sums);
         sums = count_nodes(graph, true);
         flops = print_ops("nodes, with those of functions and bodies", &sums);

@@ -82,6 +82,8 @@ expect 1 'no tensor named' rwgraph run two.pbtxt --fetch=typo=out.npz
 expect 2 'is fed twice' rwgraph run cache.pbtxt --feed="$npz/plain.npz" --feed=mask=mid.npz
 head -c 300 "$npz/plain.npz" >short.npz
 expect 1 'cut short' rwgraph run cache.pbtxt --feed=short.npz
+truncate -s 3G large.npz
+expect 1 'past the 2 GB' rwgraph run cache.pbtxt --feed=large.npz
 cp "$npz/plain.npz" flipped.npz && chmod u+w flipped.npz
 printf x | dd of=flipped.npz bs=1 seek=186 conv=notrunc status=none
 expect 1 'it is damaged' rwgraph run cache.pbtxt --feed=flipped.npz
@@ -95,8 +97,9 @@ capped=(rwgraph opt signs.pbtxt -o signs.pb --verify --rules=capped.rw --only=ca
 expect 0 'verified on random' "${capped[@]}"
 expect 1 'is off by' "${capped[@]}" --feed=a=b=lr=0.1/two.npy
 
-expect 0 ', key ' rwgraph show "$models/keras"
-expect 0 'MatMul (' rwgraph show "$models/keras"
+expect 0 'f32[?,5], key output_0' rwgraph show "$models/keras"
+expect 0 '1 Conv2D (7776 FLOPs)' rwgraph show "$models/keras"
+expect 0 'y: f32[batch,2]' rwgraph show "$RWC_SOURCE/tests/cli/named_sizes.onnx"
 
 # Compiled rules that were damaged in the cache are compiled again.
 echo 'Neg(Neg(x)) -> x' >mine.rw
