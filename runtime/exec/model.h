@@ -9,6 +9,7 @@ struct rw_model {
     rw_graph *graph;
     rw_routines routines; // None if it is plain.
     bool is_plain;
+    bool has_all_sizes; // It is one node of another: see run/lowering.c.
 
     rw_threads *threads;
     const rw_kernels *kernels;

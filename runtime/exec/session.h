@@ -15,6 +15,7 @@ typedef struct rw_store {
 
 typedef struct rw_operation_state {
     rw_segment *segment; // That starts here, or NULL.
+    struct rw_lowered *lowered;
     uint64_t run, calls; // How often it has been evaluated in that run of the session.
 } rw_operation_state;
 
@@ -107,6 +108,11 @@ bool rw_run_routine(rw_activation *activation, rw_error *error);
 // By the op's plain evaluation, on whole values.
 bool rw_evaluate_operation(rw_activation *activation, const rw_operation *operation,
                            rw_error *error);
+
+// ---- run/lowering.c
+
+// False leaves the operation to its plain evaluation, which also says what is wrong with it.
+bool rw_run_lowered(rw_activation *activation, const rw_operation *operation);
 
 // ---- run/control.c
 

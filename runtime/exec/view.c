@@ -1,12 +1,16 @@
 #include "exec/view.h"
 
-#include "ops/support/walk.h"
+void rw_view_make_dense(rw_view *view, int rank, const int64_t *sizes) {
+    view->rank = rank;
+    for (int64_t axis = rank, count = 1; axis--; count *= sizes[axis]) {
+        view->sizes[axis] = sizes[axis];
+        view->strides[axis] = count;
+    }
+}
 
 rw_view rw_view_dense(rw_dtype dtype, int rank, const int64_t *sizes, uint32_t region) {
-    rw_view view = {.dtype = dtype, .rank = rank, .region = region};
-    for (int axis = 0; axis < rank; axis++)
-        view.sizes[axis] = sizes[axis];
-    rw_dense_strides(rank, view.sizes, view.strides);
+    rw_view view = {.dtype = dtype, .region = region};
+    rw_view_make_dense(&view, rank, sizes);
     return view;
 }
 
@@ -64,9 +68,11 @@ bool rw_view_equal(const rw_view *a, const rw_view *b) {
 
 bool rw_view_reshape(const rw_view *view, int rank, const int64_t *sizes, rw_view *result) {
     rw_view runs = *view;
+    *result = runs;
+    rw_view_make_dense(result, rank, sizes);
+    if (rw_view_has_layout(&runs, RW_DENSE))
+        return true;
     rw_views_simplify(&runs, 1, 1);
-    *result = rw_view_dense(view->dtype, rank, sizes, view->region);
-    result->offset = view->offset;
     // Each evenly spaced run of the view must be cut into whole axes.
     int run = runs.rank;
     int64_t left = 1, stride = 1;
@@ -86,9 +92,10 @@ bool rw_view_reshape(const rw_view *view, int rank, const int64_t *sizes, rw_vie
 }
 
 rw_view rw_view_broadcast(const rw_view *view, int rank, const int64_t *sizes) {
-    rw_view result = rw_view_dense(view->dtype, rank, sizes, view->region);
-    result.offset = view->offset;
+    rw_view result = *view;
+    result.rank = rank;
     for (int axis = 0; axis < rank; axis++) {
+        result.sizes[axis] = sizes[axis];
         int own = axis - (rank - view->rank);
         result.strides[axis] = own >= 0 && view->sizes[own] != 1 ? view->strides[own] : 0;
     }

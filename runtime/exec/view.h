@@ -22,6 +22,7 @@ typedef enum rw_layout {
 } rw_layout;
 
 rw_view rw_view_dense(rw_dtype dtype, int rank, const int64_t *sizes, uint32_t region);
+void rw_view_make_dense(rw_view *view, int rank, const int64_t *sizes); // At the same start.
 bool rw_view_has_layout(const rw_view *view, rw_layout layout);
 bool rw_view_equal(const rw_view *a, const rw_view *b);
 

@@ -1,6 +1,7 @@
 // Ops that other ops define: by a meaning in their declaration, or by a graph named `body`.
 #include "ops/composite.h"
 
+#include "graph/op_ids.h"
 #include "graph/symbols.h"
 #include "ops/elements.h"
 #include "ops/evaluate.h"
@@ -182,6 +183,20 @@ bool rw_check_meaning(const rw_node *node, rw_error *error) {
            rw_fail_at(node, error);
 }
 
+// These meanings may need numbers for sizes, while those of the ops after them need only a rank.
+static bool keeps_rank(const rw_op *op) {
+    switch (op->key) {
+    case RW_OP_onnx_AveragePool:
+    case RW_OP_onnx_Conv:
+    case RW_OP_onnx_ConvTranspose:
+    case RW_OP_onnx_LpPool:
+    case RW_OP_onnx_MaxPool:
+    case RW_OP_onnx_Resize:
+    case RW_OP_onnx_Upsample: return true;
+    default: return false;
+    }
+}
+
 // A meaning that refuses these facts may yet take the tensors, so it only leaves nothing known.
 static bool infer_meaning(rw_inference *call) {
     const rw_semantics *own = call->node->op->semantics;
@@ -198,6 +213,8 @@ static bool infer_meaning(rw_inference *call) {
     for (int i = 0; results && i < call->output_count; i++)
         if (results[i])
             adopt_facts(call, i, &results[i]->facts);
+    if (!results && keeps_rank(call->node->op) && call->inputs[0]->shape->count < 0)
+        rw_set_rank(call, call->inputs[0]->shape->rank);
     rw_arena_free(arena);
     return true;
 }
@@ -220,13 +237,17 @@ static bool evaluate_meaning(rw_evaluation *call) {
     return rw_evaluate_nested(call, graph, NULL, 0, call->outputs, call->output_count);
 }
 
+bool rw_has_meaning(const rw_op *op) {
+    return op->declaration && op->declaration->rules && op->declaration->rules->meaning;
+}
+
 const rw_semantics *rw_semantics_of(const rw_op *op) {
     static const rw_semantics by_meaning = {"", infer_meaning, evaluate_meaning,
                                             .makes_outputs = true};
     static const rw_semantics by_body = {"", infer_body, evaluate_body, .makes_outputs = true};
     if (!op->declaration || (op->semantics && op->semantics->evaluate))
         return op->semantics;
-    if (op->declaration->rules && op->declaration->rules->meaning)
+    if (rw_has_meaning(op))
         return &by_meaning;
     if (op->semantics || !rw_op_is_base(op))
         return op->semantics;

@@ -3,6 +3,8 @@
 
 #include "ops/semantics.h"
 
+bool rw_has_meaning(const rw_op *op);
+
 // The nodes that the meaning builds for operands of these types, which may have data. The graph is
 // in `arena`, and has facts. NULL if the meaning refuses them.
 const rw_graph *rw_meaning_for(const rw_node *node, const rw_tensor *types, rw_arena *arena);

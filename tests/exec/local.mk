@@ -15,4 +15,5 @@ tests_exec_executor_test_LDFLAGS = $(test_link_flags) \
 	-Wl,--wrap=posix_memalign,--wrap=calloc,--wrap=pthread_create
 
 TESTS += tests/exec/commands.sh
-EXTRA_DIST += tests/exec/commands.sh tests/exec/commands.pbtxt tests/exec/recurrent.pbtxt
+EXTRA_DIST += tests/exec/commands.sh tests/exec/commands.pbtxt tests/exec/pooled.txtpb \
+	tests/exec/recurrent.pbtxt

@@ -47,13 +47,8 @@ static rw_view *new_region(rw_binding *binding, rw_dtype dtype, int rank, const 
                            rw_region region) {
     rw_view *view = RW_NEW(binding->binder.arena, rw_view, 1);
     view->dtype = dtype;
-    view->rank = rank;
-    int64_t count = 1;
-    for (int axis = rank; axis--; count *= sizes[axis]) {
-        view->sizes[axis] = sizes[axis];
-        view->strides[axis] = count;
-    }
-    region.size = (size_t)count * rw_dtype_size(dtype);
+    rw_view_make_dense(view, rank, sizes);
+    region.size = bytes_of(view);
     view->region = rw_add_region(binding, region);
     return view;
 }

@@ -3,6 +3,7 @@
 
 #include "exec/compile/weights.h"
 #include "exec/steps/kinds.h"
+#include "ops/composite.h"
 #include "ops/evaluate.h"
 #include "ops/infer.h"
 
@@ -98,6 +99,9 @@ static void compile_operation(compiler *self, rw_operation *operation) {
     if (operation->method == RW_BY_EVALUATION)
         choose_steps(self, operation);
     const rw_op *op = operation->node->op;
+    operation->awaits_sizes = !operation->binds && !operation->node->invalid &&
+                              rw_has_meaning(op) && !(op->traits & RW_STATEFUL) &&
+                              !rw_find_step_kind(operation->node);
     operation->plain_label =
         op->kernel ? op->name : rw_format(routines->arena, "%s (plain)", op->name);
     if (operation->input_count > routines->most_inputs)

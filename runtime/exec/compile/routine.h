@@ -46,6 +46,7 @@ typedef struct rw_operation {
     bool must_run;            // Whether or not its outputs are read.
     bool folds;               // It can be evaluated while binding, if its inputs are known then.
     bool has_packed_inputs;   // So it cannot be evaluated.
+    bool awaits_sizes;        // It has a meaning that rules could lower if they knew its sizes.
     const rw_step_kind *kind; // NULL if its step is an evaluation.
     const void *compiled;
     uint32_t likeness; // Equal for operations that differ only in their inputs; 0 if unique.

@@ -127,7 +127,8 @@ static rw_matrices filter_matrices(const rw_kernels *kernels, rw_precision preci
                              rw_suits_pairs(kernels, precision, channels, outputs / groups)};
 }
 
-// The groups, and so the packing, follow from the input's channels, which must be known by now.
+// The groups, and so the packing, follow from the input's channels. If those are open, it is
+// packed for one group, and stays as it is for any other number.
 static const void *compile_convolution(rw_compilation *compilation) {
     dense *compiled = compile_dense(compilation);
     if (!compiled || !rw_compile_window(compilation->node, &compiled->window))
@@ -136,7 +137,9 @@ static const void *compile_convolution(rw_compilation *compilation) {
     const rw_tensor *filter = rw_constant_weights(compilation, 1, rank);
     const rw_shape *input = compilation->node->inputs->value->facts.shape;
     int64_t channels = input->rank == rank ? input->dims[rank - 1] : 0;
-    if (!filter || channels <= 0 || channels % filter->sizes[rank - 2] ||
+    bool is_guess = filter && channels <= 0;
+    channels = is_guess ? filter->sizes[rank - 2] : channels;
+    if (!filter || channels % filter->sizes[rank - 2] ||
         filter->sizes[rank - 1] % (channels / filter->sizes[rank - 2]))
         return compiled;
     rw_shape shape = rw_shape_of_type(filter);
@@ -145,6 +148,8 @@ static const void *compile_convolution(rw_compilation *compilation) {
                            filter_matrices(compilation->kernels, compilation->precision, &shape,
                                            (size_t)(channels / filter->sizes[rank - 2])));
     compiled->winograd = rw_compile_winograd(compilation, &compiled->window, &compiled->right);
+    if (is_guess)
+        compilation->packed_inputs = 0;
     return compiled;
 }
 
@@ -152,8 +157,7 @@ static bool infer_convolution(rw_inference *call, const void *opaque) {
     const dense *compiled = opaque;
     rw_geometry geometry;
     if (!rw_find_geometry(&compiled->window, call->inputs[0]->shape, call->inputs[1]->shape, false,
-                          &geometry) ||
-        (compiled->right.input.constant && compiled->right.layout.columns != geometry.columns))
+                          &geometry))
         return false;
     call->outputs->shape =
         rw_finished_shape(call, &geometry.output, compiled->sizes, compiled->after);
@@ -175,12 +179,14 @@ static bool bind_convolution(rw_binder *binder) {
         of.windows.channels /= 2;
     }
     of.windows.pixel_stride = rw_view_row_stride(of.input);
-    of.right = rw_bind_right_side(binder, 1, &compiled->right, weights);
+    bool is_packed = compiled->right.layout.columns == geometry.columns;
+    of.right =
+        rw_bind_right_side(binder, 1, is_packed ? &compiled->right : &(rw_right_side){0}, weights);
     of.epilogue =
         rw_bind_epilogue(binder, compiled->after, rw_output_shape(binder, 0), RW_SINK_ADDS);
     of.output = rw_bind_epilogue_output(binder, &of.epilogue);
     of.rows = rw_view_rows(of.output);
-    if (!rw_bind_winograd(binder, &of, &compiled->winograd))
+    if (!is_packed || !rw_bind_winograd(binder, &of, &compiled->winograd))
         rw_bind_direct(binder, &of);
     return true;
 }

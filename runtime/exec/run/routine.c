@@ -46,8 +46,8 @@ static bool evaluate_in(rw_arena *scratch, rw_activation *activation, const rw_o
                         rw_error *error) {
     rw_session *session = activation->session;
     rw_operation_state *state = &activation->states[operation - activation->routine->operations];
-    if (state->run != session->run)
-        *state = (rw_operation_state){.segment = state->segment, .run = session->run};
+    state->calls = state->run == session->run ? state->calls : 0;
+    state->run = session->run;
     const rw_tensor **inputs = RW_NEW(scratch, const rw_tensor *, (size_t)operation->input_count);
     for (int i = 0; i < operation->input_count; i++)
         if (operation->inputs[i] != RW_ABSENT)
@@ -77,15 +77,17 @@ bool rw_evaluate_operation(rw_activation *activation, const rw_operation *operat
     bool nests = semantics && semantics->makes_outputs;
     rw_arena *scratch = nests ? rw_arena_child(session->scratch) : session->scratch;
     rw_arena_mark mark = rw_arena_tell(scratch);
-    bool done = evaluate_in(scratch, activation, operation, error);
+    bool is_lowered = rw_run_lowered(activation, operation);
+    bool done = is_lowered || evaluate_in(scratch, activation, operation, error);
     rw_arena_rewind(scratch, mark);
     if (nests)
         rw_arena_free(scratch);
     if (session->profile.is_on)
         rw_profile_step(
             &session->profile,
-            &(rw_bound_step){.step = {.label = operation->plain_label}, .operation = operation}, 0,
-            start);
+            &(rw_bound_step){.step = {.label = is_lowered ? NULL : operation->plain_label},
+                             .operation = operation},
+            0, start);
     return done;
 }
 
