@@ -10,7 +10,7 @@ CLEANFILES += $(completions_DATA)
 dist_doc_DATA = README.md CHANGELOG.md LICENSE $(wildcard $(srcdir)/docs/*)
 EXTRA_DIST += quickstart packaging/build-packages packaging/install-packages packaging/completion.bash
 # Naming a folder in which things are built would ship those too.
-EXTRA_DIST += examples/demo examples/tutorial \
+EXTRA_DIST += examples/accelerator examples/demo examples/tutorial \
 	examples/embed/Makefile examples/embed/main.c examples/embed/squash.rw \
 	examples/own_ir/Makefile examples/own_ir/main.c examples/own_ir/calc.rw \
 	examples/sentences/Makefile examples/sentences/README.md examples/sentences/main.c \

@@ -5,10 +5,11 @@
 #include <rwc/tensor.h>
 
 typedef struct rw_dialect {
-    const char *name;     // Of its ops, as the rule language's `dialect()` gives it.
-    const char *title;    // For messages.
-    const char *target;   // The default, which runs its ops.
-    rw_dtype index_dtype; // Of an axis or a size that a rule writes as a number.
+    const char *name;          // Of its ops, as the rule language's `dialect()` gives it.
+    const char *title;         // For messages.
+    const char *target;        // The default, which runs its ops.
+    const char *closed_target; // A target that extends this one runs only what it lists.
+    rw_dtype index_dtype;      // Of an axis or a size that a rule writes as a number.
     // Each value has a name of its own, and nodes need none. Otherwise each node has one, and a
     // value goes by its node and its port.
     bool names_values;

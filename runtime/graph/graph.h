@@ -65,6 +65,12 @@ typedef struct rw_opset {
     int version;
 } rw_opset;
 
+// A function that a file should hold for a node, so that runtimes which lack its op can run it.
+typedef struct rw_definition {
+    const rw_node *node;
+    rw_graph *body;
+} rw_definition;
+
 // What a graph shares with its functions and nested graphs.
 typedef struct rw_module {
     const rw_context *context;
@@ -73,6 +79,7 @@ typedef struct rw_module {
     const rw_dialect *dialect;
     rw_graph *main;
     RW_ARRAY(rw_graph *) functions;
+    RW_ARRAY(rw_definition) definitions;
     RW_ARRAY(rw_opset) opsets;
     RW_ARRAY(const rw_alias *) aliases;
     rw_table functions_by_name, aliases_by_key;

@@ -81,6 +81,11 @@ static void declare_shape(rw_node *parameter, const rw_shape *known) {
                      rw_shape_attr("shape", rw_duplicate(arena, &shape, 1, sizeof shape)));
 }
 
+void rw_declare_parameter(rw_node *parameter, const rw_facts *facts) {
+    rw_node_set_attr(parameter, rw_type_attr("dtype", facts->dtype));
+    declare_shape(parameter, facts->shape);
+}
+
 static void declare_formals(const rw_node *node, rw_graph *body) {
     size_t count = body->parameters.count - (size_t)node->capture_count;
     if (!count || !rw_graph_sort(body, NULL))
@@ -98,12 +103,9 @@ void rw_declare_captures(const rw_node *node) {
     const rw_use *captures = node->inputs + node->input_count - node->capture_count;
     for (size_t i = 0; i < nested.count; i++) {
         declare_formals(node, nested.items[i]);
-        for (int capture = 0; capture < node->capture_count; capture++) {
-            rw_node *parameter = captured(nested.items[i], node)[capture]->node;
-            const rw_facts *facts = &captures[capture].value->facts;
-            rw_node_set_attr(parameter, rw_type_attr("dtype", facts->dtype));
-            declare_shape(parameter, facts->shape);
-        }
+        for (int capture = 0; capture < node->capture_count; capture++)
+            rw_declare_parameter(captured(nested.items[i], node)[capture]->node,
+                                 &captures[capture].value->facts);
     }
     rw_block_free((void *)nested.items);
 }

@@ -23,11 +23,15 @@ static void run_steps(rw_rewriter *rewriter) {
     if (changes == job->changes && rewriter->has_scopes && job->native &&
         job->passes[RW_PASS_LOWER] && !job->passes[RW_PASS_SCOPED])
         rw_undo_scopes(rewriter);
-    if (changes == job->changes)
+    // A closed target's own rules should see an op before its meaning takes it apart.
+    bool lowers_last = job->selection->is_closed;
+    if (changes == job->changes && !lowers_last)
         rw_run_phase(rewriter, RW_LOWER);
     if (changes == job->changes)
         for (int phase = RW_LOWER + 1; phase < RW_PHASE_COUNT; phase++)
             rw_run_phase(rewriter, phase);
+    if (changes == job->changes && lowers_last)
+        rw_run_phase(rewriter, RW_LOWER);
 }
 
 static bool run_round(rw_rewriter *rewriter) {
@@ -99,7 +103,7 @@ static bool rewrite_graph(module_pass *pass, task next) {
                             .first_node_count = graph->node_count,
                             .results_matter = next.results_matter,
                             .sensitivities = {arena, graph, .library = &pass->library}};
-    rw_start_matching(&rewriter);
+    rewriter.matcher = rw_matcher_new(&rewriter);
     if (job->observer && rw_graph_sort(graph, NULL))
         rw_rehearse(&rewriter);
     bool sound = true;
@@ -110,6 +114,8 @@ static bool rewrite_graph(module_pass *pass, task next) {
     if (sound && (rewriter.branches || job->module->functions.count))
         RW_EACH_NODE (node, graph)
             pass_on_to_bodies(pass, &rewriter, node);
+    if (sound && job->selection->is_closed)
+        rw_count_leftovers(&rewriter);
     rw_arena_free(arena);
     return sound;
 }
@@ -121,6 +127,13 @@ static bool rewrite_with_nested(module_pass *pass, rw_graph *graph, unsigned res
         if (!rewrite_graph(pass, pass->tasks.items[--pass->tasks.count]))
             return false;
     return true;
+}
+
+bool rw_rewrite_alone(rw_job *job, rw_graph *graph) {
+    module_pass pass = {job, .library = {rw_arena_child(job->arena)}};
+    bool sound = rewrite_with_nested(&pass, graph, 0);
+    rw_arena_free(pass.library.arena);
+    return sound;
 }
 
 // The callees of a function that is left as it is must reckon with anything.
@@ -154,6 +167,7 @@ static bool rewrite_graphs(rw_job *job) {
             rw_inline(job);
         job->changes += rw_drop_unused_functions(job->module);
         module_pass pass = {job, .library = rw_library_of(job->module, rw_arena_child(job->arena))};
+        job->leftovers.count = 0;
         bool sound = rewrite_each_graph(&pass);
         rw_arena_free(pass.library.arena);
         if (!sound || pass.graph_count == 1 || (count > 1 && changes == job->changes))
@@ -162,6 +176,16 @@ static bool rewrite_graphs(rw_job *job) {
         if (count > MOST_PASSES)
             rw_report_loop(job, job->module->main->last);
     }
+}
+
+static bool partition(rw_job *job) {
+    // The host can run what the target lacks, but only if the file can hold it.
+    for (size_t i = 0; i < job->leftovers.count; i++)
+        if (job->leftovers.items[i].op->declaration && rw_op_is_base(job->leftovers.items[i].op))
+            return rw_report_leftovers(job);
+    rw_rewriter rewriter = {.job = job, .graph = job->module->main, .arena = job->arena};
+    rewriter.matcher = rw_matcher_new(&rewriter);
+    return rw_partition(&rewriter);
 }
 
 static size_t count_nodes(rw_job *job) {
@@ -190,13 +214,17 @@ static const rw_report *rewrite_module(rw_job *job) {
     job->stored_bytes = job->module->stored_bytes;
     if (!rw_select(job) || !rw_graph_assume_fetches(graph, job->error))
         return NULL;
+    job->module->definitions.count = 0;
     size_t nodes_before = count_nodes(job), feeds = graph->parameters.count;
     if (!feeds)
         assume_feeds(graph);
-    if (!rewrite_graphs(job))
+    if (!rewrite_graphs(job) ||
+        !(job->passes[RW_PASS_PARTITION] ? partition(job) : rw_report_leftovers(job)))
         return NULL;
     rw_graph_keep_parameters(graph, feeds);
     rw_module_collect(job->module);
+    if (job->passes[RW_PASS_DEFINE] && !rw_define_ops(job))
+        return NULL;
     return rw_make_report(job, nodes_before, count_nodes(job));
 }
 

@@ -92,6 +92,9 @@ static const rw_node *lasting_reader(const rw_matcher *matcher, const rw_value *
 
 bool rw_check_growth(rw_matcher *matcher) {
     rw_rewriter *rewriter = matcher->rewriter;
+    // A closed target needs its lowering, whatever that costs.
+    if (rewriter->job->selection->is_closed && !rw_is_legal(matcher, matcher->first_root))
+        return true;
     if (!rewriter->job->passes[RW_PASS_FOLD] || rewriter->job->options.expands_constants)
         return true;
     for (size_t i = 0; i < matcher->built.count; i++) {

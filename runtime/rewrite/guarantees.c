@@ -259,6 +259,7 @@ static void find_folding(rw_matcher *matcher) {
             folds = !value || value->facts.constant ||
                     rw_state_of(rewriter, value->node)->mark == foldable;
         }
+        folds |= node->output_count == 1 && node->outputs->facts.constant;
         if (folds)
             rw_visit(rewriter, node, foldable);
         matcher->folds[i] = folds;
@@ -271,9 +272,26 @@ static bool refuse_node(rw_matcher *matcher, const rw_node *node) {
                      rw_describe_node(&matcher->scope, node));
 }
 
+// A node that folds is worked out now, unless the target would run it anyway.
+static bool check_closed_target(rw_matcher *matcher) {
+    bool folds_all = false;
+    for (size_t i = 0; i < matcher->built.count; i++)
+        folds_all |= matcher->folds[i] && !rw_is_legal(matcher, matcher->built.items[i]);
+    for (size_t i = 0; i < matcher->built.count; i++) {
+        rw_node *node = matcher->built.items[i];
+        bool folded =
+            folds_all && matcher->folds[i] && rw_learn_constants(node, matcher->rewriter->job);
+        if (!folded && !rw_may_build_for_closed(matcher, node))
+            return refuse_node(matcher, node);
+    }
+    return true;
+}
+
 // What folds away need not run on the target. Large weights are worked out last, when all else
 // holds.
 static bool check_target(rw_matcher *matcher) {
+    if (matcher->rewriter->job->selection->is_closed)
+        return check_closed_target(matcher);
     bool counts_on_folding = false;
     for (size_t i = 0; i < matcher->built.count; i++) {
         if (rw_may_build(matcher, matcher->built.items[i]))

@@ -3,7 +3,9 @@
 #include "rewrite/inline.h"
 
 #include "ops/infer.h"
-#include "rewrite/rewriter.h"
+#include "rewrite/match.h"
+
+#include <string.h>
 
 // Nodes and edges that inlining may add.
 enum { MOST_GROWTH = 8 << 20 };
@@ -26,6 +28,9 @@ static bool fits(const rw_node *call, const rw_graph *body) {
 static rw_function *inlined_callee(const inliner *plan, const rw_node *node) {
     rw_function *callee = rw_callee(&plan->library, node);
     if (!callee || !callee->inlinable || !fits(node, callee->graph))
+        return NULL;
+    if (plan->job->passes[RW_PASS_PARTITION] &&
+        !strcmp(node->op->dialect, rw_region_dialect(plan->job)))
         return NULL;
     return plan->job->native || !rw_node_int(node, "_XlaMustCompile") ? callee : NULL;
 }

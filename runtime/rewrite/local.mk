@@ -6,6 +6,7 @@ librwc_la_SOURCES += \
 	runtime/rewrite/commit.c \
 	runtime/rewrite/steps.c \
 	runtime/rewrite/context.c \
+	runtime/rewrite/define.c \
 	runtime/rewrite/dependencies.c \
 	runtime/rewrite/driver.c \
 	runtime/rewrite/duplicates.c \
@@ -18,11 +19,13 @@ librwc_la_SOURCES += \
 	runtime/rewrite/guarantees.c \
 	runtime/rewrite/inline.c \
 	runtime/rewrite/inline.h \
+	runtime/rewrite/legality.c \
 	runtime/rewrite/loops.c \
 	runtime/rewrite/magnitudes.c \
 	runtime/rewrite/match.c \
 	runtime/rewrite/match.h \
 	runtime/rewrite/ordering.c \
+	runtime/rewrite/partition.c \
 	runtime/rewrite/phase.c \
 	runtime/rewrite/prune.c \
 	runtime/rewrite/readers.c \

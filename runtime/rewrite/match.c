@@ -25,9 +25,9 @@ static bool notices(rw_scope *scope, const rw_value *value, bool last_digit) {
            (last_digit ? RW_DIGIT_MATTERS : RW_SIGN_MATTERS);
 }
 
-void rw_start_matching(rw_rewriter *rewriter) {
+rw_matcher *rw_matcher_new(rw_rewriter *rewriter) {
     const rw_job *job = rewriter->job;
-    rw_matcher *matcher = rewriter->matcher = RW_NEW(rewriter->arena, rw_matcher, 1);
+    rw_matcher *matcher = RW_NEW(rewriter->arena, rw_matcher, 1);
     matcher->rewriter = rewriter;
     matcher->scope = (rw_scope){.graph = rewriter->graph,
                                 .scratch = rw_arena_child(rewriter->arena),
@@ -36,6 +36,7 @@ void rw_start_matching(rw_rewriter *rewriter) {
                                 .builds_twins = job->module->dialect->has_twins && !job->native,
                                 .driver = matcher,
                                 .notices = notices};
+    return matcher;
 }
 
 // Keeps the list in order, and without repeats.
@@ -58,7 +59,9 @@ void rw_propose(rw_scope *scope, int rule) {
 
 static rw_observer *observer_of(const rw_matcher *matcher) {
     rw_observer *observer = matcher->rewriter->job->observer;
-    return observer && matcher->choice && matcher->choice->rule == observer->rule ? observer : NULL;
+    return observer && !matcher->outer && matcher->choice && matcher->choice->rule == observer->rule
+               ? observer
+               : NULL;
 }
 
 bool rw_fails(rw_scope *scope, const rw_check *check, rw_term subject, const rw_term *slots) {
@@ -117,7 +120,7 @@ static bool carry_out(rw_matcher *matcher) {
     if (!rw_check_request(matcher))
         return false;
     rw_observer *observer = matcher->rewriter->job->observer;
-    for (size_t i = 0; matcher->rehearsing && i < matcher->members.count; i++)
+    for (size_t i = 0; matcher->rehearsing && !matcher->outer && i < matcher->members.count; i++)
         observer->would_take(observer, matcher->members.items[i].node);
     if (!matcher->rehearsing)
         rw_commit_request(matcher);
@@ -177,27 +180,36 @@ static bool try_set(rw_matcher *matcher, const rw_chosen_set *set, rw_node *node
     matcher->set = set;
     matcher->proposed.count = 0;
     set->set->select(&matcher->scope, rw_value_term(node->outputs));
-    for (size_t i = 0; i < matcher->proposed.count; i++)
-        if (attempt(matcher, &set->choices[matcher->proposed.items[i]], node))
+    for (size_t i = 0; i < matcher->proposed.count; i++) {
+        rw_choice *choice = &set->choices[matcher->proposed.items[i]];
+        if (!(choice->only_lowers && rw_is_legal(matcher, node)) && attempt(matcher, choice, node))
             return true;
+    }
     return false;
 }
 
-bool rw_try_rules(rw_rewriter *rewriter, rw_phase phase, rw_node *node) {
-    const rw_selection *selection = rewriter->job->selection;
-    rw_matcher *matcher = rewriter->matcher;
-    if (!node->output_count || node->invalid || !node->op->declaration) {
-        rw_state_of(rewriter, node)->settled = UINT8_MAX;
-        return false;
-    }
+bool rw_try_phase(rw_matcher *matcher, rw_phase phase, rw_node *node) {
+    const rw_selection *selection = matcher->rewriter->job->selection;
     matcher->phase = phase;
     matcher->open_phases = 0;
+    if (!node->output_count || node->invalid || !node->op->declaration)
+        return false;
     for (int i = 0; i < selection->set_count; i++)
         if (selection->sets[i].enabled && try_set(matcher, &selection->sets[i], node))
             return true;
-    if (phase == RW_LOWER && node->op->declaration->rules && attempt(matcher, NULL, node))
+    return phase == RW_LOWER && node->op->declaration->rules && attempt(matcher, NULL, node);
+}
+
+bool rw_try_rules(rw_rewriter *rewriter, rw_phase phase, rw_node *node) {
+    rw_matcher *matcher = rewriter->matcher;
+    bool closed = rewriter->job->selection->is_closed;
+    if (closed && phase == RW_LOWER && !rw_is_legal(matcher, node)
+            ? rw_try_lowering(matcher, node)
+            : rw_try_phase(matcher, phase, node))
         return true;
-    rw_state_of(rewriter, node)->settled |= (uint8_t)(~matcher->open_phases | 1U << phase);
+    // Where lowering comes last, any node may need it.
+    unsigned open = matcher->open_phases | (unsigned)closed << RW_LOWER;
+    rw_state_of(rewriter, node)->settled |= (uint8_t)(~open | 1U << phase);
     return false;
 }
 

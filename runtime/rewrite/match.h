@@ -42,6 +42,13 @@ typedef struct rw_matcher {
     rw_value *anchor;    // Keeps a new constant in its loop, if nothing else does.
     rw_name *device;
     bool suspect; // So many rewrites led up to it that rules may be looping.
+
+    // For a closed target, each new node that it lacks has its lowering rehearsed by another
+    // matcher.
+    struct rw_matcher *outer, *inner;
+    int depth;
+    bool digit_matters;   // Of the outermost root.
+    const char *obstacle; // Why the last rehearsal failed.
 } rw_matcher;
 
 static inline bool rw_is_new(const rw_matcher *matcher, const rw_node *node) {
@@ -67,10 +74,13 @@ void rw_run_phase(rw_rewriter *rewriter, rw_phase phase);
 
 // ---- match.c
 
-void rw_start_matching(rw_rewriter *rewriter);
+rw_matcher *rw_matcher_new(rw_rewriter *rewriter);
 
 // Whether a rule replaced the node.
 bool rw_try_rules(rw_rewriter *rewriter, rw_phase phase, rw_node *node);
+
+// As that, with the rules of just this phase.
+bool rw_try_phase(rw_matcher *matcher, rw_phase phase, rw_node *node);
 
 // Shows the observer what its rule would do at each node of a sorted graph, and changes nothing.
 void rw_rehearse(rw_rewriter *rewriter);
@@ -80,9 +90,28 @@ void rw_rehearse(rw_rewriter *rewriter);
 // Whether the node should give way to its op's meaning.
 bool rw_should_lower(rw_matcher *matcher, const rw_node *node);
 bool rw_may_build(rw_matcher *matcher, const rw_node *node);
+bool rw_is_permitted(rw_matcher *matcher, const rw_node *node);
 
 // The op, with its operands' types and the attributes that matter. Lies in the scope's scratch.
 const char *rw_describe_node(rw_scope *scope, const rw_node *node);
+
+// ---- legality.c, for closed targets
+
+bool rw_is_legal(rw_matcher *matcher, const rw_node *node);
+bool rw_may_build_for_closed(rw_matcher *matcher, rw_node *node);
+
+// Whether some rule or its meaning replaced a node that is not legal.
+bool rw_try_lowering(rw_matcher *matcher, rw_node *node);
+
+// Adds the graph's nodes that are not legal to the job's. The report fails if there are any.
+void rw_count_leftovers(rw_rewriter *rewriter);
+bool rw_report_leftovers(const rw_job *job);
+
+// ---- partition.c
+
+// Moves the nodes that the target runs into functions. The graph must be sorted.
+bool rw_partition(rw_rewriter *rewriter);
+const char *rw_region_dialect(const rw_job *job);
 
 // ---- guarantees.c, and a file for each of its larger checks
 

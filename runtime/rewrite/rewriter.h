@@ -16,12 +16,22 @@
     X(RW_PASS_IDENTITY, "identity")                                                                \
     X(RW_PASS_CONTROL, "control")                                                                  \
     X(RW_PASS_BRANCHES, "branches")                                                                \
-    X(RW_PASS_SCOPED, "scoped_allocator")
+    X(RW_PASS_SCOPED, "scoped_allocator")                                                          \
+    X(RW_PASS_PARTITION, "partition")                                                              \
+    X(RW_PASS_DEFINE, "define_ops")
 #define RW_PASS_CONSTANT(constant, name) constant,
 typedef enum rw_pass { RW_PASSES(RW_PASS_CONSTANT) RW_PASS_COUNT } rw_pass;
+enum { RW_FIRST_OPT_IN_PASS = RW_PASS_SCOPED };
 
 typedef RW_ARRAY(rw_node *) rw_nodes;
 typedef RW_ARRAY(rw_value *) rw_values;
+
+// Nodes of one op that a closed target lacks, for one reason.
+typedef struct rw_leftover {
+    const rw_op *op;
+    const char *reason, *example;
+    size_t count;
+} rw_leftover;
 
 // One call of rw_graph_rewrite.
 typedef struct rw_job {
@@ -37,6 +47,7 @@ typedef struct rw_job {
     uint8_t *roles;      // By op id: one more than its role, once that is asked for.
     bool lowering_loops;
     bool overdue; // The module has had so many passes that whatever still fires is looping.
+    RW_ARRAY(rw_leftover) leftovers;
     struct rw_selection *selection;
     struct rw_observer *observer;         // May be NULL.
     const struct rw_check *removed_guard; // It always passes, for a mutation test; may be NULL.
@@ -103,6 +114,14 @@ typedef struct rw_rewriter {
 
 // rw_graph_rewrite, for a run that has its module, options and error.
 const rw_report *rw_rewrite_as(rw_job *job);
+
+// Rewrites a graph that the module does not list, and that calls no function.
+bool rw_rewrite_alone(rw_job *job, rw_graph *graph);
+
+// ---- define.c
+
+// Adds a definition to the module for each node of a user's op that has a meaning.
+bool rw_define_ops(const rw_job *job);
 
 // ---- loops.c
 
@@ -280,6 +299,9 @@ void rw_resolve_branches(rw_rewriter *rewriter);
 void rw_allocate_in_scopes(rw_rewriter *rewriter);
 void rw_undo_scopes(rw_rewriter *rewriter);
 bool rw_check_scoped_ops(const rw_job *job);
+
+// Gives a Placeholder the dtype, and those of the sizes that are known.
+void rw_declare_parameter(rw_node *parameter, const rw_facts *facts);
 
 // Tells the node's nested graphs the types of what they capture, and their formals' shapes.
 void rw_declare_captures(const rw_node *node);

@@ -63,6 +63,8 @@ static bool check_last_digits(rw_matcher *matcher) {
         unsigned matters = rw_what_matters(&matcher->rewriter->sensitivities, old);
         if (old->node->op->traits & RW_HIDES_SIGN)
             matters &= ~RW_SIGN_MATTERS;
+        if (matcher->digit_matters && rw_dtype_is_float(old->facts.dtype))
+            matters |= RW_DIGIT_MATTERS;
         if (matters)
             return refuse(matcher, old, matters);
     }

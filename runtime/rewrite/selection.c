@@ -64,6 +64,24 @@ static bool is_targeted(const rw_selection *selection, const char *name) {
     return false;
 }
 
+static bool is_closed_base(const char *name) {
+    for (const rw_dialect *const *dialect = rw_dialects; *dialect; dialect++)
+        if (rw_same_target(name, (*dialect)->closed_target))
+            return true;
+    return false;
+}
+
+// What a closed target's ancestors run, it does not.
+static bool may_permit(const rw_selection *selection, const char *name) {
+    for (const char *const *target = selection->targets; *target; target++) {
+        if (rw_same_target(*target, name))
+            return true;
+        if (selection->is_closed && is_closed_base(*target))
+            break;
+    }
+    return false;
+}
+
 static rw_numerics level_of(rw_numerics numerics) {
     return numerics == RW_DEFAULT_NUMERICS ? RW_ROUNDING : numerics;
 }
@@ -124,6 +142,8 @@ static bool select_target(rw_job *job) {
             return rw_fail(job->error, RW_INVALID, "the target `%s` extends more than %d others",
                            job->options.target, RW_MAX_TARGET_DEPTH - 1);
         selection->targets[depth] = target->name;
+        // A rule under test must fire whether or not its target needs it.
+        selection->is_closed |= is_closed_base(target->name) && !job->sole_rule;
         name = target->parent;
     }
     job->native = is_targeted(selection, "native");
@@ -145,7 +165,7 @@ static void index_permits(rw_job *job) {
             const rw_op *op = rw_context_op_with_key(
                 context, permission->op_key,
                 (rw_versions){permission->first_version, permission->last_version});
-            if (!op || !is_targeted(selection, permission->target))
+            if (!op || !may_permit(selection, permission->target))
                 continue;
             rw_permit *permit = RW_NEW(job->arena, rw_permit, 1);
             *permit = (rw_permit){permission->condition, selection->permits[op->id]};
@@ -162,9 +182,12 @@ static void choose_rules(rw_job *job, size_t index) {
     for (int i = 0; i < set->rule_count; i++) {
         const rw_rule *rule = &set->rules[i];
         const char *disabled = why_disabled(job, rule, index >= RW_OWN_SETS);
-        chosen->choices[i] = (rw_choice){.rule = rule,
-                                         .phase_bit = (uint8_t)(!disabled << rule->phase),
-                                         .is_users = index >= RW_OWN_SETS};
+        chosen->choices[i] =
+            (rw_choice){.rule = rule,
+                        .phase_bit = (uint8_t)(!disabled << rule->phase),
+                        .is_users = index >= RW_OWN_SETS,
+                        .only_lowers = selection->is_closed && rule->targets && *rule->targets &&
+                                       is_closed_base(*rule->targets)};
         if (job->observer && job->observer->rule == rule)
             job->observer->disabled = disabled;
         if (disabled)
@@ -188,7 +211,13 @@ bool rw_select(rw_job *job) {
         return rw_fail(job->error, RW_INVALID, "pruning cannot be disabled: fetch what must stay");
     for (int pass = 0; pass < RW_PASS_COUNT; pass++)
         job->passes[pass] = !why_not_listed(options, rw_pass_name(pass), rw_pass_name(pass),
-                                            pass == RW_PASS_SCOPED);
+                                            pass >= RW_FIRST_OPT_IN_PASS);
+    if (job->passes[RW_PASS_DEFINE] && !job->module->dialect->has_twins)
+        return rw_fail(job->error, RW_INVALID, "`define_ops` needs an ONNX model");
+    if (job->passes[RW_PASS_PARTITION] &&
+        !(job->selection->is_closed && job->module->dialect->has_twins))
+        return rw_fail(job->error, RW_INVALID,
+                       "`partition` needs an ONNX model, and a target that extends closed_onnx");
     job->roles = RW_NEW(job->arena, uint8_t, context->ops.count);
     job->selection->phases = (unsigned)job->passes[RW_PASS_LOWER] << RW_LOWER;
     index_permits(job);

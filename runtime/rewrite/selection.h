@@ -14,7 +14,8 @@ typedef struct rw_choice {
     const rw_rule *rule;
     uint8_t phase_bit; // 0 if it does not run.
     bool is_users;
-    bool looping; // It has fired on nodes that came from very many rewrites.
+    bool looping;     // It has fired on nodes that came from very many rewrites.
+    bool only_lowers; // It is for closed targets, and fires only at a node that they lack.
     size_t count;
 } rw_choice;
 
@@ -39,6 +40,8 @@ typedef struct rw_selection {
     const char *targets[RW_MAX_TARGET_DEPTH + 1]; // The target and its ancestors, up to a NULL.
     const char *dialect;                          // Whose ops it runs unless told otherwise.
     const rw_permit **permits;                    // By op id.
+    bool is_closed;                               // The target runs only what `permits` allow.
+    bool lists_own_dialect;                       // A closed one runs all standard ops too.
 } rw_selection;
 
 // Watches one rule's attempts.

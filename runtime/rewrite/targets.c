@@ -5,10 +5,13 @@
 
 #include <string.h>
 
-static bool is_permitted(rw_matcher *matcher, const rw_node *node) {
+bool rw_is_permitted(rw_matcher *matcher, const rw_node *node) {
     const rw_job *job = matcher->rewriter->job;
     const rw_op *op = node->op;
     const rw_permit *permit = job->selection->permits[op->id];
+    if (!permit && job->selection->is_closed)
+        return job->selection->lists_own_dialect && !op->is_user_op &&
+               !strcmp(op->dialect, job->selection->dialect);
     if (!permit)
         return !(op->traits & RW_RESTRICTED) &&
                (op->is_user_op ||
@@ -30,6 +33,8 @@ bool rw_should_lower(rw_matcher *matcher, const rw_node *node) {
     if (!job->passes[RW_PASS_LOWER] || !op->declaration->rules ||
         !op->declaration->rules->meaning || (op->kernel && job->native))
         return false;
+    if (job->selection->is_closed)
+        return !rw_is_legal(matcher, node);
     if (op->runs_anywhere && !job->native)
         return false;
     if (op->is_user_op)
@@ -37,7 +42,7 @@ bool rw_should_lower(rw_matcher *matcher, const rw_node *node) {
     if (!job->native && (job->module->dialect->has_twins || !(op->traits & RW_RESTRICTED) ||
                          is_off_cpu(job, node->device)))
         return false;
-    return !is_permitted(matcher, node);
+    return !rw_is_permitted(matcher, node);
 }
 
 bool rw_may_build(rw_matcher *matcher, const rw_node *node) {
@@ -51,12 +56,13 @@ bool rw_may_build(rw_matcher *matcher, const rw_node *node) {
     if (op->is_replaced && rw_module_op(job->module, op->dialect, op->name) != op)
         return false;
     if (!matcher->choice)
-        return job->native || is_permitted(matcher, node) || rw_should_lower(matcher, node);
+        return job->native || rw_is_permitted(matcher, node) || rw_should_lower(matcher, node);
     if (op->runs_anywhere && matcher->choice->is_users)
         return !rw_should_lower(matcher, node);
     if (op->is_user_op)
-        return is_permitted(matcher, node) && !rw_should_lower(matcher, node);
-    return is_permitted(matcher, node) && !(op->name[0] == '_' && is_off_cpu(job, matcher->device));
+        return rw_is_permitted(matcher, node) && !rw_should_lower(matcher, node);
+    return rw_is_permitted(matcher, node) &&
+           !(op->name[0] == '_' && is_off_cpu(job, matcher->device));
 }
 
 const char *rw_describe_node(rw_scope *scope, const rw_node *node) {

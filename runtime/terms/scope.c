@@ -88,7 +88,6 @@ bool rw_expand(rw_scope *scope, const rw_node *node, rw_value *const *operands, 
     rw_scope outer = *scope;
     scope->expanded = node;
     scope->stand_ins = operands;
-    scope->builds_twins = false;
     rw_term given = rw_list_term(items, node->input_count);
     rw_term meaning = rw_needs_widening(node, given)
                           ? rw_widened_meaning(scope, node, given)
@@ -96,7 +95,6 @@ bool rw_expand(rw_scope *scope, const rw_node *node, rw_value *const *operands, 
     rw_term outcome = take_results(scope, node, meaning, results);
     scope->expanded = outer.expanded;
     scope->stand_ins = outer.stand_ins;
-    scope->builds_twins = outer.builds_twins;
     if (!rw_is_undecided(outcome))
         return true;
     rw_rewind(scope, outer.trail.count);

@@ -1,6 +1,6 @@
 // Each case in cases/ is `== title`, options, a listing, a line `--`, and all that must come of it:
 // the listing and what fired, or an error, or an explanation. The passes run, with the rules of
-// careless.rw and inexact.rw that `rules` names.
+// the .rw files here that `rules` names.
 #include "ops/dialects.h"
 #include "tests/rewrite/careless.h"
 #include "tests/rewrite/listing.h"

@@ -2,6 +2,7 @@ librwc_la_SOURCES += \
 	runtime/formats/onnx/attr.c \
 	runtime/formats/onnx/cut.c \
 	runtime/formats/onnx/declared.c \
+	runtime/formats/onnx/definitions.c \
 	runtime/formats/onnx/external.c \
 	runtime/formats/onnx/function.c \
 	runtime/formats/onnx/model.c \

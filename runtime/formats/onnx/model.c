@@ -55,7 +55,9 @@ static bool is_kept(const rw_onnx_writer *writer, uint32_t field) {
 static void put_fields(rw_onnx_writer *writer, rw_bytes fields) {
     rw_decoder decoder = {.arena = writer->encoder->arena};
     RW_EACH_FIELD (field, &decoder, fields)
-        if (is_kept(writer, field.number))
+        if (field.number == ONNX_MODEL_IR_VERSION && (int64_t)field.value < writer->ir_version)
+            rw_put_integer(writer->encoder, field.number, writer->ir_version);
+        else if (is_kept(writer, field.number))
             rw_put_lent(writer->encoder, field.whole);
 }
 
@@ -68,11 +70,9 @@ static void put_model(rw_onnx_writer *writer, const rw_graph *graph) {
         rw_onnx_put_graph(writer, graph, NULL);
     put_fields(writer, origin->after_graph);
     for (size_t i = origin->opset_count; writer->is_rewritten && i < module->opsets.count; i++)
-        RW_IN_FIELD (encoder, ONNX_MODEL_OPSET_IMPORT) {
-            const rw_opset *opset = &module->opsets.items[i];
-            rw_put_text(encoder, ONNX_OPSET_DOMAIN, rw_onnx_domain(module, opset->dialect));
-            rw_put_integer(encoder, ONNX_OPSET_VERSION, opset->version);
-        }
+        RW_IN_FIELD (encoder, ONNX_MODEL_OPSET_IMPORT)
+            rw_onnx_put_opset(encoder, module, &module->opsets.items[i]);
+    rw_put_lent(encoder, writer->functions);
 }
 
 // Starts over, with the large tensors in `data`.
@@ -127,6 +127,7 @@ void rw_write_onnx_within(rw_encoder *encoder, rw_graph *graph, const char *path
     writer.can_train = rw_onnx_can_train(graph);
     writer.drops_functions =
         writer.is_rewritten && rw_onnx_functions_are_spent(encoder->arena, graph->module);
+    writer.functions = rw_onnx_define_functions(&writer, graph->module);
     put_model(&writer, graph);
     if (!path) {
         if (rw_encoder_size(encoder) > largest)

@@ -75,6 +75,9 @@ typedef struct rw_onnx_writer {
     bool is_rewritten, can_train, drops_functions;
     rw_encoder *data; // If set, large tensors go there, to the file `data_location`.
     const char *data_location;
+    bool is_in_function;
+    rw_bytes functions; // The model's fields for those that are new.
+    rw_table calls;     // See rw_onnx_new_overload.
 } rw_onnx_writer;
 
 // ---- opsets.c
@@ -85,6 +88,8 @@ const char *rw_onnx_domain(const rw_module *module, const char *dialect);
 
 // Adds an opset to the module. If that has a version of it already, it `overrides` that or yields.
 void rw_onnx_import(rw_decoder *decoder, rw_bytes message, bool overrides);
+
+void rw_onnx_put_opset(rw_encoder *encoder, const rw_module *module, const rw_opset *opset);
 
 // Adds the opsets that new nodes need.
 void rw_onnx_import_used(rw_arena *arena, rw_module *module);
@@ -110,6 +115,14 @@ const rw_op *rw_onnx_instantiate(rw_onnx_reader *reader, const rw_op *op, rw_byt
 
 // Whether the model has functions, and nothing is left that could call one.
 bool rw_onnx_functions_are_spent(rw_arena *arena, const rw_module *module);
+
+// ---- definitions.c
+
+// Encodes the functions that rewriting has added, and raises the version of the IR if they need it.
+rw_bytes rw_onnx_define_functions(rw_onnx_writer *writer, const rw_module *module);
+
+// The overload that the node must name to reach such a function, or NULL.
+const char *rw_onnx_new_overload(const rw_onnx_writer *writer, const rw_node *node);
 
 // ---- tensor.c
 
@@ -170,6 +183,9 @@ void rw_onnx_read_graph(rw_onnx_reader *model, rw_bytes message, rw_graph *graph
 
 // `holder` is the node that has the graph as an attribute, or NULL.
 void rw_onnx_put_graph(rw_onnx_writer *writer, const rw_graph *graph, const rw_node *holder);
+
+// The inputs, outputs and nodes of a function.
+void rw_onnx_put_function_body(rw_onnx_writer *writer, const rw_graph *graph);
 
 // Const and Identity, which serve both dialects, are written as ONNX's own ops.
 const char *rw_onnx_written_dialect(const rw_node *node);

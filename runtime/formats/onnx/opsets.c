@@ -73,6 +73,11 @@ void rw_onnx_import(rw_decoder *decoder, rw_bytes message, bool overrides) {
             (rw_opset){rw_keep_text(decoder, rw_bytes_of(dialect)), version});
 }
 
+void rw_onnx_put_opset(rw_encoder *encoder, const rw_module *module, const rw_opset *opset) {
+    rw_put_text(encoder, ONNX_OPSET_DOMAIN, rw_onnx_domain(module, opset->dialect));
+    rw_put_integer(encoder, ONNX_OPSET_VERSION, opset->version);
+}
+
 typedef struct importer {
     rw_arena *arena;
     rw_module *module;

@@ -29,6 +29,8 @@ const char *rw_onnx_written_dialect(const rw_node *node) {
 static bool is_constant_node(const rw_onnx_writer *writer, const rw_node *node) {
     if (!is_constant(node) || !*name_of(node->outputs))
         return false;
+    if (writer->is_in_function)
+        return true;
     bool must_be_input = writer->ir_version < RW_ONNX_IR_WITH_CONSTANTS;
     if (origin_of(node)->value && (!writer->is_rewritten || must_be_input))
         return true;
@@ -114,6 +116,8 @@ static void put_node(rw_onnx_writer *writer, const rw_node *node) {
         rw_put_raw(encoder, origin->fields);
     else if (strcmp(dialect, RW_ONNX_DIALECT) != 0)
         rw_put_text(encoder, ONNX_NODE_DOMAIN, rw_onnx_domain(node->graph->module, dialect));
+    if (rw_onnx_new_overload(writer, node))
+        rw_put_text(encoder, ONNX_NODE_OVERLOAD, rw_onnx_new_overload(writer, node));
     if (node->provenance)
         put_metadata(encoder, node, is_original);
     encoder->place.node = (rw_bytes){0};
@@ -283,6 +287,19 @@ static bool still_holds(rw_onnx_writer *writer, const rw_graph *graph, const rw_
         return false;
     rw_onnx_info now = describe(writer->encoder->arena, value);
     return !graph->editing.is_reshaped && !contradicts(&now, stated);
+}
+
+void rw_onnx_put_function_body(rw_onnx_writer *writer, const rw_graph *graph) {
+    rw_encoder *encoder = writer->encoder;
+    writer->is_in_function = true;
+    for (size_t i = 0; i < graph->parameters.count; i++)
+        rw_put_text(encoder, ONNX_FUNCTION_INPUT, name_of(graph->parameters.items[i]));
+    for (int i = 0; i < graph->results->input_count; i++)
+        rw_put_text(encoder, ONNX_FUNCTION_OUTPUT, name_of(graph->results->inputs[i].value));
+    RW_EACH_NODE (node, graph)
+        if (rw_onnx_is_operation(node) || is_constant_node(writer, node))
+            RW_IN_FIELD (encoder, ONNX_FUNCTION_NODE)
+                put_node(writer, node);
 }
 
 void rw_onnx_put_graph(rw_onnx_writer *writer, const rw_graph *graph, const rw_node *holder) {
