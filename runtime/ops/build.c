@@ -189,12 +189,12 @@ static rw_node *complete_node(rw_node draft, const request *asked, rw_error *err
 
 static bool check_attrs(const rw_node *node, rw_error *error) {
     const rw_op_declaration *declared = node->op->declaration;
-    for (int i = 0; rw_op_is_base(node->op) && i < declared->attr_count; i++)
-        if (!declared->attrs[i].derived && !rw_node_attr(node, declared->attrs[i].value.name))
+    for (int i = 0; i < declared->attr_count; i++)
+        if (declared->attrs[i].required && !rw_node_attr(node, declared->attrs[i].value.name))
             return rw_fail(error, RW_INVALID, "%s needs the attribute `%s`", node->op->name,
                            declared->attrs[i].value.name);
     for (int i = 0; i < node->attr_count; i++) {
-        rw_graph *const *bodies;
+        rw_graph *const *bodies = NULL;
         for (int j = rw_attr_graphs(&node->attrs[i], &bodies); j--;)
             if (bodies[j]->parameters.count < (size_t)node->capture_count)
                 return rw_fail(error, RW_INVALID, "`%s` needs an input for each of the %d captures",

@@ -1,5 +1,6 @@
 #include "ops/given_attrs.h"
 
+#include "ops/formals.h"
 #include "ops/infer.h"
 
 #include <string.h>
@@ -67,6 +68,19 @@ static bool check_given(const rw_node *node, const rw_attr *attrs, int index, rw
 
 static const rw_attr *own_attrs(rw_graph *graph, const rw_attr *attrs, int count, bool clones);
 
+// As in a file, since a loop's state may change its shape.
+static void take_shapes_as_hints(rw_graph *body) {
+    static const rw_sizes unknown = {.rank = -1};
+    for (size_t i = 0; i < body->parameters.count; i++) {
+        rw_node *formal = body->parameters.items[i]->node;
+        const rw_sizes *shape = rw_node_sizes(formal, "shape");
+        if (!shape || shape->rank < 0 || rw_node_attr(formal, RW_DECLARED_SHAPE))
+            continue;
+        rw_node_set_attr(formal, rw_shape_attr(RW_DECLARED_SHAPE, shape));
+        rw_node_set_attr(formal, rw_shape_attr("shape", &unknown));
+    }
+}
+
 // A clone borrows from its original, which the application may free.
 static void own_body(rw_graph *body) {
     body->origin = NULL;
@@ -83,6 +97,8 @@ static void own_body(rw_graph *body) {
             rw_node_take_tags(node, rw_provenance_with_tag(body->arena, NULL, *tag));
         rw_block_free((void *)tags);
     }
+    if (body->module->dialect->nests_graphs)
+        take_shapes_as_hints(body);
     rw_infer_graph(body, false, NULL);
 }
 

@@ -80,6 +80,32 @@ START_TEST(a_body_is_copied_and_captures) {
 }
 END_TEST
 
+// The body says that its state has one element, as it has only at the start.
+START_TEST(a_bodys_shapes_are_hints) {
+    rw_graph *graph = create("onnx", 17), *body = create("onnx", 17);
+    rw_graph_add_input(body, "i", RW_I64, 0, NULL, &error);
+    rw_value *going = rw_graph_add_input(body, "going", RW_BOOL, 0, NULL, &error);
+    rw_value *state = rw_graph_add_input(body, "state", RW_F32, 1, (int64_t[]){1}, &error);
+    rw_value *one =
+        rw_graph_add_constant(body, NULL, &(rw_tensor){RW_F32, 1, {1}, &(float){1}}, &error);
+    rw_value *count = apply(body, NULL, "CastLike", apply(body, NULL, "Shape", state, NULL), one);
+    rw_value *next = apply(body, NULL, "Mul", count, constant(body, NULL, 1, 10));
+    ASSERT_DONE(rw_graph_add_output(body, going, &error) &&
+                rw_graph_add_output(body, next, &error));
+
+    rw_value *operands[] = {
+        rw_graph_add_constant(graph, NULL, &(rw_tensor){RW_I64, 0, {0}, &(int64_t){2}}, &error),
+        rw_graph_add_constant(graph, NULL, &(rw_tensor){RW_BOOL, 0, {0}, &(bool){true}}, &error),
+        rw_graph_add_constant(graph, NULL, &(rw_tensor){RW_F32, 1, {1}, &(float){0}}, &error)};
+    rw_attr attr = {.name = "body", .kind = RW_ATTR_GRAPH, .graph = body};
+    ASSERT_DONE(rw_graph_add_node_with(graph, "y", "Loop", operands, 3, &attr, 1,
+                                       &(rw_node_options){.output_count = 1}, &error));
+    ASSERT_DONE(rw_graph_rewrite(graph, NULL, &error));
+    assert_gives(graph, "y", 2, 20);
+    assert_gives(reloaded(graph), "y", 2, 20);
+}
+END_TEST
+
 START_TEST(a_refused_node_leaves_no_trace) {
     rw_graph *built = create("onnx", 13);
     apply(built, "y", "Neg", input(built, "x"), NULL);
@@ -102,6 +128,7 @@ START_TEST(a_refused_node_leaves_no_trace) {
     ASSERT_REFUSED(ADD("z", "Relu", NULL, 0, i), "`z` (Relu): in opset 13, `x` cannot be i32");
     ck_assert(!ADD("z", "Gemm", NULL, 0, x, x));
     ck_assert(g_str_has_prefix(error.message, "`z` (Gemm): its operands do not fit: "));
+    ASSERT_REFUSED(ADD("z", "Cast", NULL, 0, x), "Cast needs the attribute `to`");
     rw_attr codes[] = {{.name = "to", .kind = RW_ATTR_TYPE, .i = RW_I64},
                        {.name = "to", .kind = RW_ATTR_INT, .i = 7}};
     ASSERT_REFUSED(ADD("z", "Cast", codes, 2, x), "attribute `to` is given twice");
@@ -196,6 +223,7 @@ void add_building_tests(TCase *tests) {
     tcase_add_loop_test(tests, an_onnx_graph_rewrites_runs_and_saves, 0, G_N_ELEMENTS(opsets));
     tcase_add_test(tests, operands_and_outputs_may_be_optional_or_many);
     tcase_add_loop_test(tests, a_body_is_copied_and_captures, 0, 2);
+    tcase_add_test(tests, a_bodys_shapes_are_hints);
     tcase_add_test(tests, a_refused_node_leaves_no_trace);
     tcase_add_test(tests, a_dialect_must_be_known);
     tcase_add_loop_test(tests, users_ops_go_in_any_graph, 0, 2);

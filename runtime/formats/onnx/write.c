@@ -1,5 +1,6 @@
 // Writes an ONNX graph that rw_onnx_prepare has been over.
 #include "formats/onnx/onnx.h"
+#include "ops/formals.h"
 
 #include <stdlib.h>
 
@@ -148,6 +149,8 @@ static void put_initializer(rw_onnx_writer *writer, const rw_node *node) {
 static rw_onnx_info describe(rw_arena *arena, const rw_value *value) {
     const rw_node *node = value->node;
     const rw_sizes *declared = rw_onnx_is_operation(node) ? NULL : rw_node_sizes(node, "shape");
+    if (declared && !node->origin && rw_node_sizes(node, RW_DECLARED_SHAPE))
+        declared = rw_node_sizes(node, RW_DECLARED_SHAPE);
     if (declared)
         return (rw_onnx_info){name_of(value), {0}, rw_node_dtype(node, "dtype"), *declared};
     const rw_tensor *constant = is_constant(node) ? rw_node_tensor(node, "value") : NULL;
