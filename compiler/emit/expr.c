@@ -144,7 +144,8 @@ static const char *emit_of_first(writer *to, const expr *of) {
                            base_types[of->type.base].term_kind, of->type.list_depth);
     case X_ATTRIBUTE:
         return pool_format(memory, "rw_attribute(s, %s, %s)", first, c_string(memory, of->text));
-    case X_OUTPUT: return pool_format(memory, "rw_output(%s, %" PRId64 ")", first, of->integer);
+    case X_OUTPUT:
+        return pool_format(memory, "rw_wanted_output(s, %s, %" PRId64 ")", first, of->integer);
     case X_PORT:
         return pool_format(memory, "rw_declared_operand(s, %s, %s, %" PRId64 ")", first,
                            emit_expr(to, of->second), of->integer);

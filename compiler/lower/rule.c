@@ -118,6 +118,16 @@ static constraint *lower_root(lowering *context, const ast_pattern *syntax, vect
     return search;
 }
 
+// A later root may be just the label of a node inside an earlier one.
+static bool lower_inner_root(lowering *context, const ast_pattern *syntax, vector *roots) {
+    variable *label =
+        syntax->kind == PATTERN_NAME ? find_variable(context, syntax->name->text) : NULL;
+    if (!label || !label->ops || !type_is(label->type, TYPE_VALUE))
+        return false;
+    vector_push(context->memory, roots, read_variable(context, label));
+    return true;
+}
+
 // ---- Replacements
 
 static const op *bare_op(lowering *context, const ast_expr *syntax) {
@@ -227,6 +237,8 @@ rule *lower_rule(program *whole, const module *home, const ast_item *item, phase
     lowered->pattern = new_constraint(&context, C_ALL, item->place);
     vector roots = {0};
     EACH (const ast_pattern, root, syntax->roots) {
+        if (lower_inner_root(&context, root, &roots))
+            continue;
         bool are_siblings = root->kind == PATTERN_SPREAD && root->inner && syntax->roots->len == 1;
         add_part(&context, lowered->pattern,
                  (are_siblings ? lower_siblings : lower_root)(&context, root, &roots));

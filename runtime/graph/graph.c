@@ -130,7 +130,10 @@ static void unlink_node(rw_node *node) {
 }
 
 rw_node *rw_node_new(rw_graph *graph, const rw_op *op, int input_count, int output_count) {
-    rw_node *node = allocate_node(graph, op, input_count, output_count);
+    int room = rw_op_output_room(op);
+    rw_node *node =
+        allocate_node(graph, op, input_count, room > output_count ? room : output_count);
+    node->output_count = output_count;
     link_before(node, NULL);
     graph->node_count++;
     return node;

@@ -68,5 +68,11 @@ const rw_attr_declaration *rw_op_attr(const rw_op *op, const char *name);
 // The outputs that the declaration gives a node with these attributes, or -1 if it does not say.
 int rw_op_output_count(const rw_op *op, const rw_attr *attrs, int attr_count);
 
+// All that it declares if the last is optional, or else 0. Its nodes have room for as many.
+static inline int rw_op_output_room(const rw_op *op) {
+    int count = op->declaration ? op->declaration->output_count : 0;
+    return count > 1 && op->declaration->outputs[count - 1].optional ? count : 0;
+}
+
 // No node may have more, which bounds what a small file can make us allocate.
 enum { RW_MAX_OUTPUTS = 1 << 16 };

@@ -130,7 +130,7 @@ static bool rewrite_with_nested(module_pass *pass, rw_graph *graph, unsigned res
 }
 
 bool rw_rewrite_alone(rw_job *job, rw_graph *graph) {
-    module_pass pass = {job, .library = {rw_arena_child(job->arena)}};
+    module_pass pass = {job, .library.arena = rw_arena_child(job->arena)};
     bool sound = rewrite_with_nested(&pass, graph, 0);
     rw_arena_free(pass.library.arena);
     return sound;

@@ -137,7 +137,8 @@ bool rw_replace(rw_scope *scope, rw_term roots, rw_term results) {
         return RW_REFUSE(matcher, "the rule gives %d values for %d roots",
                          results.kind == RW_TERM_LIST ? results.count : 1, roots.count);
     for (int i = 0; i < roots.count; i++)
-        if (!add_swaps(matcher, roots.items[i].value, results.items[i]))
+        if (roots.items[i].kind == RW_TERM_VALUE &&
+            !add_swaps(matcher, roots.items[i].value, results.items[i]))
             return false;
     return carry_out(matcher);
 }

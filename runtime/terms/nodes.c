@@ -113,6 +113,24 @@ rw_term rw_output(rw_term value, int port) {
                                                           : rw_undecided("there is no such output");
 }
 
+static bool is_built(const rw_scope *scope, const rw_node *node) {
+    for (size_t i = scope->trail.count; i--;)
+        if (scope->trail.items[i].kind == RW_BUILT && scope->trail.items[i].node == node)
+            return true;
+    return false;
+}
+
+rw_term rw_wanted_output(rw_scope *scope, rw_term value, int port) {
+    rw_node *node = node_of(value);
+    if (node && port >= node->output_count && port < rw_op_output_room(node->op) &&
+        is_built(scope, node)) {
+        node->output_count = port + 1;
+        if (!scope->complete(node, NULL))
+            return rw_undecided("the new node cannot have that output");
+    }
+    return rw_output(value, port);
+}
+
 static bool is_link(rw_term value, rw_op_set *ops, bool is_top) {
     return ops(value) && value.value->port == 0 && (is_top || value.value->use_count == 1);
 }

@@ -175,6 +175,9 @@ RW_API rw_term rw_declared_operand(rw_scope *scope, rw_term self, rw_term operan
 // Another output of the same node, or undecided.
 RW_API rw_term rw_output(rw_term value, int port);
 
+// As that, but a node that the scope has built gains the output if it is an optional one.
+RW_API rw_term rw_wanted_output(rw_scope *scope, rw_term value, int port);
+
 // The node's attribute, or else its default, or else `none`; `none` too of `none`. Notes on the
 // trail that it was read. With a NULL name it only notes that, of all attributes.
 RW_API rw_term rw_attribute(rw_scope *scope, rw_term value, const char *name);
