@@ -29,6 +29,10 @@ librwc_la_SOURCES += \
 	runtime/exec/contract/foresight.h \
 	runtime/exec/contract/geometry.c \
 	runtime/exec/contract/geometry.h \
+	runtime/exec/contract/integer.c \
+	runtime/exec/contract/integer.h \
+	runtime/exec/contract/integer_depthwise.c \
+	runtime/exec/contract/narrow.c \
 	runtime/exec/contract/packing.c \
 	runtime/exec/contract/packing.h \
 	runtime/exec/contract/product.c \
@@ -69,6 +73,7 @@ librwc_la_SOURCES += \
 	runtime/exec/steps/normalize.c \
 	runtime/exec/steps/pick.c \
 	runtime/exec/steps/pool.c \
+	runtime/exec/steps/quantize.c \
 	runtime/exec/steps/reduce.c \
 	runtime/exec/steps/resize.c \
 	runtime/exec/steps/rotary.c \

@@ -79,6 +79,11 @@ typedef struct rw_packing {
 // A constant that all of its readers have given up is freed.
 const void *rw_pack_input(rw_compilation *compilation, int index, rw_packing packing);
 
+// For a constant that went into the packed form of another.
+static inline void rw_give_up_input(rw_compilation *compilation, int index) {
+    compilation->packed_inputs |= 1U << index;
+}
+
 // ---- Binding, for each new set of sizes. It takes no lock, and should take under a microsecond.
 
 typedef struct rw_binder {

@@ -1,5 +1,5 @@
 // Converting between floats and narrower numbers.
-#include "kernels/vector.h"
+#include "kernels/halves.h"
 
 #define LANES_OF(type) type __attribute__((vector_size(LANES * sizeof(type))))
 #define CONVERT(value, type) __builtin_convertvector(value, LANES_OF(type))
@@ -17,19 +17,13 @@
         memcpy((type *)to + first, &stored, lanes * sizeof(type));                                 \
     } while (0)
 
-enum { HALF_SHIFT = 13, HALF_REBIAS = (127 - 15) << 23, HALF_INFINITY = 0x7c00 };
-enum { FLOAT_INFINITY = 0x7f800000 };
-
 INLINE ivec choose(ivec mask, ivec if_set, ivec if_clear) {
     return (ivec)vec_select(mask, (vec)if_set, (vec)if_clear);
 }
 
-INLINE vec from_halves(ivec bits) {
-    ivec magnitude = bits & 0x7fff, normal = (magnitude << HALF_SHIFT) + HALF_REBIAS;
-    ivec subnormal = (ivec)(__builtin_convertvector(magnitude, vec) * 0x1p-24f);
-    normal |= (magnitude >= HALF_INFINITY) & FLOAT_INFINITY;
-    return (vec)(choose(magnitude < 0x400, subnormal, normal) |
-                 (ivec)((uvec)(bits & 0x8000) << 16));
+INLINE vec from_halves(const uint16_t *from, size_t lanes) {
+    uint16_t halves[LANES] = {0};
+    return vec_load_halves(lanes == LANES ? from : memcpy(halves, from, lanes * sizeof *from));
 }
 
 // Shifts right, rounding to nearest even.
@@ -52,7 +46,7 @@ INLINE ivec to_bfloats(vec value) {
 
 INLINE vec widened(const void *from, rw_narrow kind, size_t first, size_t lanes) {
     switch (kind) {
-    case RW_NARROW_F16: return from_halves(LOAD(uint16_t, uint16_t));
+    case RW_NARROW_F16: return from_halves((const uint16_t *)from + first, lanes);
     case RW_NARROW_BF16: return (vec)((uvec)LOAD(uint16_t, uint16_t) << 16);
     case RW_NARROW_BOOL: return __builtin_convertvector((LOAD(uint8_t, uint16_t) != 0) & 1, vec);
     case RW_NARROW_U8: return __builtin_convertvector(LOAD(uint8_t, uint16_t), vec);

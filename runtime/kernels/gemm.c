@@ -85,13 +85,7 @@ static void multiply_stretch(const rw_gemm *gemm, rw_panel_job *job, size_t star
     const rw_packed *right = &gemm->right;
     size_t length = job->runs * job->run_length, end = columns.first + columns.count;
     bool is_last = start + length == right->depth;
-    rw_sink sink = gemm->sink;
-    sink.clamps &= is_last;
-    if (start > 0) {
-        sink.bias = NULL;
-        sink.addend = sink.data;
-        sink.addend_stride = sink.stride;
-    }
+    rw_sink sink = sink_of_stretch(gemm->sink, start == 0, is_last);
     for (size_t column = columns.first; column < end; column += right->panel) {
         job->right = stretch_of(right, column, start, length).start;
         job->columns = rw_lesser(right->panel, end - column);

@@ -8,8 +8,8 @@
 #include "kernels/attention.h"
 #include "kernels/convolution.h"
 #include "kernels/gemm.h"
-
 #include "kernels/program.h"
+#include "kernels/quantized.h"
 #include "kernels/rows.h"
 
 #include <stdbool.h>
@@ -65,8 +65,38 @@
     X(void, winograd_margins, (const float *filter, size_t channels, size_t columns, \
                                float *margins)) \
     X(void, winograd, (const rw_winograd *job, rw_span patches, rw_span columns, void *scratch)) \
+    /* The least and the greatest of these floats and 0; or NaN, if one is. */ \
+    X(rw_range, find_range, (const float *from, size_t count)) \
+    /* To unsigned bytes, as an rw_quantizer does, but dividing by `scale`. */ \
+    X(void, quantize, (uint8_t *to, const float *from, size_t count, float scale, float zero)) \
+    /* Each byte less the zero point. */ \
+    X(void, center_bytes, (float *to, const uint8_t *from, size_t count, int32_t zero, \
+                           bool is_signed)) \
+    X(void, pool_bytes, (const rw_byte_pool_line *job)) \
+    /* With several blocks, each is whole words. Spans of columns start at a panel. */ \
+    X(rw_packed_blocks, block_layout, (size_t depth, size_t columns, size_t bits, size_t block, \
+                                       bool has_zeros)) \
+    X(void, pack_blocks, (const rw_packed_blocks *right, rw_span columns, \
+                          const rw_block_source *from)) \
+    X(void, multiply_blocks, (const rw_block_product *product, rw_span columns, void *scratch)) \
     /* Runs `rounds` rounds of independent multiply-adds and returns the FLOPs done. */ \
     X(double, peak_flops, (size_t rounds))
+
+// These are compiled once more for each level that adds an instruction for dot products of bytes.
+#define RW_INTEGER_KERNELS(X) \
+    X(rw_packed_bytes, byte_layout, (size_t depth, size_t columns, bool has_zeros)) \
+    X(void, pack_bytes, (const rw_packed_bytes *right, rw_span columns, \
+                         const rw_byte_source *from)) \
+    /* The windows of some output pixels, as the left side for `right`. */ \
+    X(rw_byte_rows, gather_bytes, (const rw_byte_windows *from, rw_span pixels, \
+                                   const rw_packed_bytes *right, void *scratch)) \
+    /* The sums are exact. `scratch` holds a panel of them, and `next` is as in rw_gemm. */ \
+    X(void, multiply_bytes, (const rw_byte_rows *left, const rw_packed_bytes *right, \
+                             rw_span columns, const rw_integer_sink *sink, rw_memory next, \
+                             void *scratch)) \
+    /* Rounds a product's left side to bytes, and multiplies a left side that was so rounded. */ \
+    X(void, round_rows, (float *to, const rw_block_product *product)) \
+    X(void, multiply_nibbles, (const rw_block_product *product, rw_span columns))
 // clang-format on
 
 typedef struct rw_kernels {
@@ -75,10 +105,12 @@ typedef struct rw_kernels {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declarator
 #define RW_KERNEL_FIELD(result, name, parameters) result(*name) parameters;
     RW_KERNELS(RW_KERNEL_FIELD)
+    RW_INTEGER_KERNELS(RW_KERNEL_FIELD)
 #undef RW_KERNEL_FIELD
 } rw_kernels;
 
 extern const rw_kernels rw_kernels_baseline, rw_kernels_avx2, rw_kernels_avx512, rw_kernels_neon;
+extern const rw_kernels rw_kernels_avx2_dot, rw_kernels_avx512_dot, rw_kernels_neon_dot;
 
 // The levels that this processor runs, from the baseline (0) up; NULL past the last.
 const rw_kernels *rw_kernels_level(size_t index);
@@ -88,9 +120,9 @@ const rw_kernels *rw_kernels_select(void);
 
 // What RWC_ISA may be, for messages.
 #if defined(__x86_64__)
-#define RW_ISA_NAMES "baseline, avx2 or avx512"
+#define RW_ISA_NAMES "baseline, avx2, avxvnni, avx512 or avx512vnni"
 #elif defined(__aarch64__)
-#define RW_ISA_NAMES "baseline or neon"
+#define RW_ISA_NAMES "baseline, neon or neondot"
 #else
 #define RW_ISA_NAMES "baseline"
 #endif

@@ -1,18 +1,8 @@
 // Lays right sides out as gemm.c reads them.
 #include "kernels/tile.h"
 
-// Of the two widest panels, the one that leaves no thin last panel, since thin ones run slower.
-static size_t panel_width(size_t depth, size_t columns) {
-    if (columns <= LANES / 4 && depth >= 4 * (size_t)LANES)
-        return 1;
-    size_t vectors = rw_parts(columns, LANES), left_over = vectors % TILE_VECTORS;
-    bool narrower = TILE_VECTORS > 2 && vectors > TILE_VECTORS && left_over != 0 &&
-                    (vectors % (TILE_VECTORS - 1) == 0 || vectors == TILE_VECTORS + 1);
-    return (size_t)(TILE_VECTORS - narrower) * LANES;
-}
-
 rw_packed KERNEL(packed_layout)(size_t depth, size_t columns, size_t runs) {
-    size_t panel = panel_width(depth, columns);
+    size_t panel = columns <= LANES / 4 && depth >= 4 * (size_t)LANES ? 1 : wide_panel(columns);
     if (HAS_INTERLEAVED_TILES && panel > 1 && 2 * columns <= (size_t)TILE_VECTORS * LANES &&
         depth >= 24 && depth / runs % 2 == 0) {
         panel = rw_round_up(columns, LANES / 2);

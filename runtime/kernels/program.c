@@ -1,5 +1,5 @@
 // The interpreter of elementwise programs.
-#include "kernels/transcendental.h"
+#include "kernels/integer_vector.h"
 
 // The accumulator's vectors. A quarter of the registers leaves room for a source and constants.
 #define SLOTS (REGISTERS / 4)
@@ -51,12 +51,41 @@ INLINE void store(float *data, size_t stride, const vec *from, const block *at) 
         EACH_SLOT vec_store(to + offset_of(step, i), from[i]);
 }
 
+INLINE void load_bytes(vec *to, const rw_operand *operand, const rw_tile *tile, const block *at) {
+    size_t stride = operand->row_stride;
+    const uint8_t *from =
+        operand->bytes + (tile->first_row + at->row) * stride + tile->first_column + at->column;
+    steps step = steps_of(at, LANES, stride);
+    int32_t flip = operand->kind == RW_AS_SIGNED_BYTE ? 0x80 : 0;
+    ivec bytes[SLOTS];
+    if (at->counts)
+        EACH_SLOT bytes[i] =
+            vec_load_bytes(from + (at->counts[i] ? offset_of(step, i) : 0), at->counts[i]);
+    else
+        EACH_SLOT bytes[i] = vec_load_bytes(from + offset_of(step, i), LANES);
+    EACH_SLOT to[i] = __builtin_convertvector((bytes[i] ^ flip) - flip, vec);
+}
+
+INLINE void store_bytes(uint8_t *data, size_t stride, const vec *from, const block *at) {
+    uint8_t *to = data + at->row * stride + at->column;
+    steps step = steps_of(at, LANES, stride);
+    if (at->counts)
+        EACH_SLOT vec_store_bytes(to + (at->counts[i] ? offset_of(step, i) : 0),
+                                  (ivec)(from[i] + ROUNDER), at->counts[i]);
+    else
+        EACH_SLOT vec_store_bytes(to + offset_of(step, i), (ivec)(from[i] + ROUNDER), LANES);
+}
+
 INLINE const float *tile_start(const rw_operand *operand, const rw_tile *tile) {
     return operand->data + tile->first_row * operand->row_stride +
            (operand->splat ? 0 : tile->first_column);
 }
 
 INLINE void load_operand(vec *to, const rw_operand *operand, const rw_tile *tile, const block *at) {
+    if (operand->kind != RW_AS_FLOAT) {
+        load_bytes(to, operand, tile, at);
+        return;
+    }
     const float *data = tile_start(operand, tile);
     if (!operand->splat) {
         load(to, data, operand->row_stride, at);
@@ -105,6 +134,9 @@ INLINE void transform(const rw_instruction *now, vec *a) {
         CASE(RW_DO_SQUARE, a[i] * a[i]);
         CASE(RW_DO_ROUND, vec_round(a[i]));
         CASE(RW_DO_FLOOR, vec_floor(a[i]));
+        CASE(RW_DO_QUANTIZE,
+             vec_round_steps(a[i] * now->value, now->limit, now->index) - (ROUNDER - now->limit));
+        CASE(RW_DO_DEQUANTIZE, (a[i] - now->limit) * now->value);
         CASE(RW_DO_SQRT, vec_sqrt(a[i]));
         CASE(RW_DO_RSQRT, 1 / vec_sqrt(a[i]));
         CASE(RW_DO_EXP, vec_exp(a[i]));
@@ -156,7 +188,10 @@ static void run_blocks(const rw_program *program, const rw_operand *operands, co
                 transform(now, a);
             }
         }
-        store(tile->output, tile->output_stride, a, &at);
+        if (tile->bytes)
+            store_bytes(tile->bytes, tile->output_stride, a, &at);
+        else
+            store(tile->output, tile->output_stride, a, &at);
         if (at.width == WIDEST)
             at.column += (size_t)SLOTS * LANES;
         else

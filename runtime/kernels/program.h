@@ -39,6 +39,9 @@ typedef enum rw_opcode {
     RW_DO_SQUARE,
     RW_DO_ROUND, // To the nearest integer, or the even one of two.
     RW_DO_FLOOR,
+    // As an rw_quantizer with the multiplier `value` and the zero point `limit`, signed if `index`.
+    RW_DO_QUANTIZE,
+    RW_DO_DEQUANTIZE, // (a - limit) * value
     RW_DO_SQRT,
     RW_DO_RSQRT,
     RW_DO_EXP,
@@ -77,12 +80,17 @@ typedef struct rw_program {
     size_t count;
 } rw_program;
 
+// What memory holds for each float. Only whole numbers in range may be stored as bytes.
+typedef enum rw_operand_kind { RW_AS_FLOAT, RW_AS_BYTE, RW_AS_SIGNED_BYTE } rw_operand_kind;
+
 // Its element for (row, column) is data[row * row_stride + (splat ? 0 : column)]. So a scalar is
 // {p, 0, true}, a bias {p, 0, false}, one value a row {p, 1, true} and a residual {p, n, false}.
 typedef struct rw_operand {
     const float *data;
     size_t row_stride;
     bool splat;
+    uint8_t kind; // An rw_operand_kind. Bytes lie at `bytes`, and cannot be stored to or splat.
+    const uint8_t *bytes;
 } rw_operand;
 
 typedef struct rw_tile {
@@ -91,4 +99,5 @@ typedef struct rw_tile {
     size_t input_stride, output_stride; // From row to row, in floats.
     size_t rows, columns;
     size_t first_row, first_column; // Where the tile lies in the operands.
+    uint8_t *bytes;                 // If set, in place of `output`, whose stride then counts bytes.
 } rw_tile;

@@ -1,7 +1,14 @@
 #include "kernels/tile.h"
 
 // STEP is how far along the depth one multiply-add goes.
-#if defined(RW_FOR_PAIRS)
+#if defined(RW_FOR_BYTES)
+#define MULTIPLY_PANEL INTEGER_KERNEL(multiply_byte_panel)
+#define MULTIPLY_ADD(left, right, sums) add_words(ivec_repeat(left), right, sums)
+#define STEP 1
+#elif defined(RW_FOR_NIBBLES)
+#define MULTIPLY_PANEL INTEGER_KERNEL(multiply_nibble_panel)
+#define STEP 1
+#elif defined(RW_FOR_PAIRS)
 #define MULTIPLY_PANEL KERNEL(multiply_pairs)
 #define MULTIPLY_ADD vec_dot_pairs
 #define STEP 1
@@ -20,8 +27,77 @@
 #define EACH_VECTOR UNROLL for (size_t v = 0; v < vectors; v++)
 #define LANES_OF(v) ((v) + 1 < vectors ? LANES : last)
 
-typedef vec tile_sums[TILE_ROWS][TILE_VECTORS];
+// A tile of bytes stores its integer sums as they are, in whole vectors. A vector of its panel
+// takes the room of RIGHT_FLOATS.
+#if defined(RW_FOR_BYTES)
+typedef ivec tile_vector;
+#define LOAD_RIGHT vec_load_words
+#define RIGHT_FLOATS (LANES * WORD_ITEMS / 4)
+#define IS_QUANTIZED true
+#else
+typedef vec tile_vector;
+#define LOAD_RIGHT vec_load
+#define RIGHT_FLOATS LANES
+#define IS_QUANTIZED false
+#endif
 
+typedef tile_vector tile_sums[TILE_ROWS][TILE_VECTORS];
+
+// Left alone, the compiler reorders integer sums, and then runs out of registers.
+INLINE ivec add_words(ivec left, ivec right, ivec sums) {
+    return ivec_in_register(vec_dot_words(left, right, sums));
+}
+
+#if defined(RW_FOR_NIBBLES)
+// A group's integer sums take the registers, and are then scaled and added to the floats.
+INLINE void accumulate(rw_panel_job *job, size_t row, tile_sums sums, size_t rows, size_t vectors) {
+    const float *right = job->right, *scales = NULL, *left = run_of_row(job, 0, row);
+    const uint8_t *zeros = job->zeros;
+    size_t stride = job->left_stride, length = job->run_length;
+    uintptr_t ahead = job->ahead;
+    for (size_t run = 0, in_block = 0; run < job->runs; run++, left += 2) {
+        if (in_block++ == 0) {
+            scales = right;
+            right += vectors * LANES;
+            if (rows == 1)
+                prefetch_stream(scales, vectors * sizeof(vec));
+        }
+        ivec parts[TILE_ROWS][TILE_VECTORS];
+        EACH_ROW EACH_VECTOR parts[r][v] = (ivec){0};
+        for (const float *end = left + length; left != end; left += 2, right += vectors * LANES) {
+            if (rows == 1)
+                prefetch_stream(right, vectors * sizeof(vec));
+            else
+                prefetch_far(ahead += job->ahead_step);
+            UNROLL for (size_t half = 0; half < 2; half++) {
+                ivec weights[TILE_VECTORS];
+                EACH_VECTOR weights[v] =
+                    (ivec)((uvec)ivec_load(right + v * LANES) >> 4 * half) & 0x0f0f0f0f;
+                EACH_ROW EACH_VECTOR parts[r][v] = ivec_in_register(vec_dot_nibbles(
+                    weights[v], ivec_repeat(left + r * stride + half), parts[r][v]));
+            }
+        }
+        if (rows > 2) // The floats must wait in memory.
+            __asm__ volatile("" : : "r"(sums) : "memory");
+        EACH_VECTOR {
+            ivec zero = vec_load_bytes(zeros + v * LANES, LANES);
+            vec scale = vec_load(scales + v * LANES);
+            EACH_ROW {
+                const float *after = left + r * stride;
+                ivec whole =
+                    vec_sum_parts(parts[r][v]) + vec_dot_shorts(zero, ivec_repeat(after + 1));
+                sums[r][v] =
+                    vec_fma(__builtin_convertvector(whole, vec), scale * *after, sums[r][v]);
+            }
+        }
+        if (in_block == job->runs_in_block) {
+            in_block = 0;
+            zeros += job->zero_stride;
+        }
+    }
+    job->ahead = ahead;
+}
+#else
 INLINE void accumulate(rw_panel_job *job, size_t row, tile_sums sums, size_t rows, size_t vectors) {
     const float *right = job->right;
     uintptr_t ahead = job->ahead;
@@ -32,17 +108,33 @@ INLINE void accumulate(rw_panel_job *job, size_t row, tile_sums sums, size_t row
         EACH_ROW ends[r] = run_of_row(job, run, row + r) + job->run_length;
 #pragma GCC unroll 2
         for (ptrdiff_t k = -(ptrdiff_t)job->run_length; k != 0; k += STEP) {
-            vec weights[TILE_VECTORS];
-            EACH_VECTOR weights[v] = vec_load(right + v * LANES);
-            right += vectors * LANES;
-            prefetch_far(ahead);
+            tile_vector weights[TILE_VECTORS];
+            EACH_VECTOR weights[v] = LOAD_RIGHT(right + v * RIGHT_FLOATS);
+            if (IS_QUANTIZED && rows == 1)
+                prefetch_stream(right, vectors * RIGHT_FLOATS * sizeof(float));
+            else
+                prefetch_far(ahead);
+            right += vectors * RIGHT_FLOATS;
             ahead += ahead_step;
             EACH_ROW EACH_VECTOR sums[r][v] = MULTIPLY_ADD(&ends[r][k], weights[v], sums[r][v]);
         }
     }
     job->ahead = ahead;
 }
+#endif
 
+#if defined(RW_FOR_BYTES)
+INLINE void multiply_tiles(rw_panel_job *job, size_t row, size_t end, size_t rows, size_t vectors) {
+    for (; row < end; row += rows) {
+        tile_sums sums;
+        EACH_ROW EACH_VECTOR sums[r][v] = (ivec){0};
+        accumulate(job, row, sums, rows, vectors);
+        size_t stride = job->sink.stride;
+        float *to = job->sink.data + row * stride;
+        EACH_ROW EACH_VECTOR ivec_store(to + r * stride + v * LANES, sums[r][v]);
+    }
+}
+#else
 INLINE void finish(const rw_sink *sink, size_t row, tile_sums sums, size_t rows, size_t vectors,
                    size_t last) {
     if (sink->addend) {
@@ -109,6 +201,7 @@ INLINE void multiply_tiles(rw_panel_job *job, size_t row, size_t end, size_t row
         finish(sink, row, sums, rows, outputs, last);
     }
 }
+#endif
 
 // One function for each shape of tile that fits in registers.
 // clang-format off

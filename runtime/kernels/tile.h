@@ -1,12 +1,12 @@
 // The register tile: the one inner loop behind every contraction.
 #pragma once
 
-#include "kernels/vector.h"
+#include "kernels/integer_vector.h"
 
 // The widest tile, in vectors, and the sums that fit in registers beside the operands.
 #define TILE_VECTORS (REGISTERS / 8)
-#if defined(RW_FOR_NEON)
-#define TILE_SUMS 20
+#if defined(RW_FOR_NEON) || defined(RW_FOR_NIBBLES)
+#define TILE_SUMS (REGISTERS * 5 / 8)
 #else
 #define TILE_SUMS (REGISTERS * 3 / 4)
 #endif
@@ -26,6 +26,9 @@ typedef struct rw_panel_job {
     // Memory that a later job needs: fetched `ahead_step` bytes at each step along the depth.
     uintptr_t ahead;
     size_t ahead_step;
+    // For nibbles, whose runs are the groups of rounded rows.
+    size_t runs_in_block, zero_stride;
+    const uint8_t *zeros;
 } rw_panel_job;
 
 // tile.c is compiled once for each form of right side that the level has. The baseline multiplies
@@ -40,6 +43,7 @@ typedef struct rw_panel_job {
 
 typedef void panel_multiplier(rw_panel_job *job, size_t rows);
 panel_multiplier KERNEL(multiply_panel), KERNEL(multiply_pairs), KERNEL(multiply_interleaved);
+panel_multiplier INTEGER_KERNEL(multiply_byte_panel), INTEGER_KERNEL(multiply_nibble_panel);
 
 INLINE panel_multiplier *multiplier_for(const rw_packed *right) {
 #if HAS_INTERLEAVED_TILES
@@ -62,6 +66,28 @@ INLINE size_t tile_count(size_t rows, size_t columns) {
     return tiles;
 }
 
+// Of the two widest panels, the one that leaves no thin last panel, since thin ones run slower.
+INLINE size_t wide_panel(size_t columns) {
+    size_t vectors = rw_parts(columns, LANES), left_over = vectors % TILE_VECTORS;
+    bool narrower = TILE_VECTORS > 2 && vectors > TILE_VECTORS && left_over != 0 &&
+                    (vectors % (TILE_VECTORS - 1) == 0 || vectors == TILE_VECTORS + 1);
+    return (size_t)(TILE_VECTORS - narrower) * LANES;
+}
+
+// For weights that are read once, in order, and too fast for one line a step to keep up.
+INLINE void prefetch_stream(const void *from, size_t bytes) {
+    enum { DISTANCE = 3072 };
+    UNROLL for (size_t at = 0; at < bytes; at += LINE_BYTES)
+        prefetch_far((uintptr_t)from + DISTANCE + at);
+}
+
+// Spreads the fetching of `memory` over so many steps along the depth.
+INLINE void fetch_during(rw_panel_job *job, rw_memory memory, size_t steps) {
+    job->ahead = (uintptr_t)(memory.bytes ? memory.start : job);
+    job->ahead_step =
+        memory.bytes && steps ? rw_lesser(LINE_BYTES, rw_parts(memory.bytes, steps)) : 0;
+}
+
 // Spreads the fetching of `memory` over the steps of `rows` by `depth` by `columns` of a product.
 INLINE void fetch_meanwhile(rw_panel_job *job, rw_memory memory, const rw_packed *right,
                             size_t rows, size_t depth, size_t columns) {
@@ -69,9 +95,7 @@ INLINE void fetch_meanwhile(rw_panel_job *job, rw_memory memory, const rw_packed
     size_t steps = tile_count(rows, width) * (depth >> right->interleaved);
     if (columns > right->panel)
         steps *= rw_parts(columns, right->panel);
-    job->ahead = (uintptr_t)(memory.bytes ? memory.start : job);
-    job->ahead_step =
-        memory.bytes && steps ? rw_lesser(LINE_BYTES, rw_parts(memory.bytes, steps)) : 0;
+    fetch_during(job, memory, steps);
 }
 
 INLINE size_t panel_width_at(const rw_packed *right, size_t column) {
@@ -81,6 +105,17 @@ INLINE size_t panel_width_at(const rw_packed *right, size_t column) {
 INLINE const float *run_of_row(const rw_panel_job *job, size_t run, size_t row) {
     return job->run_start + (job->table ? job->table[run * job->left_stride + row]
                                         : job->left + row * job->left_stride);
+}
+
+// Later stretches of the depth add to what the first has stored, and only the last clamps.
+INLINE rw_sink sink_of_stretch(rw_sink sink, bool is_first, bool is_last) {
+    sink.clamps &= is_last;
+    if (!is_first) {
+        sink.bias = NULL;
+        sink.addend = sink.data;
+        sink.addend_stride = sink.stride;
+    }
+    return sink;
 }
 
 // Stores `count` sums that already hold their bias.

@@ -14,6 +14,7 @@
 #include <immintrin.h>
 #define KERNEL(name) rw_##name##_avx512
 #define ISA_NAME "avx512"
+#define DOT_ISA_NAME "avx512vnni"
 #define LANES 16
 #define REGISTERS 32
 #define X86(operation) _mm512_##operation
@@ -21,6 +22,7 @@
 #include <immintrin.h>
 #define KERNEL(name) rw_##name##_avx2
 #define ISA_NAME "avx2"
+#define DOT_ISA_NAME "avxvnni"
 #define LANES 8
 #define REGISTERS 16
 #define X86(operation) _mm256_##operation
@@ -28,6 +30,7 @@
 #include <arm_neon.h>
 #define KERNEL(name) rw_##name##_neon
 #define ISA_NAME "neon"
+#define DOT_ISA_NAME "neondot"
 #define LANES 4
 #define REGISTERS 32
 #else
@@ -43,6 +46,17 @@
 
 #define RW_KERNEL_PROTOTYPE(result, name, parameters) result KERNEL(name) parameters;
 RW_KERNELS(RW_KERNEL_PROTOTYPE)
+
+// A level with dot products of bytes shares all other kernels with the one that it extends.
+#if defined(RW_FOR_DOT)
+#define JOINED(a, b) a##b
+#define WITH_DOT(name) JOINED(name, _dot)
+#define INTEGER_KERNEL(name) WITH_DOT(KERNEL(name))
+#else
+#define INTEGER_KERNEL(name) KERNEL(name)
+#endif
+#define RW_INTEGER_PROTOTYPE(result, name, parameters) result INTEGER_KERNEL(name) parameters;
+RW_INTEGER_KERNELS(RW_INTEGER_PROTOTYPE)
 
 #define INLINE static inline __attribute__((always_inline))
 // Before a loop with a constant count, so that arrays of vectors live in registers.
@@ -81,10 +95,18 @@ INLINE void vec_store(float *to, vec value) {
     *(unaligned_vec *)to = value;
 }
 
-// Keeps the compiler from loading a value again at each use, as x86's memory operands tempt it to.
+// An operand of `asm`, unless the intrinsics are emulated and no register is so wide.
+#if defined(X86) && (LANES == 4 || defined(__AVX2__)) && (LANES < 16 || defined(__AVX512F__))
+#define VECTOR_REGISTER "+v"
+#elif defined(__aarch64__)
+#define VECTOR_REGISTER "+w"
+#endif
+
+// Keeps the compiler from loading a value again at each use, as x86's memory operands tempt it to,
+// and from fusing the product that made it with a sum.
 INLINE vec vec_in_register(vec value) {
-#if defined(X86)
-    __asm__("" : "+v"(value));
+#if defined(VECTOR_REGISTER)
+    __asm__("" : VECTOR_REGISTER(value));
 #endif
     return value;
 }

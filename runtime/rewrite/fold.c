@@ -88,9 +88,9 @@ static bool may_evaluate(const rw_node *node, const rw_job *job) {
         return false;
     if ((node->op->traits & RW_COSTLY) && bytes * largest > MOST_COSTLY_WORK * 16)
         return false;
-    // Other runtimes look for quantized weights behind these ops.
+    // Other runtimes look for quantized weights behind these ops, and so do the rules for `native`.
     return rw_can_evaluate(node->op) &&
-           ((job && job->native) || !strcasestr(node->op->name, "quant"));
+           !strcasestr(node->op->name, job && job->native ? "dequantize" : "quant");
 }
 
 static rw_tensor *tensor_for(const rw_value *value) {

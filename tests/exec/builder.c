@@ -25,6 +25,11 @@ void new_graph(void) {
     rw_arena_own_graph(arena, graph);
 }
 
+void new_onnx_graph(void) {
+    MUST(graph = rw_graph_create_in(context, "onnx", 21, &error));
+    rw_arena_own_graph(arena, graph);
+}
+
 void start_test(void) {
     MUST(arena = rw_arena_create(&error));
     MUST(context = rw_context_create(&error));
@@ -162,6 +167,7 @@ Suite *test_suite(void) {
     add_attention_tests(cases);
     add_contraction_tests(cases);
     add_conversion_tests(cases);
+    add_quantized_tests(cases);
     add_step_tests(cases);
     add_session_tests(cases);
     add_stream_tests(cases);

@@ -18,6 +18,7 @@ void finish_test(void);
 
 // Replaces `graph`, which a model may have taken, with an empty one.
 void new_graph(void);
+void new_onnx_graph(void);
 
 #define COUNTED(type, ...)                                                                         \
     (int)(sizeof((type[]){__VA_ARGS__}) / sizeof(type)), (type[]) {                                \
@@ -62,6 +63,7 @@ void add_random_graph_tests(TCase *cases);
 void add_attention_tests(TCase *cases);
 void add_contraction_tests(TCase *cases);
 void add_conversion_tests(TCase *cases);
+void add_quantized_tests(TCase *cases);
 void add_step_tests(TCase *cases);
 void add_session_tests(TCase *cases);
 void add_stream_tests(TCase *cases);

@@ -68,7 +68,9 @@ START_TEST(a_product_of_halves_runs_on_the_kernels) {
     fetch(OP("MatMul", add_op("Cast", OPERANDS(add_input("x", RW_F32, SIZES(8, 4))), 1, &to_half),
              add_op("Cast", OPERANDS(weights(SIZES(4, 8))), 1, &to_half)));
     const char *steps = steps_of(expect_agreement(&input, (rw_model_options){0}));
-    ck_assert_msg(strstr(steps, "_Product") && !strstr(steps, "plain"), "%s", steps);
+    ck_assert_msg(strstr(steps, kinds[_i].dtype == RW_F16 ? "_HalfProduct" : "_Product") &&
+                      !strstr(steps, "plain"),
+                  "%s", steps);
 }
 END_TEST
 

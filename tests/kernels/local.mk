@@ -17,3 +17,12 @@ TESTS += tests/kernels/rows_test
 tests_kernels_rows_test_SOURCES = tests/kernels/seeded.h tests/kernels/rows_test.c
 tests_kernels_rows_test_LDADD = librwc.la $(test_libraries)
 tests_kernels_rows_test_LDFLAGS = $(test_link_flags)
+
+check_PROGRAMS += tests/kernels/quantized_test
+TESTS += tests/kernels/quantized_test tests/kernels/vnni.sh
+tests_kernels_quantized_test_SOURCES = tests/kernels/seeded.h tests/kernels/quantized_test.c
+tests_kernels_quantized_test_LDADD = librwc.la $(test_libraries)
+tests_kernels_quantized_test_LDFLAGS = $(test_link_flags)
+
+EXTRA_DIST += tests/kernels/vnni.sh tests/kernels/emulated/x86/immintrin.h \
+	tests/kernels/emulated/x86/levels.c

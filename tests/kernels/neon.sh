@@ -21,6 +21,10 @@ compile() {
 
 # The other tests cover the baseline, so here NEON stands in for it as well.
 compile -DRW_FOR_NEON -c "$RWC_SOURCE"/runtime/kernels/*.c
+for file in byte_product nibble_product tile_bytes tile_nibbles table; do
+    compile -DRW_FOR_NEON -DRW_FOR_DOT -march=armv8.2-a+dotprod -c -o "dot_$file.o" \
+        "$RWC_SOURCE/runtime/kernels/$file.c"
+done
 for test in "$RWC_SOURCE"/tests/kernels/*_test.c; do
     compile -static -o test "$test" "$RWC_SOURCE/tests/support/main.c" ./*.o -lm \
         -Wl,--defsym=rw_kernels_baseline=rw_kernels_neon

@@ -69,7 +69,7 @@ static void check_function(void) {
     }
     rw_instruction only = {.opcode = (uint8_t)tested, .value = LOW, .limit = 6};
     kernels->program(&(rw_program){&only, 1}, NULL,
-                     &(rw_tile){input, output, 0, 0, 1, COUNT, 0, 0});
+                     &(rw_tile){input, output, 0, 0, 1, COUNT, .first_row = 0});
     for (size_t i = 0; i < COUNT; i++) {
         double exact = unary_reference(tested, input[i]);
         if (!is_close(output[i], exact, input[i]))

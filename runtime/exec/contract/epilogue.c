@@ -22,14 +22,18 @@ static bool peel(rw_epilogue *epilogue, const rw_instruction *instruction, rw_si
     return true;
 }
 
+void rw_peel_epilogue(rw_epilogue *epilogue, rw_sink_skill skill) {
+    for (rw_program *rest = &epilogue->rest;
+         rest->count && peel(epilogue, rest->instructions, skill); rest->count--)
+        rest->instructions++;
+}
+
 rw_epilogue rw_bind_epilogue(rw_binder *binder, const rw_compiled_body *body, const rw_shape *whole,
                              rw_sink_skill skill) {
     rw_epilogue epilogue = {rw_bind_body(binder, body, whole, 0), .bias = -1, .addend = -1};
     if (epilogue.body)
         epilogue.rest = epilogue.body->program;
-    for (rw_program *rest = &epilogue.rest;
-         rest->count && peel(&epilogue, rest->instructions, skill); rest->count--)
-        rest->instructions++;
+    rw_peel_epilogue(&epilogue, skill);
     return epilogue;
 }
 

@@ -17,6 +17,9 @@ typedef enum rw_sink_skill { RW_SINK_STORES, RW_SINK_BIASES, RW_SINK_ADDS } rw_s
 rw_epilogue rw_bind_epilogue(rw_binder *binder, const rw_compiled_body *body, const rw_shape *whole,
                              rw_sink_skill skill);
 
+// Hands the sink what it can do of the start of `rest`.
+void rw_peel_epilogue(rw_epilogue *epilogue, rw_sink_skill skill);
+
 // The node's output, which takes the place of the residual if it can.
 const rw_view *rw_bind_epilogue_output(rw_binder *binder, const rw_epilogue *epilogue);
 

@@ -15,6 +15,10 @@ typedef struct rw_foresight {
 rw_foresight rw_bind_foresight(rw_binder *binder, const rw_tiling *tiling,
                                const rw_right_side *first, size_t groups);
 
+// The same for weights that lie in the order of the tiling's columns.
+rw_foresight rw_bind_foresight_by_columns(rw_binder *binder, const rw_tiling *tiling,
+                                          rw_memory weights);
+
 // Empty unless the task is the last of a thread's share.
 static inline rw_memory rw_foreseen(const rw_foresight *foresight, size_t task) {
     size_t threads = rw_lesser(foresight->threads, foresight->tasks);

@@ -19,7 +19,7 @@ static void sum_share(const rw_run *run, const void *state, size_t task, void *s
     rw_operand parts[MOST_PARTS];
     for (size_t i = 0; i < step->count; i++)
         parts[i] = (rw_operand){(float *)rw_view_data(run, step->parts) + i * columns,
-                                step->count * columns, false};
+                                .row_stride = step->count * columns};
     rw_span rows = rw_share(rw_view_rows(step->output), 1, step->tasks, task);
     rw_tile tile = rw_output_tile(run, step->output, rows, (rw_span){0, columns});
     run->kernels->program(&(rw_program){step->additions, step->count}, parts, &tile);

@@ -6,6 +6,11 @@
 // The cost of a product, when it runs at the peak of two multiply-add units.
 double rw_product_cycles(const rw_binder *binder, size_t rows, size_t depth, size_t columns);
 
+// The cost of waiting for weights that come from memory.
+static inline double rw_fetching_cycles(size_t bytes) {
+    return 0.25 * (double)bytes;
+}
+
 // Rows and columns, of whatever unit, cut into tasks.
 typedef struct rw_tiling {
     size_t rows, columns;

@@ -43,9 +43,10 @@ static const rw_tensor *find_constant(const rw_value *value, const void *context
 
 // With `has_tile`, the graph's parameter 0 is what the accumulator starts with.
 static const rw_compiled_body *compile(rw_compilation *compilation, const rw_graph *graph,
-                                       bool has_tile) {
+                                       bool has_tile, bool reads_bytes) {
     const rw_node *node = compilation->node;
     rw_compiled_body *body = RW_NEW(compilation->arena, rw_compiled_body, 1);
+    body->reads_bytes = reads_bytes;
     naming names = {compilation, graph, .least_rank = &body->least_rank};
     rw_source_nodes nodes = {node, node, NULL, node->outputs, find_constant, &names};
     if (graph) {
@@ -77,7 +78,14 @@ static const rw_compiled_body *compile(rw_compilation *compilation, const rw_gra
 
 bool rw_compile_body(rw_compilation *compilation, const char *name, const rw_compiled_body **body) {
     const rw_graph *graph = rw_node_body(compilation->node, name);
-    *body = graph ? compile(compilation, graph, true) : NULL;
+    *body = graph ? compile(compilation, graph, true, false) : NULL;
+    return !graph || *body;
+}
+
+bool rw_compile_body_of_bytes(rw_compilation *compilation, const char *name,
+                              const rw_compiled_body **body) {
+    const rw_graph *graph = rw_node_body(compilation->node, name);
+    *body = graph ? compile(compilation, graph, true, true) : NULL;
     return !graph || *body;
 }
 
@@ -130,13 +138,28 @@ static bool infer_map(rw_inference *call, const void *compiled) {
 
 // ---- Binding
 
+static bool is_bytes(rw_dtype dtype) {
+    return dtype == RW_U8 || dtype == RW_I8;
+}
+
+// NULL unless the input has a byte of its own for each element of `whole`.
+static const rw_view *whole_bytes(rw_binder *binder, int input, const rw_shape *whole) {
+    if (input < 0 || !is_bytes(binder->node->inputs[input].value->facts.dtype))
+        return NULL;
+    const rw_view *view = rw_bind_input(binder, input, RW_STRIDED);
+    rw_view part = rw_view_distinct(view);
+    return whole->count > 1 && rw_view_count(&part) == (size_t)whole->count ? view : NULL;
+}
+
 // A mask is often a broadcast view, of which only the distinct elements need a copy.
-static rw_view operand_view(rw_binder *binder, const rw_body_operand *operand,
+static rw_view operand_view(rw_binder *binder, const rw_compiled_body *body, int index,
                             const rw_shape *whole) {
-    const rw_view *view =
-        operand->constant
-            ? rw_bind_as_floats(binder, rw_bind_constant_view(binder, operand->constant))
-            : rw_bind_float_input(binder, operand->input);
+    const rw_body_operand *operand = &body->operands[index];
+    const rw_view *view = body->reads_bytes ? whole_bytes(binder, operand->input, whole) : NULL;
+    if (!view)
+        view = operand->constant
+                   ? rw_bind_as_floats(binder, rw_bind_constant_view(binder, operand->constant))
+                   : rw_bind_float_input(binder, operand->input);
     if (!rw_view_has_layout(view, RW_LINES)) {
         rw_view part = rw_view_distinct(view);
         view = rw_bind_arrange(binder, &part, RW_LINES);
@@ -146,9 +169,13 @@ static rw_view operand_view(rw_binder *binder, const rw_body_operand *operand,
 
 static rw_operand operand_at(const rw_run *run, const rw_view *view, size_t plane) {
     const int64_t *strides = view->strides + view->rank - 2;
-    const float *data = rw_view_data(run, view);
-    return (rw_operand){data + rw_view_locate(view, view->rank - 2, plane), (size_t)strides[0],
-                        !strides[1]};
+    int64_t start = rw_view_locate(view, view->rank - 2, plane);
+    if (view->dtype != RW_F32)
+        return (rw_operand){.bytes = (const uint8_t *)rw_view_data(run, view) + start,
+                            .row_stride = (size_t)strides[0],
+                            .kind = view->dtype == RW_I8 ? RW_AS_SIGNED_BYTE : RW_AS_BYTE};
+    return (rw_operand){(const float *)rw_view_data(run, view) + start, (size_t)strides[0],
+                        .splat = !strides[1]};
 }
 
 void rw_body_operands_in_plane(const rw_run *run, const rw_body *body, size_t plane,
@@ -183,7 +210,7 @@ const rw_body *rw_bind_body(rw_binder *binder, const rw_compiled_body *body, con
         return NULL;
     rw_view *views = RW_NEW(binder->arena, rw_view, (size_t)body->operand_count);
     for (int i = 0; i < body->operand_count; i++) {
-        rw_view view = operand_view(binder, &body->operands[i], whole);
+        rw_view view = operand_view(binder, body, i, whole);
         views[i] = in_rows(binder, &view, plane_axes);
     }
     rw_body bound = {body->program, views, body->operand_count};
@@ -205,7 +232,9 @@ static void map_task(const rw_run *run, const void *state, size_t index, void *s
     rw_operand operands[RW_MAX_OPERANDS];
     for (rw_patch patch = rw_grid_start(&step->grid, index); rw_grid_next(&step->grid, &patch);) {
         rw_body_operands_in_plane(run, &step->body, patch.plane, operands);
-        rw_tile tile = {.output = rw_patch_data(run, output, &patch),
+        void *data = rw_patch_data(run, output, &patch);
+        rw_tile tile = {.output = output->dtype == RW_F32 ? data : NULL,
+                        .bytes = output->dtype == RW_F32 ? NULL : data,
                         .output_stride = (size_t)output->strides[output->rank - 2],
                         .rows = patch.rows.count,
                         .columns = patch.columns.count,
@@ -233,7 +262,7 @@ static bool bind_map(rw_binder *binder) {
     rw_view *views = RW_NEW(binder->arena, rw_view, (size_t)count + 1);
     const rw_view *spare = NULL;
     for (int i = 0; i < count; i++) {
-        views[i] = operand_view(binder, &body->operands[i], shape);
+        views[i] = operand_view(binder, body, i, shape);
         if (!spare && rw_can_overwrite(binder, 0, &views[i]))
             spare = rw_keep_view(binder, &views[i]);
     }
@@ -251,20 +280,25 @@ static bool bind_map(rw_binder *binder) {
     return true;
 }
 
-static bool gives_floats(const rw_node *node) {
-    return node->output_count == 1 && node->outputs->facts.dtype == RW_F32;
+// Only _Quantize gives bytes in a program.
+static bool gives_floats_or_bytes(const rw_node *node) {
+    return node->output_count == 1 &&
+           (node->outputs->facts.dtype == RW_F32 || is_bytes(node->outputs->facts.dtype));
 }
 
 // A power that is fit for the kernel, which may miss a whole result, is in a map by now.
 static const void *compile_elementwise(rw_compilation *compilation) {
     const rw_node *node = compilation->node;
-    return gives_floats(node) && node->op->key != RW_OP_Pow ? compile(compilation, NULL, false)
-                                                            : NULL;
+    return gives_floats_or_bytes(node) && node->op->key != RW_OP_Pow
+               ? compile(compilation, NULL, false, true)
+               : NULL;
 }
 
 static const void *compile_map(rw_compilation *compilation) {
     const rw_graph *graph = rw_node_body(compilation->node, "body");
-    return graph && gives_floats(compilation->node) ? compile(compilation, graph, false) : NULL;
+    return graph && gives_floats_or_bytes(compilation->node)
+               ? compile(compilation, graph, false, true)
+               : NULL;
 }
 
 const rw_step_kind rw_elementwise_step = {.compile = compile_elementwise, .bind = bind_map};

@@ -14,14 +14,19 @@ typedef struct rw_compiled_body {
     rw_program program;
     rw_body_operand *operands;
     int operand_count;
-    int least_rank; // Of those scalars.
-    double cycles;  // For each element.
+    int least_rank;   // Of those scalars.
+    double cycles;    // For each element.
+    bool reads_bytes; // Whether whole operands of bytes stay so. Any other becomes floats first.
 } rw_compiled_body;
 
 // For an epilogue or a prologue: the graph in the node's attribute `name`, or NULL if there is
 // none. Its parameter 0 is the tile, and the others are the node's last inputs. False unless it is
 // elementwise ops that fit a program. That the tile is float32 is the caller's to check.
 bool rw_compile_body(rw_compilation *compilation, const char *name, const rw_compiled_body **body);
+
+// The same for a step whose operands go only to kernels->program.
+bool rw_compile_body_of_bytes(rw_compilation *compilation, const char *name,
+                              const rw_compiled_body **body);
 
 // Whether the body, which may be NULL, leaves a tensor of this shape as large as it is.
 bool rw_body_keeps_shape(const rw_inference *call, const rw_compiled_body *body,

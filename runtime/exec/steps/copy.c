@@ -30,10 +30,11 @@ static void copy_patch(const rw_run *run, const copy *step, const rw_patch *patc
                                            patch->rows.count, patch->columns.count});
     } else {
         rw_walk walk;
-        rw_walk_over(&walk, 2,
-                     (int64_t[]){(int64_t)patch->rows.count, (int64_t)patch->columns.count});
-        rw_walk_add(&walk, 0, to_strides);
-        rw_walk_add(&walk, 0, from_strides);
+        const int64_t sizes[] = {(int64_t)patch->rows.count, (int64_t)patch->columns.count};
+        int inner = sizes[1] >= 8 || sizes[1] >= sizes[0]; // A short row costs more than it holds.
+        rw_walk_over(&walk, 2, (int64_t[]){sizes[!inner], sizes[inner]});
+        rw_walk_add(&walk, 0, (int64_t[]){to_strides[!inner], to_strides[inner]});
+        rw_walk_add(&walk, 0, (int64_t[]){from_strides[!inner], from_strides[inner]});
         rw_walk_copy(&walk, to, from, (size_t)size);
     }
 }

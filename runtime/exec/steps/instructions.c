@@ -177,6 +177,42 @@ static void choose(compiler *self, const rw_node *node, const translation *how) 
     release(self, condition);
 }
 
+static rw_dtype dtype_of(const rw_value *value);
+
+static void quantize(compiler *self, const rw_node *node, const translation *how) {
+    rw_dtype dtype = dtype_of(operand(node, 2));
+    self->failed |= dtype != RW_U8 && dtype != RW_I8;
+    load(self, operand(node, 0));
+    rw_instruction scale = source_of(self, operand(node, 1)),
+                   zero = source_of(self, operand(node, 2));
+    rw_instruction own = {.index = dtype == RW_I8, .value = 1, .limit = zero.value};
+    if (scale.source != RW_FROM_VALUE || scale.value != 1)
+        emit(self, RW_DO_DIVIDE, scale);
+    if (zero.source != RW_FROM_VALUE) {
+        emit(self, RW_DO_ROUND, (rw_instruction){0});
+        emit(self, RW_DO_ADD, zero);
+    }
+    // No instruction has kept a product that comes last, so this one can take it over.
+    const rw_instruction *last = self->count ? &self->instructions[self->count - 1] : NULL;
+    if (last && last->opcode == RW_DO_MULTIPLY && last->source == RW_FROM_VALUE) {
+        own.value = last->value;
+        self->count--;
+    }
+    emit(self, how->opcode, own);
+}
+
+static void dequantize(compiler *self, const rw_node *node, const translation *how) {
+    load(self, operand(node, 0));
+    rw_instruction scale = source_of(self, operand(node, 1)),
+                   zero = source_of(self, operand(node, 2));
+    if (scale.source == RW_FROM_VALUE && zero.source == RW_FROM_VALUE) {
+        emit(self, how->opcode, (rw_instruction){.value = scale.value, .limit = zero.value});
+        return;
+    }
+    emit(self, RW_DO_SUBTRACT, zero);
+    emit(self, RW_DO_MULTIPLY, scale);
+}
+
 #define UNARY(op, code)                                                                            \
     { op, unary, .opcode = RW_DO_##code }
 #define BINARY(op, code, other)                                                                    \
@@ -231,6 +267,8 @@ static const translation translations[] = {
     {RW_OP_SquaredDifference, squared_difference, .opcode = RW_DO_SUBTRACT,
      .swapped = RW_DO_SUBTRACT},
     {RW_OP_SelectV2, choose, .opcode = RW_DO_SELECT},
+    {RW_OP__Quantize, quantize, .opcode = RW_DO_QUANTIZE},
+    {RW_OP__Dequantize, dequantize, .opcode = RW_DO_DEQUANTIZE},
     {RW_OP_ClipByValue, .translate = clip},
     {RW_OP_Pow, .translate = power},
     {RW_OP_Cast, .translate = cast},
@@ -267,7 +305,9 @@ static bool is_consumed_at_once(const rw_value *value, const rw_node *next) {
     const translation *how = find_translation(next->op);
     if (!how || how->translate == power)
         return false;
-    return value->uses == next->inputs || (how->translate != choose && how->translate != clip);
+    return value->uses == next->inputs ||
+           (how->translate != choose && how->translate != clip && how->translate != quantize &&
+            how->translate != dequantize);
 }
 
 static void note_result(compiler *self, const rw_value *value, const rw_node *next) {
@@ -276,10 +316,12 @@ static void note_result(compiler *self, const rw_value *value, const rw_node *ne
         add_place(self, value, keep(self));
 }
 
-// A body's values have no facts. Those that it computes are floats or truths, if its leaves are.
+// A body's values have no facts. Those that it computes are floats, truths or quantized.
 static rw_dtype dtype_of(const rw_value *value) {
     if (value->facts.dtype)
         return value->facts.dtype;
+    if (value->node->op->key == RW_OP__Quantize)
+        return dtype_of(operand(value->node, 2));
     const rw_tensor *constant = rw_node_tensor(value->node, "value");
     if (constant)
         return constant->dtype;
@@ -287,12 +329,14 @@ static rw_dtype dtype_of(const rw_value *value) {
 }
 
 static bool takes_dtypes(const rw_node *node) {
+    uint64_t op = node->op->key;
+    bool converts = op == RW_OP_Cast || op == RW_OP__Quantize || op == RW_OP__Dequantize;
     for (int i = 0; i < node->input_count; i++) {
         if (!operand(node, i))
             return false;
         rw_dtype dtype = dtype_of(operand(node, i));
         bool is_number = rw_dtype_is_integer(dtype) || rw_dtype_is_float(dtype);
-        if (dtype != RW_F32 && dtype != RW_BOOL && !(is_number && node->op->key == RW_OP_Cast))
+        if (dtype != RW_F32 && dtype != RW_BOOL && !(is_number && converts))
             return false;
     }
     return node->input_count && node->output_count == 1;

@@ -63,6 +63,11 @@ const rw_step_kind *rw_find_step_kind(const rw_node *node) {
     case RW_OP__TransposedConvolution: return &rw_transposed_convolution_step;
     case RW_OP_DepthwiseConv2dNative:
     case RW_OP__Depthwise: return &rw_depthwise_step;
+    case RW_OP__IntegerProduct:
+    case RW_OP__IntegerConvolution: return &rw_integer_step;
+    case RW_OP__BlockProduct: return &rw_block_product_step;
+    case RW_OP__HalfProduct: return &rw_half_product_step;
+    case RW_OP__DynamicQuantize: return &rw_dynamic_quantizing_step;
     case RW_OP_Cast:
         return node->outputs->facts.dtype == RW_F32 ? &rw_elementwise_step : &rw_narrowing_step;
     default: return rw_op_has_instruction(node->op) ? &rw_elementwise_step : NULL;

@@ -29,6 +29,9 @@ extern const rw_step_kind rw_gather_step, rw_extreme_step;
 // steps/pool.c
 extern const rw_step_kind rw_pool_step;
 
+// steps/quantize.c
+extern const rw_step_kind rw_dynamic_quantizing_step;
+
 // steps/reduce.c
 extern const rw_step_kind rw_reduction_step;
 
@@ -49,6 +52,12 @@ extern const rw_step_kind rw_batched_product_step;
 
 // contract/depthwise.c
 extern const rw_step_kind rw_depthwise_step;
+
+// contract/integer.c
+extern const rw_step_kind rw_integer_step;
+
+// contract/narrow.c
+extern const rw_step_kind rw_block_product_step, rw_half_product_step;
 
 // contract/transposed.c
 extern const rw_step_kind rw_transposed_convolution_step;

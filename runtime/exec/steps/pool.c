@@ -46,18 +46,25 @@ static void pool_task(const rw_run *run, const void *state, size_t index, void *
         job.planes = planes.count;
         job.lines = lines.count;
         job.start = lines.count < (size_t)axes[HEIGHT].taps ? job.clipped_start : start;
-        job.input = (const float *)rw_view_data(run, step->input) +
-                    line / height / depth * (size_t)strides[0] + planes.first * job.plane_stride +
-                    lines.first * job.line_stride;
-        job.output =
-            (float *)rw_view_data(run, step->output) + rw_view_locate(step->output, rank - 2, line);
+        size_t from = line / height / depth * (size_t)strides[0] + planes.first * job.plane_stride +
+                      lines.first * job.line_stride;
+        int64_t to = rw_view_locate(step->output, rank - 2, line);
+        if (step->input->dtype != RW_F32) {
+            run->kernels->pool_bytes(&(rw_byte_pool_line){
+                job, (const uint8_t *)rw_view_data(run, step->input) + from,
+                (uint8_t *)rw_view_data(run, step->output) + to, step->input->dtype == RW_I8});
+            continue;
+        }
+        job.input = (const float *)rw_view_data(run, step->input) + from;
+        job.output = (float *)rw_view_data(run, step->output) + to;
         run->kernels->pool(&job);
     }
 }
 
 static bool bind_pool(rw_binder *binder) {
     const rw_node *node = binder->node;
-    if (!rw_is_f32(binder->node))
+    rw_dtype dtype = node->outputs->facts.dtype;
+    if (!rw_is_f32(node) && !(node->op->key == RW_OP_MaxPool && (dtype == RW_U8 || dtype == RW_I8)))
         return false;
     rw_tensor input = rw_input_type(binder, 0), output = rw_output_type(binder, 0);
     if (input.sizes[input.rank - 1] != output.sizes[output.rank - 1])

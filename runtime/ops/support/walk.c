@@ -91,6 +91,8 @@ void rw_walk_copy(rw_walk *walk, void *target, const void *source, size_t elemen
             memcpy(to, from, walk->length * size);
         else if (size == sizeof(float)) // A constant size turns each memcpy into one move.
             copy_row(walk, to, from, sizeof(float));
+        else if (size == 1)
+            copy_row(walk, to, from, 1);
         else
             copy_row(walk, to, from, size);
     }

@@ -1,0 +1,47 @@
+// What the steps of _IntegerProduct and _IntegerConvolution share.
+#pragma once
+
+#include "exec/contract/epilogue.h"
+#include "exec/contract/geometry.h"
+
+enum { RW_INTEGER_INPUT, RW_INTEGER_WEIGHTS, RW_INTEGER_ZERO, RW_INTEGER_ZEROS };
+
+typedef struct rw_integer_input {
+    const rw_view *bytes, *zero;
+    rw_windows windows; // Of one group.
+} rw_integer_input;
+
+static inline rw_byte_windows rw_place_bytes(const rw_run *run, const rw_integer_input *input,
+                                             size_t group) {
+    const uint8_t *data = rw_view_data(run, input->bytes);
+    uint8_t zero = *(const uint8_t *)rw_view_data(run, input->zero);
+    bool is_signed = input->bytes->dtype == RW_I8;
+    // The gaps between rows may be another step's to write.
+    bool has_gaps = input->windows.pixel_stride != rw_view_columns(input->bytes);
+    return (rw_byte_windows){input->windows, data + group * input->windows.channels,
+                             has_gaps ? NULL : data + rw_view_count(input->bytes),
+                             is_signed && zero >= 128 ? zero - 256 : zero, is_signed};
+}
+
+// Where the results of a part of the output go, if they are bytes and else if they are not.
+static inline rw_tile rw_result_tile(const rw_run *run, const rw_view *output, rw_span rows,
+                                     rw_span columns) {
+    if (rw_dtype_size(output->dtype) > 1)
+        return rw_output_tile(run, output, rows, columns);
+    size_t stride = rw_view_row_stride(output);
+    uint8_t *data = rw_view_data(run, output);
+    return (rw_tile){.bytes = data + rows.first * stride + columns.first,
+                     .output_stride = stride,
+                     .rows = rows.count,
+                     .columns = columns.count,
+                     .first_row = rows.first,
+                     .first_column = columns.first};
+}
+
+// The filter less its zero points, as floats, if it has one channel a group and float32 holds its
+// sums exactly. Otherwise NULL.
+const float *rw_pack_integer_depthwise(rw_compilation *compilation, const rw_tensor *filter,
+                                       const int32_t *zeros, const char *form);
+
+void rw_bind_integer_depthwise(rw_binder *binder, const rw_integer_input *input,
+                               const float *weights, const rw_compiled_body *after);

@@ -1,0 +1,158 @@
+// Products of quantized tensors, and the conversions around them.
+#pragma once
+
+#include "kernels/convolution.h"
+#include "kernels/rows.h"
+
+#include <stdint.h>
+
+// ---- Quantizing
+
+// bytes = saturate(round(x * multiplier) + zero), with ties to even. NaN becomes the least byte.
+typedef struct rw_quantizer {
+    float multiplier, zero;
+    bool is_signed;
+} rw_quantizer;
+
+typedef struct rw_range {
+    float low, high;
+} rw_range;
+
+// ---- Bytes times bytes
+
+// A matrix of bytes as a model holds it. A zero point is the byte that stands for 0.
+typedef struct rw_byte_source {
+    const uint8_t *data;
+    size_t stride;
+    bool is_signed;
+    const int32_t *zeros; // One a column. Read only if the packed matrix `has_zeros`.
+} rw_byte_source;
+
+// A right side of signed bytes, in panels as in rw_packed. Each lane holds the two or four
+// neighbours along the depth that one instruction multiplies, which are called a word.
+typedef struct rw_packed_bytes {
+    char *data;
+    size_t depth, columns, panel;
+    size_t words, column_bytes;
+    size_t bytes;   // That `data` must hold. The sums and the zero points of the columns come last.
+    bool has_zeros; // Unless they are all 0, or all 128 for unsigned bytes.
+} rw_packed_bytes;
+
+static inline size_t rw_padded_columns(size_t columns) {
+    return rw_round_up(columns, 16);
+}
+
+static inline int32_t *rw_column_sums(const rw_packed_bytes *right) {
+    return (int32_t *)(right->data + right->bytes) - 2 * rw_padded_columns(right->columns);
+}
+
+static inline int32_t *rw_column_zeros(const rw_packed_bytes *right) {
+    return rw_column_sums(right) + rw_padded_columns(right->columns);
+}
+
+// The panel at `column`, to be fetched ahead.
+static inline rw_memory rw_byte_panel_memory(const rw_packed_bytes *right, size_t column) {
+    return (rw_memory){right->data + column * right->column_bytes,
+                       rw_lesser(right->panel, right->columns - column) * right->column_bytes};
+}
+
+// Windows on images of bytes, whose padding is their zero point. A matrix is one line of pixels.
+typedef struct rw_byte_windows {
+    rw_windows shape; // Its strides count bytes, and its `data` is not used.
+    const uint8_t *data;
+    const uint8_t *end; // All bytes before this may be read. NULL if only the windows' may.
+    int32_t zero;
+    bool is_signed;
+} rw_byte_windows;
+
+// Rows of words, as the instruction set multiplies them.
+typedef struct rw_byte_rows {
+    const void *data;
+    size_t count, stride; // The second counts words.
+    int32_t zero;
+    const int32_t *sums; // Of each row less its zero point, if the right side `has_zeros`.
+} rw_byte_rows;
+
+// The bytes of scratch that gather_bytes needs.
+static inline size_t rw_gather_scratch(const rw_packed_bytes *right, size_t rows) {
+    return rows * (rw_round_up(4 * right->words + 64, 64) + sizeof(int32_t));
+}
+
+// What becomes of integer sums. They are made floats and scaled, go through the sink, and are then
+// quantized if `bytes` is set. Column 0 is the first that was multiplied.
+typedef struct rw_integer_sink {
+    bool keeps_integers; // If so, the sink's `data` gets the int32 sums and nothing else applies.
+    float scale;
+    const float *scales; // One a column in place of `scale`, or NULL.
+    rw_sink floats;
+    uint8_t *bytes; // In place of the sink's `data`, with its stride.
+    rw_quantizer quantizer;
+} rw_integer_sink;
+
+// ---- Floats times narrow weights
+
+// Weights of 4 or 8 bits as a model holds them: a column at a time, in blocks along the depth, low
+// bits first. A weight stands for (weight - zero) * scale, where each block has its own.
+typedef struct rw_block_source {
+    const uint8_t *data;
+    const float *scales;  // [columns][blocks]
+    const uint8_t *zeros; // Likewise, or just one unless the matrix `has_zeros`.
+    size_t block_bytes;
+    bool is_signed; // Only for 8 bits.
+} rw_block_source;
+
+// Each panel is its blocks, and each of those its scales and then its words of 32 bits, both a
+// vector of columns at a time. The zero points, a byte each, follow the last panel. Weights of 16
+// bits are float16, and a panel of them is just [depth][its width].
+typedef struct rw_packed_blocks {
+    char *data;
+    size_t depth, columns, panel;
+    size_t bits, block, blocks;
+    size_t block_words, column_bytes;
+    size_t bytes; // That `data` must hold.
+    bool has_zeros;
+} rw_packed_blocks;
+
+static inline rw_memory rw_block_panel_memory(const rw_packed_blocks *right, size_t column) {
+    return (rw_memory){right->data + column * right->column_bytes,
+                       rw_lesser(right->panel, right->columns - column) * right->column_bytes};
+}
+
+typedef struct rw_block_product {
+    const float *left;
+    size_t left_stride, rows;
+    rw_packed_blocks right;
+    rw_sink sink;   // Its column 0 is the first that is asked for.
+    rw_memory next; // As in rw_gemm.
+} rw_block_product;
+
+// The part of the depth that multiply_blocks turns to floats at once, and the most of a row that
+// shares a scale when it is rounded to bytes.
+enum { RW_EXPANDED_DEPTH = 256, RW_ROUNDED_GROUP = 32 };
+
+// The bytes of scratch that multiply_blocks needs.
+static inline size_t rw_blocks_scratch(const rw_packed_blocks *right) {
+    return sizeof(float) *
+           rw_greater(RW_EXPANDED_DEPTH * right->panel, right->blocks * right->block + 8);
+}
+
+// Whether multiply_nibbles takes this right side.
+static inline bool rw_suits_rounded_rows(const rw_packed_blocks *right) {
+    return right->bits == 4 && (right->block % RW_ROUNDED_GROUP == 0 || right->block == 16);
+}
+
+// The words of a row after round_rows. Each group of bytes is followed by its scale and its sum.
+static inline size_t rw_rounded_row_words(const rw_packed_blocks *right) {
+    size_t group = rw_lesser(right->block, RW_ROUNDED_GROUP);
+    return rw_parts(right->depth, group) * (group / 4 + 2);
+}
+
+// ---- Pools
+
+// One output line of a max pool over bytes.
+typedef struct rw_byte_pool_line {
+    rw_pool_line shape; // Its strides count bytes. Only its sizes and strides are used.
+    const uint8_t *input;
+    uint8_t *output;
+    bool is_signed;
+} rw_byte_pool_line;

@@ -1,0 +1,7 @@
+// In place of dispatch.c: the levels whose intrinsics are emulated.
+#include "kernels/kernels.h"
+
+const rw_kernels *rw_kernels_level(size_t index) {
+    const rw_kernels *levels[] = {&rw_kernels_avx2_dot, &rw_kernels_avx512, &rw_kernels_avx512_dot};
+    return index < sizeof levels / sizeof levels[0] ? levels[index] : NULL;
+}

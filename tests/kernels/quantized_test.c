@@ -1,0 +1,387 @@
+// Holds the quantized kernels of every instruction set, bit for bit, against their definitions.
+#include "tests/kernels/seeded.h"
+
+static uint8_t *random_bytes(size_t count) {
+    uint8_t *data = allocations[allocation_count++] = malloc(rw_greater(1, count));
+    size_t kind = between(0, 3); // The extremes are where a sum would saturate.
+    for (size_t i = 0; i < count; i++)
+        data[i] = kind ? (uint8_t)between(0, 255) : (uint8_t[]){0, 127, 128, 255}[between(0, 3)];
+    return data;
+}
+
+static int32_t number(uint8_t byte, bool is_signed) {
+    return is_signed && byte >= 128 ? byte - 256 : byte;
+}
+
+static uint8_t quantized(float steps, float zero, bool is_signed) {
+    float least = is_signed ? -128 : 0, whole = nearbyintf(steps) + zero;
+    return (uint8_t)(int32_t)(whole > least ? fminf(whole, least + 255) : least);
+}
+
+// A passing assertion costs libcheck a system call.
+#define EXPECT(condition, format, ...)                                                             \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            ck_assert_msg(false, "%s: " format, kernels->name, __VA_ARGS__);                       \
+    } while (0)
+
+static rw_sink random_sink(size_t rows, size_t columns) {
+    rw_sink sink = {.stride = columns + between(0, 1) * 3, .low = -300, .high = 500};
+    sink.data = random_rows(rows, sink.stride, columns);
+    sink.bias = between(0, 1) ? random_floats(columns) : NULL;
+    sink.addend_stride = columns + 1;
+    sink.addend = between(0, 2) ? NULL : random_rows(rows, sink.addend_stride, columns);
+    sink.clamps = between(0, 2) == 0;
+    return sink;
+}
+
+static float through_sink(const rw_sink *sink, size_t row, size_t column, float sum) {
+    sum += sink->bias ? sink->bias[column] : 0;
+    sum += sink->addend ? sink->addend[row * sink->addend_stride + column] : 0;
+    return sink->clamps ? fminf(fmaxf(sum, sink->low), sink->high) : sum;
+}
+
+// ---- Bytes times bytes
+
+static rw_slide random_slide(size_t most_taps) {
+    rw_slide slide = {between(1, 7), .taps = between(1, most_taps), between(1, 2), between(1, 2)};
+    size_t span = (slide.taps - 1) * slide.dilation + 1;
+    slide.padding = (ptrdiff_t)between(0, span - 1);
+    slide.input += span - 1;
+    slide.output = (slide.input + 2 * (size_t)slide.padding - span) / slide.stride + 1;
+    return slide;
+}
+
+static rw_byte_windows random_windows(size_t *pixels) {
+    size_t rows = between(1, 20), images = between(1, 2);
+    rw_windows shape = {.channels = between(0, 1) ? between(1, 300) : 4 * between(1, 80),
+                        RW_NO_SLIDE,
+                        RW_NO_SLIDE,
+                        {rows, rows, 1, 1, 1, 0}};
+    if (between(0, 1))
+        shape = (rw_windows){.channels = between(0, 1) ? between(1, 5) : between(1, 70),
+                             RW_NO_SLIDE,
+                             random_slide(3),
+                             random_slide(4)};
+    shape.pixel_stride = shape.channels + 4 * between(0, 1);
+    *pixels = images * shape.y.output * shape.x.output;
+    size_t count =
+        extent(images * shape.y.input * shape.x.input, shape.pixel_stride, shape.channels);
+    rw_byte_windows windows = {shape, random_bytes(count), .is_signed = between(0, 1)};
+    windows.end = between(0, 1) ? windows.data + count : NULL;
+    windows.zero = number((uint8_t)between(0, 255), windows.is_signed);
+    return windows;
+}
+
+static int32_t window_sum(const rw_byte_windows *left, size_t pixel, const rw_byte_source *right,
+                          size_t column) {
+    const rw_slide *y = &left->shape.y, *x = &left->shape.x;
+    size_t channels = left->shape.channels, line = pixel / x->output;
+    int32_t sum = 0;
+    for (size_t tap = 0; tap < y->taps * x->taps; tap++) {
+        size_t in_y = rw_slide_position(y, line % y->output, tap / x->taps);
+        size_t in_x = rw_slide_position(x, pixel % x->output, tap % x->taps);
+        size_t at =
+            ((line / y->output * y->input + in_y) * x->input + in_x) * left->shape.pixel_stride;
+        for (size_t c = 0; in_y < y->input && in_x < x->input && c < channels; c++)
+            sum += (number(left->data[at + c], left->is_signed) - left->zero) *
+                   (number(right->data[(tap * channels + c) * right->stride + column],
+                           right->is_signed) -
+                    right->zeros[column]);
+    }
+    return sum;
+}
+
+static void expect_finished(const rw_integer_sink *sink, size_t row, size_t column, int32_t sum) {
+    size_t at = row * sink->floats.stride + column;
+    if (sink->keeps_integers) {
+        int32_t got;
+        memcpy(&got, sink->floats.data + at, sizeof got);
+        EXPECT(got == sum, "[%zu, %zu] is %d, not %d", row, column, got, sum);
+        return;
+    }
+    volatile float scaled = (float)sum * (sink->scales ? sink->scales[column] : sink->scale);
+    float real = through_sink(&sink->floats, row, column, scaled);
+    const rw_quantizer *how = &sink->quantizer;
+    float wanted =
+        sink->bytes ? (float)quantized(real * how->multiplier, how->zero, how->is_signed) : real;
+    float got = sink->bytes ? (float)sink->bytes[at] : sink->floats.data[at];
+    EXPECT(got == wanted, "[%zu, %zu] is %a, not %a", row, column, got, wanted);
+}
+
+static void check_byte_product(void) {
+    size_t pixels, columns = between(1, 100);
+    rw_byte_windows windows = random_windows(&pixels);
+    size_t depth = windows.shape.y.taps * windows.shape.x.taps * windows.shape.channels;
+    int32_t *zeros = (int32_t *)random_floats(columns);
+    rw_byte_source source = {.stride = columns + between(0, 2), between(0, 1), zeros};
+    source.data = random_bytes(extent(depth, source.stride, columns));
+    rw_packed_bytes right = kernels->byte_layout(depth, columns, between(0, 1));
+    for (size_t j = 0; j < columns; j++)
+        zeros[j] = right.has_zeros ? number((uint8_t)between(0, 255), source.is_signed)
+                                   : 128 * !source.is_signed;
+    right.data = (char *)random_bytes(right.bytes);
+    for (size_t part = 0; part < 2; part++)
+        kernels->pack_bytes(&right, rw_share(columns, right.panel, 2, part), &source);
+
+    rw_span rows = {.first = between(0, pixels - 1)}, asked = rw_share(columns, right.panel, 2, 1);
+    rows.count = between(1, rw_lesser(pixels - rows.first, 20));
+    asked = between(0, 1) ? asked : (rw_span){0, columns};
+    rw_integer_sink sink = {between(0, 2) == 0, 0.003F,
+                            between(0, 1) ? random_floats(columns) : NULL,
+                            .floats = random_sink(rows.count, asked.count)};
+    if (!sink.keeps_integers && between(0, 1)) {
+        sink.bytes = random_bytes(extent(rows.count, sink.floats.stride, asked.count));
+        sink.quantizer = (rw_quantizer){sink.scales ? 0.001F : 0.3F, .is_signed = between(0, 1)};
+        sink.quantizer.zero = (float)number((uint8_t)between(0, 255), sink.quantizer.is_signed);
+    }
+    rw_byte_rows left = kernels->gather_bytes(&windows, rows, &right,
+                                              random_bytes(rw_gather_scratch(&right, rows.count)));
+    kernels->multiply_bytes(&left, &right, asked, &sink, (rw_memory){0},
+                            random_floats(rows.count * right.panel));
+    for (size_t row = 0; row < rows.count; row++)
+        for (size_t j = 0; j < asked.count; j++)
+            expect_finished(&sink, row, j,
+                            window_sum(&windows, rows.first + row, &source, asked.first + j));
+}
+
+START_TEST(products_of_bytes_are_exact) {
+    on_every_level(_i, check_byte_product);
+}
+END_TEST
+
+// ---- Narrow weights. All numbers are small multiples of powers of two, so no sum is rounded.
+
+static void round_to_eighths(float *data, size_t count) {
+    for (size_t i = 0; data && i < count; i++)
+        data[i] = nearbyintf(8 * data[i]) / 8;
+}
+
+static float half_of(uint8_t low, uint8_t high) {
+    return ldexpf((float)(1024 + (high & 3) * 256 + low), (high >> 2 & 31) - 25) *
+           (high & 128 ? -1.0F : 1);
+}
+
+static float weight_at(const rw_packed_blocks *right, const rw_block_source *from, size_t k,
+                       size_t column) {
+    if (right->bits == 16) {
+        const uint8_t *half = from->data + 2 * (k * right->columns + column);
+        return half_of(half[0], half[1]);
+    }
+    size_t block = column * right->blocks + k / right->block, bit = k % right->block * right->bits;
+    uint8_t stored =
+        from->data[block * from->block_bytes + bit / 8] >> bit % 8 & ((1 << right->bits) - 1);
+    int32_t zero = number(from->zeros[right->has_zeros ? block : 0], from->is_signed);
+    return (float)(number(stored, from->is_signed) - zero) * from->scales[block];
+}
+
+static rw_block_source pack_random_blocks(rw_packed_blocks *right) {
+    size_t blocks = right->columns * right->blocks, bytes = right->block * right->bits / 8;
+    uint8_t *data = random_bytes(blocks * bytes), *zeros = random_bytes(blocks);
+    float *scales = random_floats(blocks);
+    for (size_t i = 0; i < blocks; i++) {
+        scales[i] = (float[]){0.5F, 1, -1}[between(0, 2)];
+        zeros[i] &= right->bits == 4 ? 15 : 255;
+    }
+    for (size_t i = 0; right->bits == 16 && i < blocks * bytes; i += 2) {
+        data[i] &= 0xf0;
+        data[i + 1] = (data[i + 1] & 0x87) | 0x38;
+    }
+    const rw_block_source source = {data, scales, zeros, bytes, right->bits == 8 && between(0, 1)};
+    right->data = memset(random_bytes(right->bytes), 0, right->bytes);
+    for (size_t part = 0; part < 2; part++)
+        kernels->pack_blocks(right, rw_share(right->columns, right->panel, 2, part), &source);
+    return source;
+}
+
+// Each group of 16 holds 127 / 8, so rounding it to bytes must give the nearest eighths.
+static float *random_left(const rw_block_product *product, bool rounds) {
+    size_t depth = product->right.depth;
+    float *left = random_rows(product->rows, product->left_stride, depth);
+    for (size_t row = 0; row < product->rows; row++) {
+        float *own = left + row * product->left_stride;
+        for (size_t k = 0; rounds && k < depth; k++)
+            own[k] = k % 16 ? own[k] * 15 : own[k] < 0 ? -127.0F / 8 : 127.0F / 8;
+        round_to_eighths(rounds ? NULL : own, depth);
+    }
+    return left;
+}
+
+static void check_narrow_product(bool rounds) {
+    size_t bits = rounds ? 4 : (size_t)4 << between(0, 2), depth = between(1, 600);
+    size_t block = bits == 16 || (bits == 8 && between(0, 1)) ? depth : (size_t)16 << between(0, 3);
+    size_t rows = between(0, 1) ? 1 : between(2, 14), columns = between(1, 90);
+    rw_block_product product = {
+        .left_stride = depth + between(0, 2),
+        rows,
+        .right = kernels->block_layout(depth, columns, bits, block, bits < 16 && between(0, 1))};
+    const rw_block_source source = pack_random_blocks(&product.right);
+    rw_span asked =
+        between(0, 1) ? rw_share(columns, product.right.panel, 2, 1) : (rw_span){0, columns};
+    rw_sink *sink = &product.sink;
+    *sink = random_sink(rows, asked.count);
+    round_to_eighths((float *)sink->bias, asked.count);
+    round_to_eighths((float *)sink->addend, extent(rows, sink->addend_stride, asked.count));
+    float *left = random_left(&product, rounds);
+    product.left = left;
+    if (rounds) {
+        rw_block_product rounded = product;
+        rounded.left_stride = rw_rounded_row_words(&product.right);
+        float *bytes = random_floats(rows * rounded.left_stride);
+        kernels->round_rows(bytes, &product);
+        rounded.left = bytes;
+        kernels->multiply_nibbles(&rounded, asked);
+    } else {
+        kernels->multiply_blocks(&product, asked, random_bytes(rw_blocks_scratch(&product.right)));
+    }
+    round_to_eighths(left, extent(rows, product.left_stride, depth));
+    for (size_t i = 0; i < rows * asked.count; i++) {
+        size_t row = i / asked.count, j = i % asked.count;
+        float sum = 0, got = sink->data[row * sink->stride + j];
+        for (size_t k = 0; k < depth; k++)
+            sum += left[row * product.left_stride + k] *
+                   weight_at(&product.right, &source, k, asked.first + j);
+        sum = through_sink(sink, row, j, sum);
+        EXPECT(got == sum, "%zu bits, [%zu, %zu] is %g, not %g", bits, row, j, got, sum);
+    }
+}
+
+static void check_float_rows(void) {
+    check_narrow_product(false);
+}
+
+static void check_rounded_rows(void) {
+    check_narrow_product(true);
+}
+
+START_TEST(narrow_weights_keep_their_values) {
+    on_every_level(_i, check_float_rows);
+}
+END_TEST
+
+START_TEST(rounded_rows_multiply_exactly) {
+    on_every_level(_i, check_rounded_rows);
+}
+END_TEST
+
+static void check_odd_rows(void) {
+    enum { ROWS = 3, DEPTH = 64 };
+    float left[ROWS][DEPTH] = {{[5] = INFINITY}, {[40] = NAN}}, results[ROWS];
+    rw_block_product product = {left[0], DEPTH, ROWS, kernels->block_layout(DEPTH, 1, 4, 32, false),
+                                .sink = {results, .stride = 1}};
+    pack_random_blocks(&product.right);
+    float *bytes = random_floats(ROWS * rw_rounded_row_words(&product.right));
+    kernels->round_rows(bytes, &product);
+    product.left = bytes;
+    product.left_stride = rw_rounded_row_words(&product.right);
+    kernels->multiply_nibbles(&product, (rw_span){0, 1});
+    ck_assert(!isfinite(results[0]) && isnan(results[1]) && results[2] == 0);
+}
+
+START_TEST(rounding_keeps_zeros_and_what_is_not_finite) {
+    on_every_level(_i, check_odd_rows);
+}
+END_TEST
+
+// ---- The rest
+
+static void check_conversions(void) {
+    size_t count = between(1, 200);
+    float *from = random_floats(count), *back = random_floats(count), low = 0, high = 0;
+    for (size_t i = 0; i < count; i++) {
+        from[i] = nearbyintf(from[i] * 500) / 4; // With ties.
+        low = fminf(low, from[i]);
+        high = fmaxf(high, from[i]);
+    }
+    rw_range range = kernels->find_range(from, count);
+    ck_assert(range.low == low && range.high == high);
+    from[between(0, count - 1)] = NAN;
+    ck_assert(isnan(kernels->find_range(from, count).high));
+
+    uint8_t *bytes = random_bytes(count), zero = (uint8_t)between(0, 255);
+    float scale = between(0, 1) ? 0.5F : 0.7F;
+    bool is_signed = between(0, 1);
+    kernels->quantize(bytes, from, count, scale, zero);
+    kernels->center_bytes(back, bytes, count, number(zero, is_signed), is_signed);
+    for (size_t i = 0; i < count; i++)
+        EXPECT(bytes[i] == quantized(from[i] / scale, zero, false) &&
+                   back[i] == (float)(number(bytes[i], is_signed) - number(zero, is_signed)),
+               "%g gave %d, and then %g", from[i], bytes[i], back[i]);
+}
+
+START_TEST(conversions_round_and_saturate) {
+    on_every_level(_i, check_conversions);
+}
+END_TEST
+
+static void check_program(void) {
+    size_t rows = between(1, 12), columns = between(1, 150), stride = columns + between(0, 3);
+    bool from_signed = between(0, 1), to_signed = between(0, 1);
+    const rw_operand operand = {.bytes = random_bytes(extent(rows, stride, columns)),
+                                .row_stride = stride,
+                                .kind = from_signed ? RW_AS_SIGNED_BYTE : RW_AS_BYTE};
+    const rw_instruction instructions[] = {
+        {RW_DO_LOAD, .source = RW_FROM_OPERAND},
+        {RW_DO_DEQUANTIZE, .value = 0.25F, .limit = 17},
+        {RW_DO_QUANTIZE, .index = to_signed, .value = 6, .limit = 31}};
+    rw_tile tile = {.bytes = random_bytes(rows * columns), .output_stride = columns, rows, columns};
+    kernels->program(&(rw_program){instructions, 3}, &operand, &tile);
+    for (size_t i = 0; i < rows * columns; i++) {
+        int32_t given = number(operand.bytes[i / columns * stride + i % columns], from_signed);
+        EXPECT(tile.bytes[i] == quantized((float)(given - 17) * 1.5F, 31, to_signed), "%d gave %d",
+               given, tile.bytes[i]);
+    }
+}
+
+START_TEST(programs_read_and_write_bytes) {
+    on_every_level(_i, check_program);
+}
+END_TEST
+
+static void check_pool(void) {
+    rw_pool_line shape = {.planes = 1,
+                          .lines = between(1, 3),
+                          .input_width = between(3, 9),
+                          .channels = between(1, 150),
+                          .taps = 3,
+                          .step = between(1, 2),
+                          .before = 1};
+    size_t channels = shape.output_stride = shape.pixel_stride = shape.channels;
+    shape.line_stride = shape.input_width * channels;
+    shape.output_width = rw_parts(shape.input_width, shape.step);
+    const rw_byte_pool_line job = {shape, random_bytes(shape.lines * shape.line_stride),
+                                   random_bytes(shape.output_width * channels), between(0, 1)};
+    kernels->pool_bytes(&job);
+    for (size_t i = 0; i < shape.output_width * channels; i++) {
+        int32_t greatest = INT32_MIN;
+        for (size_t tap = 0; tap < 3 * shape.lines; tap++) {
+            size_t x = i / channels * shape.step + tap % 3 - 1;
+            if (x >= shape.input_width)
+                continue;
+            int32_t own =
+                number(job.input[tap / 3 * shape.line_stride + x * channels + i % channels],
+                       job.is_signed);
+            greatest = own > greatest ? own : greatest;
+        }
+        EXPECT(number(job.output[i], job.is_signed) == greatest, "%zu is not %d", i, greatest);
+    }
+}
+
+START_TEST(pools_take_the_greatest_byte) {
+    on_every_level(_i, check_pool);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("quantized kernels");
+    TCase *cases = tcase_create("all");
+    tcase_add_loop_test(cases, products_of_bytes_are_exact, 0, 200);
+    tcase_add_loop_test(cases, narrow_weights_keep_their_values, 0, 100);
+    tcase_add_loop_test(cases, rounded_rows_multiply_exactly, 0, 100);
+    tcase_add_test(cases, rounding_keeps_zeros_and_what_is_not_finite);
+    tcase_add_loop_test(cases, conversions_round_and_saturate, 0, 30);
+    tcase_add_loop_test(cases, programs_read_and_write_bytes, 0, 40);
+    tcase_add_loop_test(cases, pools_take_the_greatest_byte, 0, 30);
+    suite_add_tcase(suite, cases);
+    return suite;
+}
