@@ -31,3 +31,6 @@ typedef struct emit_options {
 
 // Appends the C and its header. Call it once at most, and only if there are no errors.
 void compilation_emit(compilation *checked, emit_options options, GString *code, GString *header);
+
+// Appends the rules as S-expressions, for `rwgraph prove`. Only if there are no errors.
+void compilation_state(compilation *checked, GString *text);

@@ -46,6 +46,7 @@ compiler_libcompiler_la_SOURCES = \
 	compiler/emit/op_ids.c \
 	compiler/emit/ops.c \
 	compiler/emit/rules.c \
+	compiler/emit/statement.c \
 	compiler/emit/support.c \
 	compiler/emit/unit.c
 compiler_libcompiler_la_LIBADD = dsl/libdsl.la -lm -ldl

@@ -22,9 +22,10 @@ runtime/rewrite ops terms graph
 runtime/formats rewrite ops terms graph io
 runtime/channels rewrite ops terms graph
 runtime/testing rewrite ops terms graph
+runtime/proving testing rewrite ops terms graph
 runtime/exec kernels rewrite ops terms graph io
 runtime/loader
-runtime/cli loader
+runtime/cli loader proving
 python loader
 END
 exit $status

@@ -20,6 +20,7 @@ include tests/docs/local.mk
 include tests/examples/local.mk
 include tests/terms/local.mk
 include tests/testing/local.mk
+include tests/proving/local.mk
 include tests/formats/local.mk
 include tests/fuzz/local.mk
 script_tests = tests/layers.sh tests/cli/commands.sh tests/cli/huge.sh tests/cli/writers.sh

@@ -14,7 +14,7 @@ enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
 typedef struct request {
     char *output, *name, *dependency_file, **inputs;
-    gboolean dependencies, format, check, lean, prelude, examples, termination, version;
+    gboolean dependencies, format, check, lean, prelude, examples, statements, termination, version;
 } request;
 
 static void clear_request(request *options) {
@@ -49,6 +49,8 @@ static bool parse_options(request *options, int count, char **arguments, GError 
          "Warn of each rule that is not proven to end", NULL},
         {"prelude", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->prelude, NULL, NULL},
         {"examples", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->examples, NULL, NULL},
+        {"statements", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->statements, NULL,
+         NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &options->version, "Print the version", NULL},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->inputs, NULL,
          "FILE.rw..."},
@@ -122,12 +124,20 @@ static void write_code(const request *options, compilation *checked) {
                   checked->report);
 }
 
+static int print_statements(compilation *checked) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    compilation_state(checked, text);
+    return fputs(text->str, stdout) < 0 || fflush(stdout) ? EXIT_BAD_INPUT : 0;
+}
+
 static int compile_files(const request *options) {
     g_autofree char *stock_folder = find_stock_folder();
     g_autoptr(workspace) space = workspace_new(stock_folder);
     g_autoptr(compilation) checked = compilation_new(
         space, options->inputs ? (const char *const *)options->inputs : (const char *[]){NULL},
         (check_options){.is_prelude = options->prelude, .wants_proofs = options->termination});
+    if (checked->report->error_count == 0 && options->statements)
+        return print_statements(checked);
     if (checked->report->error_count == 0 && !options->check)
         write_code(options, checked);
     return print_report(checked->report);

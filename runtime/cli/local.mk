@@ -16,6 +16,7 @@ rwgraph_SOURCES = \
 	runtime/cli/run.c \
 	runtime/cli/bench.c \
 	runtime/cli/test.c \
+	runtime/cli/prove.c \
 	runtime/cli/explain.c \
 	runtime/cli/convert.c \
 	runtime/cli/channels.c \
@@ -23,6 +24,8 @@ rwgraph_SOURCES = \
 	runtime/cli/ops.c \
 	runtime/cli/show.c
 # All of librwc is linked in and exported, since the code that --rules loads may call any of it.
-rwgraph_LDADD = $(librwc_la_OBJECTS) $(librwc_la_LIBADD) runtime/loader/libloader.la $(MINIZIP_LIBS)
-rwgraph_DEPENDENCIES = $(librwc_la_OBJECTS) $(kernel_libraries) runtime/loader/libloader.la
+rwgraph_LDADD = $(librwc_la_OBJECTS) runtime/proving/libproving.la $(librwc_la_LIBADD) \
+	runtime/loader/libloader.la $(MINIZIP_LIBS)
+rwgraph_DEPENDENCIES = $(librwc_la_OBJECTS) $(kernel_libraries) runtime/loader/libloader.la \
+	runtime/proving/libproving.la
 rwgraph_LDFLAGS = -export-dynamic

@@ -201,3 +201,13 @@ bool load_rule_files(rw_context *context, const load_request *request, const rw_
     return (!*rules || rw_context_add_rules(context, *rules, error)) &&
            (!register_kernels || register_kernels(context, error));
 }
+
+char *read_statements(const load_request *request, rw_error *error) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autofree char *rwc = g_build_filename(request->home, "rwc", NULL), *text = NULL;
+    g_strv_builder_add_many(words, rwc, "--statements", NULL);
+    add_paths(words, request->paths, false);
+    return run_tool(&(build){request, .error = error}, words, request->folder, &text)
+               ? g_steal_pointer(&text)
+               : NULL;
+}

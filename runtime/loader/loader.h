@@ -19,3 +19,6 @@ typedef struct load_request {
 // context. `*rules` is NULL if there was no .rw file.
 bool load_rule_files(rw_context *context, const load_request *request, const rw_rule_set **rules,
                      rw_error *error);
+
+// What `rwc --statements` prints of the .rw files, or NULL.
+char *read_statements(const load_request *request, rw_error *error);
