@@ -85,7 +85,7 @@ static bool is_left_out(const char *name) {
 
 // Sequences and strings can be neither fed nor fetched, so they count as a refusal.
 static rw_status try_model(trial run) {
-    g_autoptr(GPtrArray) graphs = run.graphs =
+    G_GNUC_UNUSED g_autoptr(GPtrArray) graphs = run.graphs =
         g_ptr_array_new_with_free_func((GDestroyNotify)rw_graph_free);
     g_autoptr(GArray) feeds = load_tensors(&run, "input");
     g_autoptr(GArray) wanted = load_tensors(&run, "output");
