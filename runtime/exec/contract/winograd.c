@@ -78,11 +78,14 @@ static void measure_weights(void *packed, const void *context) {
 // Fetching transformed weights beats computing them only if enough patches hide the wait.
 enum { LEAST_PATCHES_TO_KEEP = 32 };
 
+// An open batch counts as one image: the many filters of small images are not worth a second copy.
 static bool may_have_many_patches(const rw_shape *images) {
-    return images->rank != 4 || images->count < 0 ||
-           (size_t)images->dims[0] * rw_parts((size_t)images->dims[1], RW_PATCH) *
-                   rw_parts((size_t)images->dims[2], RW_PATCH) >=
-               LEAST_PATCHES_TO_KEEP;
+    if (images->rank != 4 || !rw_dim_is_known(images->dims[1]) || !rw_dim_is_known(images->dims[2]))
+        return true;
+    size_t batch = rw_dim_is_known(images->dims[0]) ? (size_t)images->dims[0] : 1;
+    return batch * rw_parts((size_t)images->dims[1], RW_PATCH) *
+               rw_parts((size_t)images->dims[2], RW_PATCH) >=
+           LEAST_PATCHES_TO_KEEP;
 }
 
 rw_winograd_filter rw_compile_winograd(rw_compilation *compilation, const rw_window *window,
