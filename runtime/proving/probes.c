@@ -199,12 +199,14 @@ static bool pool_maxima(const rw_symbolic_call *call) {
 
 // ---- Contracting
 
-// Each element of the smaller factor is tried alone. As NaN it shows the results that read it, also
-// those where it meets padding, and as 1 it shows its partner in each.
+// Each element of the filter, or else of the smaller factor, is tried alone. As NaN it shows the
+// results that read it, also those where it meets padding, and as 1 it shows its partner in each.
 static bool contract(const rw_symbolic_call *call, int left, int right) {
     rw_scalars *all = call->all;
     probe test = begin_probe(call);
-    bool swaps = rw_tensor_count(test.inputs[left]) < rw_tensor_count(test.inputs[right]);
+    bool swaps = rw_node_attr(call->node, "padding")
+                     ? left == 1
+                     : rw_tensor_count(test.inputs[left]) < rw_tensor_count(test.inputs[right]);
     int many = swaps ? right : left, few = swaps ? left : right;
     // The fraction counts the partners, of which there must be one.
     const double tally = 0x1p-20;

@@ -197,6 +197,7 @@ void rw_prove_for_specimen(rw_tester *tester, rw_solver *solver, const rw_specim
                       arena,
                       rw_specimen_copy(tester, specimen),
                       .all = {.arena = arena}};
+    work->run.keeps_sums = tester->rule->numerics != RW_EXACT;
     rw_error error;
     if (RW_TRY(arena, &error, prove_graph(work, solver)))
         grade->proved++;

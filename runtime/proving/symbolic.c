@@ -263,6 +263,8 @@ static const rw_symbolic *evaluate_call(rw_symbolic_run *run, rw_symbolic_call c
         if (source)
             *call.outputs = rw_symbolic_input(all, &call.outputs->sample, source);
     }
+    varies |= run->keeps_sums && op->traits & RW_ADDS && rw_has_scalar_meaning(op) &&
+              rw_dtype_is_float(call.outputs->sample.dtype);
     if (!varies || ignores_elements(op))
         return call.outputs;
     varies = false;

@@ -22,6 +22,7 @@ typedef struct rw_symbolic_run {
     rw_scalars *all;
     // What names the elements of this constant, or NULL if they keep their values.
     const void *(*variable_of)(struct rw_symbolic_run *self, const rw_tensor *constant);
+    bool keeps_sums; // Of float constants, whose terms bound the error of a folded one.
     RW_ARRAY(rw_symbolic_call) opaque_calls; // One of each sort.
     bool has_extreme_number; // Some constant that kept its value is not finite, or hardly so.
     int depth;

@@ -36,7 +36,7 @@ mask() {
 
 mkdir -p "$RWC_BUILD/tests/docs"
 cp "$RWC_SOURCE/examples/tutorial/model.pbtxt" .
-for page in tutorial testing; do
+for page in tutorial testing proving; do
     replay "$RWC_SOURCE/docs/$page.md" | tee "$RWC_BUILD/tests/docs/$page.md" | mask >"$page.md"
     mask <"$RWC_SOURCE/docs/$page.md" | diff -u - "$page.md"
 done
