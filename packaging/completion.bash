@@ -7,7 +7,7 @@ _rwc_complete() {
         program+=("${COMP_WORDS[1]}")
     fi
     case ${line##* } in
-    --target=*) choices="tensorflow tensorflow-onednn onnx native" ;;
+    --target=*) choices="tensorflow tensorflow-onednn onnx onnxruntime native" ;;
     --numerics=*) choices="exact rounding fast" ;;
     --precision=*) choices="f32 bf16" ;;
     --*=*) return ;;

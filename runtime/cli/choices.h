@@ -11,8 +11,9 @@ typedef struct rewrite_choices {
 } rewrite_choices;
 
 #define CHOICE_OPTIONS(choices)                                                                    \
-    TEXT_OPTION("target", 0, &(choices).target, "TARGET",                                          \
-                "What must run the result: tensorflow, tensorflow-onednn, onnx or native"),        \
+    TEXT_OPTION(                                                                                   \
+        "target", 0, &(choices).target, "TARGET",                                                  \
+        "What must run the result: tensorflow, tensorflow-onednn, onnx, onnxruntime or native"),   \
         TEXT_OPTION("numerics", 0, &(choices).numerics, "LEVEL",                                   \
                     "How far results may move: exact, rounding (the default) or fast"),            \
         LIST_OPTION("only", &(choices).only, "NAMES", "Run just these rules, files and passes"),   \

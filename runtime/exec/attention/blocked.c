@@ -110,7 +110,7 @@ static void attend(work *job, size_t plane, rw_span rows) {
         if (index && attention->has_bias && can_pass_over(job, queries, operands, rows, keys))
             continue;
         run->kernels->gemm(&(rw_gemm){queries, rw_line_stride(attention->queries), block.keys,
-                                      .sink = {job->scores, stride}},
+                                      .sink = {.data = job->scores, .stride = stride}},
                            rows.count, (rw_span){0, keys.count});
         rw_weigh_block(run, attention, operands, rows.first, keys.first,
                        (rw_score_block){job->scores, stride, rows.count, keys.count,
