@@ -19,6 +19,8 @@
         if ((mask) >> i & 1)                                                                       \
     (to)[i] = (value)[i]
 
+#undef _mm512_madd_epi16 // SIMDe 0.7 gives this alias a mask.
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
 #define _mm512_maskz_loadu_ps(mask, from) EACH_LANE(float, 16, (mask) >> i & 1 ? (from)[i] : 0)
 #define _mm_maskz_loadu_epi8(mask, from) EACH_LANE(uint8_t, 16, (mask) >> i & 1 ? (from)[i] : 0)
@@ -27,6 +29,7 @@
 #define _mm512_cvtepu8_epi32(bytes) __builtin_convertvector(bytes, __v16si)
 #define _mm512_cvtepi32_epi8(words) __builtin_convertvector((__v16si)(words), __v16qu)
 #define _mm512_cvtph_ps(halves) EACH_LANE(float, 16, _cvtsh_ss(((__v16hu)(halves))[i]))
+#define _mm512_rcp14_ps(value) (1 / (value))
 #define _mm512_reduce_add_ps(value) fold_lanes(value, 0)
 #define _mm512_reduce_max_ps(value) fold_lanes(value, 1)
 
