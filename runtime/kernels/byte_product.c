@@ -257,7 +257,7 @@ void INTEGER_KERNEL(multiply_bytes)(const rw_byte_rows *left, const rw_packed_by
                         .left_stride = left->stride,
                         .runs = 1,
                         .run_length = right->words,
-                        .sink = {scratch, right->panel}};
+                        .sink = {scratch, .stride = right->panel}};
     size_t end = columns.first + columns.count;
     for (size_t column = columns.first; column < end; column += right->panel) {
         size_t after = column + right->panel;

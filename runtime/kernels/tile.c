@@ -3,7 +3,9 @@
 // STEP is how far along the depth one multiply-add goes.
 #if defined(RW_FOR_BYTES)
 #define MULTIPLY_PANEL INTEGER_KERNEL(multiply_byte_panel)
-#define MULTIPLY_ADD(left, right, sums) add_words(ivec_repeat(left), right, sums)
+// Left alone, the compiler reorders integer sums, and then runs out of registers.
+#define MULTIPLY_ADD(left, right, sums)                                                            \
+    ivec_in_register(vec_dot_words(ivec_repeat(left), right, sums))
 #define STEP 1
 #elif defined(RW_FOR_NIBBLES)
 #define MULTIPLY_PANEL INTEGER_KERNEL(multiply_nibble_panel)
@@ -42,11 +44,6 @@ typedef vec tile_vector;
 #endif
 
 typedef tile_vector tile_sums[TILE_ROWS][TILE_VECTORS];
-
-// Left alone, the compiler reorders integer sums, and then runs out of registers.
-INLINE ivec add_words(ivec left, ivec right, ivec sums) {
-    return ivec_in_register(vec_dot_words(left, right, sums));
-}
 
 #if defined(RW_FOR_NIBBLES)
 // A group's integer sums take the registers, and are then scaled and added to the floats.

@@ -272,10 +272,11 @@ static void check_uneven_winograd(void) {
     float *filter = random_rows(DEPTH, COLUMNS, COLUMNS);
     make_image_uneven(image);
     make_filter_uneven(filter);
-    rw_winograd job = {{image, CHANNELS, CHANNELS, RW_NO_SLIDE, slide, slide},
-                       pack(filter, DEPTH, COLUMNS, 9),
-                       .margins = margins_of(filter, CHANNELS, COLUMNS),
-                       .sink = {random_rows((size_t)SIDE * SIDE, COLUMNS, COLUMNS), COLUMNS}};
+    rw_winograd job = {
+        {image, CHANNELS, CHANNELS, RW_NO_SLIDE, slide, slide},
+        pack(filter, DEPTH, COLUMNS, 9),
+        .margins = margins_of(filter, CHANNELS, COLUMNS),
+        .sink = {random_rows((size_t)SIDE * SIDE, COLUMNS, COLUMNS), .stride = COLUMNS}};
     rw_span patches = {0, SIDE * SIDE / 16};
     kernels->winograd(&job, patches, (rw_span){0, COLUMNS},
                       random_floats(rw_winograd_scratch(&job, patches.count) / sizeof(float)));

@@ -132,7 +132,7 @@ static void check_tile(void) {
     tile.output = memset(random_floats(size), 0, size * sizeof(float));
     rw_operand source = {.splat = between(0, 1), .row_stride = between(0, 1) * width};
     source.data = coarse_rows(height, source.row_stride, source.splat ? 1 : width);
-    const rw_operand operands[] = {source, {random_floats(height * width), width, false}};
+    const rw_operand operands[] = {source, {random_floats(height * width), .row_stride = width}};
     rw_opcode opcode = (rw_opcode)between(RW_DO_LOAD, RW_DO_LEAKY_RELU);
     const rw_instruction program[] = {
         {.opcode = RW_DO_KEEP, .index = 3},

@@ -30,6 +30,8 @@
 #define _mm512_cvtepi32_epi8(words) __builtin_convertvector((__v16si)(words), __v16qu)
 #define _mm512_cvtph_ps(halves) EACH_LANE(float, 16, _cvtsh_ss(((__v16hu)(halves))[i]))
 #define _mm512_rcp14_ps(value) (1 / (value))
+#undef _mm512_reduce_ps // Only ever toward minus infinity.
+#define _mm512_reduce_ps(x, rounding) EACH_LANE(float, 16, (x)[i] - __builtin_floorf((x)[i]))
 #define _mm512_reduce_add_ps(value) fold_lanes(value, 0)
 #define _mm512_reduce_max_ps(value) fold_lanes(value, 1)
 
