@@ -15,31 +15,9 @@ static const rw_tensor *floats_of(const rw_value *value) {
     return value && rw_dtype_is_float(value->facts.dtype) ? value->facts.constant : NULL;
 }
 
-// Without their signs, floats are ordered as their bits are. Blocks of one size get vectors.
-static double peak_of_singles(const char *data, int64_t count) {
-    enum { BLOCK = 16 };
-    int32_t peaks[BLOCK] = {0}, peak = 0;
-    for (int64_t done = 0; done < count; done += BLOCK) {
-        int32_t block[BLOCK] = {0};
-        if (count - done >= BLOCK)
-            memcpy(block, data + done * sizeof(float), sizeof block);
-        else
-            memcpy(block, data + done * sizeof(float), (size_t)(count - done) * sizeof(float));
-        for (int i = 0; i < BLOCK; i++)
-            peaks[i] = (block[i] & INT32_MAX) > peaks[i] ? block[i] & INT32_MAX : peaks[i];
-    }
-    for (int i = 0; i < BLOCK; i++)
-        peak = peaks[i] > peak ? peaks[i] : peak;
-    float magnitude;
-    memcpy(&magnitude, &peak, sizeof magnitude);
-    return isnan(magnitude) ? INFINITY : magnitude;
-}
-
 // The greatest magnitude. A NaN counts as infinite.
 static double peak_of(const rw_tensor *tensor) {
     int64_t count = rw_tensor_count(tensor);
-    if (tensor->dtype == RW_F32)
-        return peak_of_singles(tensor->data, count);
     double peak = 0;
     for (int64_t i = 0; i < count; i++) {
         double element = rw_tensor_real(tensor, i);
@@ -48,9 +26,30 @@ static double peak_of(const rw_tensor *tensor) {
     return peak;
 }
 
+// Whether some magnitude is over the bound, or is a NaN. Weights are many, so float32 goes by its
+// bits, which are ordered as the magnitudes are, in blocks that the compiler makes vectors of.
+static bool exceeds(const rw_tensor *tensor, double bound) {
+    enum { BLOCK = 256 };
+    int64_t count = rw_tensor_count(tensor), done = 0;
+    float single = (float)bound;
+    uint32_t limit, signs = 0;
+    memcpy(&limit, &single, sizeof limit);
+    for (; tensor->dtype == RW_F32 && done + BLOCK <= count && !(signs >> 31); done += BLOCK)
+        for (int i = 0; i < BLOCK; i++) {
+            uint32_t bits;
+            memcpy(&bits, (const char *)tensor->data + (done + i) * sizeof bits, sizeof bits);
+            signs |= limit - (bits & INT32_MAX);
+        }
+    bool found = signs >> 31;
+    for (; done < count && !found; done++)
+        found = !(fabs(rw_tensor_real(tensor, done)) <= bound);
+    return found;
+}
+
 // The last quarter of the exponents is left for the inputs, and for sums of their products.
-static bool is_huge(double peak, rw_dtype dtype) {
-    return peak > pow(rw_dtype_largest(dtype), 0.75);
+static bool has_huge(const rw_value *value) {
+    return floats_of(value) &&
+           exceeds(floats_of(value), pow(rw_dtype_largest(value->facts.dtype), 0.75));
 }
 
 static bool vanishes(double term, double sum, rw_dtype dtype) {
@@ -145,11 +144,11 @@ static bool has_tiny_element(const rw_tensor *tensor, bool counts_zero) {
 static bool underflows(const rw_node *node, bool is_factor) {
     const rw_tensor *product = floats_of(node->outputs);
     double least = least_normal(product->dtype);
-    if (is_factor ? !has_tiny_element(product, true) : peak_of(product) >= least)
+    if (is_factor ? !has_tiny_element(product, true) : exceeds(product, least))
         return false;
     for (int i = 0; i < node->input_count; i++) {
         const rw_tensor *operand = floats_of(node->inputs[i].value);
-        if (operand && (is_factor ? has_tiny_element(operand, true) : peak_of(operand) < least))
+        if (operand && (is_factor ? has_tiny_element(operand, true) : !exceeds(operand, least)))
             return is_factor && has_tiny_element(product, false);
     }
     return true;
@@ -159,10 +158,6 @@ static bool underflows(const rw_node *node, bool is_factor) {
 
 // How the part of the replacement that runs uses a new constant.
 enum { AS_TERM = 1, AS_FACTOR = 2, AS_WEIGHT = 4 };
-
-static bool has_huge(const rw_value *value) {
-    return floats_of(value) && is_huge(peak_of(floats_of(value)), value->facts.dtype);
-}
 
 static bool check_node(rw_matcher *matcher, const rw_node *node, unsigned use) {
     uint64_t traits = node->op->traits;
@@ -229,7 +224,7 @@ static bool check_pair(rw_matcher *matcher, const rw_node *outer, const rw_node 
         return true;
     rw_dtype dtype = first->facts.dtype;
     double a = peak_of(floats_of(first)), b = peak_of(floats_of(second));
-    if (is_huge(a, dtype) || is_huge(b, dtype))
+    if (has_huge(first) || has_huge(second))
         return refuse(matcher, outer, "a constant is too large to be moved");
     return !(traits & RW_ADDS) || !(vanishes(b, a, dtype) || cancels(a, a - b, dtype)) ||
            refuse(matcher, outer, "one constant would vanish into another");
