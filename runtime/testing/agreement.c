@@ -142,8 +142,9 @@ static bool is_promised(const comparison *self, double before, double after) {
         return true;
     if (isinf(before) && self->before.overflowed)
         return false;
+    // An empty sum is 0 whatever it is taken of, and no longer once it is regrouped.
     if (isfinite(before) && !isfinite(after))
-        return self->has_ordinary_inputs || !left_the_range;
+        return self->has_ordinary_inputs || !(left_the_range || self->before.had_empty_operand);
     return (self->is_ordinary || !left_the_range) && !(isfinite(before) && self->before.overflowed);
 }
 

@@ -107,6 +107,7 @@ static int64_t choose_divisor(rw_tester *tester, int64_t size) {
 
 static int64_t choose_integer(rw_tester *tester, const rw_draft *draft,
                               const rw_attr_declaration *declared, const rw_attr *old) {
+    static const int64_t dtype_codes[] = {0, 1, 2, 3, 10};
     const char *name = declared->value.name;
     const rw_tensor *x = draft->known, *weights = weights_of(draft);
     if (rw_is_flag(draft->node->op, declared))
@@ -118,6 +119,8 @@ static int64_t choose_integer(rw_tester *tester, const rw_draft *draft,
             return x->sizes[1] / weights->sizes[1];
         return choose_divisor(tester, x->sizes[1]);
     }
+    if (rw_names_have(" output_dtype precision ", name))
+        return RW_PICK(tester, dtype_codes);
     if (strstr(name, "_mask"))
         return rw_random(tester, 1 << x->rank);
     if (rw_chance(tester, 15))
@@ -165,11 +168,19 @@ void rw_choose_attr(rw_tester *tester, const rw_draft *draft, const rw_attr_decl
     } else if (declared->value.kind == RW_ATTR_STRING && (word = choose_word(tester, draft->node->op, name))) {
         attr = rw_string_attr(name, word);
     }
-    if (attr.name)
-        rw_part_set_attr(tester, draft->node, attr);
+    if (!attr.name)
+        return;
+    rw_part_set_attr(tester, draft->node, attr);
+    const rw_attr_declaration *amounts = rw_op_attr(draft->node->op, "explicit_paddings");
+    if (!amounts || strcmp(name, "padding") != 0)
+        return;
+    if (!strcmp(attr.s.data, "EXPLICIT"))
+        rw_choose_attr(tester, draft, amounts);
+    else
+        rw_part_remove_attr(tester, draft->node, amounts->value.name);
 }
 
-static const rw_wish *wish_for(const rw_part *node, const char *name) {
+const rw_wish *rw_wish_for(const rw_part *node, const char *name) {
     for (int i = 0; i < node->wish_count; i++)
         if (!strcmp(node->wishes[i].name, name))
             return &node->wishes[i];
@@ -193,7 +204,7 @@ static bool copy_bound_attr(rw_tester *tester, const rw_draft *draft, const rw_w
 }
 
 static bool is_free(const rw_draft *draft, const rw_attr_declaration *declared) {
-    const rw_wish *wish = wish_for(draft->node, declared->value.name);
+    const rw_wish *wish = rw_wish_for(draft->node, declared->value.name);
     return !declared->derived && rw_versions_have(declared->versions, draft->specimen->opset) &&
            (!wish || wish->variable);
 }
@@ -204,7 +215,7 @@ void rw_choose_attrs(rw_tester *tester, const rw_draft *draft) {
     int percent = !node->is_open ? 0 : node->takes_any_attr ? 100 / (op->attr_count / 2 + 2) : 4;
     for (int i = 0; i < op->attr_count; i++) {
         const rw_attr_declaration *declared = &op->attrs[i];
-        const rw_wish *wish = node->is_open ? wish_for(node, declared->value.name) : NULL;
+        const rw_wish *wish = node->is_open ? rw_wish_for(node, declared->value.name) : NULL;
         if (!is_free(draft, declared) || rw_find_attr(node->attrs, node->attr_count, declared->value.name) ||
             (wish && copy_bound_attr(tester, draft, wish)))
             continue;

@@ -68,6 +68,13 @@ static bool reaches(const rw_specimen *specimen, const rw_goal *goal) {
     return !specimen->choices && has_ops_of(specimen, goal->alternative);
 }
 
+void rw_note_possible(rw_tester *tester, const rw_specimen *specimen) {
+    for (size_t i = 0; i < tester->goals.count; i++) {
+        rw_goal *goal = &tester->goals.items[i];
+        goal->is_possible = goal->is_possible || goal->attr || reaches(specimen, goal);
+    }
+}
+
 void rw_note_reached(rw_tester *tester, const rw_specimen *specimen) {
     for (size_t i = 0; i < tester->goals.count; i++) {
         rw_goal *goal = &tester->goals.items[i];
@@ -106,7 +113,7 @@ const char *rw_unreached_text(rw_tester *tester) {
         int count = 0;
         for (size_t i = 0; i < tester->goals.count; i++) {
             const rw_goal *goal = &tester->goals.items[i];
-            const char *item = goal->is_reached ? NULL : goal_text(tester, goal, kind);
+            const char *item = goal->is_reached || !goal->is_possible ? NULL : goal_text(tester, goal, kind);
             if (item && !count++)
                 text = rw_format(tester->lasting, "%s%s%s: %s", text ? text : "", text ? "\n" : "",
                                  titles[kind], item);

@@ -288,9 +288,14 @@ static rw_tensor *fill_of(invention *work, mark *term) {
     return fill;
 }
 
-static void add_attr_goal(invention *work, const rw_op *op, const rw_attr_declaration *declared) {
-    if (!declared->derived && declared->value.kind <= RW_ATTR_STRING)
-        rw_add_goal(work->tester, (rw_goal){.op = op, .attr = declared->value.name});
+static void add_attr_goals(invention *work, const rw_part *part) {
+    for (int i = 0; i < part->op->declaration->attr_count; i++) {
+        const rw_attr_declaration *declared = &part->op->declaration->attrs[i];
+        const rw_wish *wish = rw_wish_for(part, declared->value.name);
+        if (!declared->derived && declared->value.kind <= RW_ATTR_STRING &&
+            (wish ? wish->variable != NULL : part->takes_any_attr))
+            rw_add_goal(work->tester, (rw_goal){.op = part->op, .attr = declared->value.name});
+    }
 }
 
 // With no variable, the attribute is as the pattern spells it.
@@ -304,15 +309,11 @@ static void add_wish(invention *work, rw_part *part, const char *name, const mar
 
 static void place_attr(invention *work, rw_part *part, const char *name, mark *value) {
     part->takes_any_attr |= !name;
-    for (int i = 0; !name && i < part->op->declaration->attr_count; i++)
-        add_attr_goal(work, part->op, &part->op->declaration->attrs[i]);
     const rw_attr_declaration *declared = name ? rw_op_attr(part->op, name) : NULL;
     if (!declared)
         return;
     const rw_tensor *fill = fill_of(work, value);
     add_wish(work, part, name, fill ? NULL : value);
-    if (!fill)
-        add_attr_goal(work, part->op, declared);
     if (!fill || (value->is_literal && value->literal.kind == RW_TERM_NONE))
         return;
     rw_attr attr = {.name = name, .kind = declared->value.kind};
@@ -356,6 +357,7 @@ static rw_link place(invention *work, mark *term, int depth) {
             part.operands[i] = place(work, term->items[i], depth + 1);
         for (mark *attr = term->attrs; attr; attr = attr->next_attr)
             place_attr(work, &part, attr->attr_name, resolved(attr));
+        add_attr_goals(work, &part);
     } else {
         part.input.fill = fill_of(work, term);
         part.input.constant = term->constant || part.input.fill;
@@ -398,5 +400,8 @@ bool rw_invent(rw_tester *tester, rw_specimen *specimen) {
     specimen->choice_count = (int)work.choices.count;
     RW_PUSH(tester->arena, work.choices, NULL);
     specimen->choices = work.choices.items;
-    return !work.failed && specimen->target;
+    if (work.failed || !specimen->target)
+        return false;
+    rw_note_possible(tester, specimen);
+    return true;
 }

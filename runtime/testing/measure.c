@@ -10,7 +10,7 @@
 #include <string.h>
 
 // Each op may be off by so many epsilons.
-enum { ROUNDINGS = 32, HALF_PRECISION_ROUNDINGS = 6, MAX_ELEMENTS = 1 << 20 };
+enum { ROUNDINGS = 32, HALF_PRECISION_ROUNDINGS = 6, MAX_ELEMENTS = 1 << 20, DEPTHS = 32 };
 static const double fast_error = 1.0 / 32, largest_term = 1e4;
 
 typedef struct probe {
@@ -22,6 +22,7 @@ typedef struct probe {
     int turn;
     uint64_t random;
     size_t next_step;
+    size_t steps_before[DEPTHS]; // As of the last call that ended at each depth.
     bool made; // The op that is being run has made its outputs itself, as one with a meaning does.
 } probe;
 
@@ -45,6 +46,11 @@ static bool is_step(const rw_evaluation *call, const rw_tensor *output) {
     return false;
 }
 
+static bool quantizes(const rw_evaluation *call) {
+    return (call->node->op->traits & RW_OVERLOOKS_DIGITS) && call->output_count &&
+           rw_dtype_is_integer(call->outputs->dtype) && rw_dtype_size(call->outputs->dtype) <= 2;
+}
+
 // ---- Taking notes
 
 static bool has_only_finite_inputs(const rw_evaluation *call) {
@@ -62,7 +68,7 @@ static void note_output(probe *self, const rw_evaluation *call, const rw_tensor 
         double size = fabs(rw_tensor_real(output, i));
         notes->left_the_reals |= !isfinite(size);
         has_infinity |= isinf(size);
-        // The hardware's flags know nothing of float16.
+        // The hardware's flags know nothing of float16, and a zero may be what is left of a product.
         notes->left_the_range |= output->dtype == RW_F16 && (isinf(size) || size < 0x1p-14);
     }
     if (!has_infinity || !has_only_finite_inputs(call))
@@ -71,6 +77,17 @@ static void note_output(probe *self, const rw_evaluation *call, const rw_tensor 
         notes->cast_overflowed |= call->node->graph == notes->graph;
     else if (!self->made)
         notes->overflowed |= !fetestexcept(FE_DIVBYZERO);
+}
+
+// The steps in a quantizing op's meaning are free to move.
+static void note_end(probe *self, const rw_evaluation *call) {
+    int depth = call->depth < DEPTHS ? call->depth : DEPTHS - 1;
+    size_t first = 0, count = self->notes->steps.count;
+    for (int outer = 0; outer <= depth; outer++)
+        first = self->steps_before[outer] > first ? self->steps_before[outer] : first;
+    for (size_t i = first; quantizes(call) && i < count; i++)
+        self->notes->steps.items[i].dtype = RW_UNKNOWN_DTYPE;
+    self->steps_before[depth] = count;
 }
 
 static bool run_plainly(probe *self, rw_evaluation *call) {
@@ -83,6 +100,9 @@ static bool run_plainly(probe *self, rw_evaluation *call) {
         if (self->is_original && !self->made && is_step(call, &call->outputs[i]))
             RW_PUSH(arena, self->notes->steps, copy_of(arena, &call->outputs[i]));
     }
+    for (int i = 0; i < call->input_count; i++)
+        self->notes->had_empty_operand |= call->inputs[i] && !rw_tensor_count(call->inputs[i]);
+    note_end(self, call);
     return true;
 }
 
@@ -94,8 +114,8 @@ static double random_share(probe *self) {
     return (double)(self->random >> 40) / 0x1p23 - 1;
 }
 
-// The error is a share of the element or of its term, if there are terms. Only a result has an error
-// of at least the smallest step, and a zero then becomes positive, as a root may be taken of it.
+// The error is a share of the element or of its term, if there are terms. A result may also underflow.
+// A zero becomes positive, as a root may be taken of it.
 static void disturb(probe *self, rw_tensor *tensor, const rw_tensor *terms, bool is_result) {
     rw_dtype dtype = tensor->dtype;
     int64_t count = float_count(tensor);
@@ -108,9 +128,9 @@ static void disturb(probe *self, rw_tensor *tensor, const rw_tensor *terms, bool
     for (int64_t i = 0; i < count; i++) {
         double element = rw_tensor_real(tensor, i), share = random_share(self);
         double term = terms ? fabs(rw_tensor_real(terms, i)) : 0;
-        double size = fmax(fmax(fabs(element), least), term <= largest_term ? term : 0);
+        double size = fmax(error * fmax(fabs(element), term <= largest_term ? term : 0), least);
         if (isfinite(element))
-            rw_tensor_set_real(tensor, i, element + (element == 0 ? fabs(share) : share) * error * size);
+            rw_tensor_set_real(tensor, i, element + (element == 0 ? fabs(share) : share) * size);
     }
 }
 
@@ -154,8 +174,7 @@ static bool run_disturbed(probe *self, rw_evaluation *call) {
     const rw_op *op = call->node->op;
     rw_tensor *first = call->outputs;
     if (self->made) {
-        if (call->output_count && (op->traits & RW_OVERLOOKS_DIGITS) && rw_dtype_is_integer(first->dtype) &&
-            rw_dtype_size(first->dtype) <= 2)
+        if (quantizes(call))
             move_one_step(self, first);
         return true;
     }

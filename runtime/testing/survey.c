@@ -116,12 +116,21 @@ static void note_literal(survey *all, rw_term literal) {
         note_changes(all, name);
 }
 
+static bool has_ops(const rw_tester *tester, int opset) {
+    for (size_t i = 0; i < tester->ops.count; i++)
+        if (!rw_op_is_base(tester->ops.items[i]) && rw_op_in_opset(tester, tester->ops.items[i], opset))
+            return true;
+    return false;
+}
+
 // The usual opset stands for the run that it is in, and the first for each other.
 static void list_opsets(survey *all) {
     rw_tester *tester = all->tester;
     for (int first = RW_FIRST_TESTED_OPSET, end; first <= RW_LAST_ONNX_OPSET; first = end) {
         for (end = first + 1; end <= RW_LAST_ONNX_OPSET && !(all->changes >> end & 1);)
             end++;
+        if (all->has_onnx && !has_ops(tester, first))
+            continue;
         int opset = first <= RW_USUAL_OPSET && RW_USUAL_OPSET < end ? RW_USUAL_OPSET : first;
         RW_PUSH(tester->lasting, tester->opsets, opset);
         if (all->has_onnx)

@@ -218,6 +218,10 @@ static void report_untested(search *state) {
         state->result.message = rw_format(tester->arena, "it is untested: %s", state->obstacle);
         return;
     }
+    if (!state->nearest.parts && !state->graph_count) {
+        state->result.message = "it is untested: no valid graph for its targets could be made of its pattern; give it an example";
+        return;
+    }
     const char *count = state->graph_count
                             ? rw_format(tester->arena, "only %d of the %d different graphs that it needs",
                                         state->graph_count, LEAST_GRAPHS)

@@ -158,10 +158,12 @@ typedef struct rw_goal {
     const rw_op *op;
     const char *attr; // Of that op, at another value than its default.
     int opset;
+    bool is_possible; // A specimen has had it together with the rest of the pattern.
     bool is_reached;
 } rw_goal;
 
 void rw_add_goal(rw_tester *tester, rw_goal goal);
+void rw_note_possible(rw_tester *tester, const rw_specimen *specimen);
 void rw_note_reached(rw_tester *tester, const rw_specimen *specimen);
 
 // One step of a random choice among candidates, which favours what has not been reached. Start
@@ -240,7 +242,7 @@ bool rw_instantiate(rw_tester *tester, rw_specimen *specimen, bool repairs, rw_i
 
 // ---- validity.c
 
-// What the standard forbids or leaves open in this call of an ONNX op, beyond what its declaration
+// What the standard forbids or leaves open in this call of an op, beyond what its declaration
 // says; or NULL. Data may be missing. Without `is_strict`, only what no runtime accepts counts.
 const char *rw_why_invalid(const rw_node *node, const rw_tensor *const *inputs,
                            const rw_tensor *output, bool is_strict);
@@ -268,6 +270,8 @@ void rw_choose_operand(rw_tester *tester, const rw_draft *draft, int index, rw_i
 int rw_shuffled_axes(rw_tester *tester, int rank, int64_t *axes);
 int rw_choose_axes(rw_tester *tester, const rw_op *op, const rw_tensor *like, int count,
                    int64_t *axes);
+
+const rw_wish *rw_wish_for(const rw_part *node, const char *name); // Or NULL.
 
 // Gives the declared attribute a value that may suit the operands that are known.
 void rw_choose_attr(rw_tester *tester, const rw_draft *draft, const rw_attr_declaration *declared);
@@ -396,6 +400,7 @@ typedef struct rw_run {
     bool left_the_range; // Something overflowed or underflowed.
     bool overflowed;     // Arithmetic made an infinity of finite numbers, and not at a pole.
     bool cast_overflowed;
+    bool had_empty_operand;
     RW_ARRAY(rw_tensor) steps; // What floors, comparisons and the like gave, in order.
 } rw_run;
 

@@ -1,4 +1,4 @@
-// What makes a node of ONNX's valid, beyond its declaration. Evaluation reads past these faults, but
+// What makes a node valid, beyond its declaration. Evaluation reads past these faults, but
 // other runtimes refuse them or disagree on them, so no rule has to allow for them.
 #include "testing/tester.h"
 
@@ -120,10 +120,17 @@ static bool has_same_sizes(const rw_tensor *a, const rw_tensor *b) {
     return a->rank == b->rank && !memcmp(a->sizes, b->sizes, a->rank * sizeof *a->sizes);
 }
 
+// ONNX's numbers for float32, float16 and bfloat16, and 0 for none.
+static bool is_float_code(int64_t code) {
+    return code == 0 || code == 1 || code == 10 || code == 16;
+}
+
 static const char *check_quantization(const rw_node *node, const rw_tensor *const *inputs) {
     const rw_tensor *x = inputs[0], *scale = inputs[1], *zero = node->input_count > 2 ? inputs[2] : NULL;
     int64_t axis = rw_node_int(node, "axis");
     axis += axis < 0 ? x->rank : 0;
+    if (!is_float_code(rw_node_int(node, "precision")) || (zero && *node->op->name == 'Q' && rw_node_int(node, "output_dtype")))
+        return "an attribute names a dtype that does not fit";
     if (zero && !has_same_sizes(scale, zero))
         return "the scale and the zero point differ in shape";
     for (int64_t i = 0; zero && zero->data && x->dtype == RW_I32 && zero->dtype == RW_I32 &&
@@ -139,6 +146,68 @@ static const char *check_quantization(const rw_node *node, const rw_tensor *cons
     if (block > 0)
         wanted.sizes[axis] = (wanted.sizes[axis] + block - 1) / block;
     return block >= 0 && has_same_sizes(scale, &wanted) ? NULL : "the scale does not fit the axis";
+}
+
+static bool has_repeats(const int64_t *axes, int count, int rank) {
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j < i; j++)
+            if (axes[i] == axes[j] || axes[i] + rank == axes[j] || axes[i] == axes[j] + rank)
+                return true;
+    return false;
+}
+
+// A list is an attribute in older opsets, and an operand in newer ones. -1 if the node has none.
+static int64_t list_length(const rw_node *node, const rw_tensor *const *inputs, const char *name) {
+    const rw_attr *attr = rw_find_attr(node->attrs, node->attr_count, name);
+    int operand = operand_named(node, name);
+    return attr ? attr->count : operand >= 0 && inputs[operand] ? rw_tensor_count(inputs[operand]) : -1;
+}
+
+static const char *check_axes(const rw_node *node, const rw_tensor *const *inputs, const rw_tensor *output) {
+    int rank = inputs[0]->rank, operand = operand_named(node, "axes");
+    const rw_attr *axis = rw_node_attr(node, "axis"), *perm = rw_node_list(node, "perm", RW_ATTR_INT);
+    if (axis && !rw_names_have(" OneHot DFT ", node->op->name) &&
+        (axis->i < -rank || axis->i >= rank + !strcmp(node->op->name, "Flatten")))
+        return "its axis is out of range";
+    for (int i = 0; i < perm->count; i++)
+        if (perm->ints[i] < 0)
+            return "a permutation cannot count from the end";
+    const rw_attr *listed = rw_node_list(node, "axes", RW_ATTR_INT);
+    const rw_tensor *given = operand >= 0 ? inputs[operand] : NULL;
+    int64_t axes[RW_MAX_RANK];
+    int count = 0;
+    for (; given && given->data && count < rw_tensor_count(given) && count < RW_MAX_RANK; count++)
+        axes[count] = rw_tensor_integer(given, count);
+    rank = rank > output->rank ? rank : output->rank;
+    for (int i = 0; i < count; i++)
+        if (axes[i] < -rank || axes[i] >= rank)
+            return "an axis is out of range";
+    for (int i = 0; i < listed->count; i++)
+        if (listed->ints[i] < -rank || listed->ints[i] >= rank)
+            return "an axis is out of range";
+    return has_repeats(axes, count, rank) || has_repeats(listed->ints, listed->count, rank)
+               ? "an axis is listed twice"
+               : NULL;
+}
+
+static const char *check_structure(const rw_node *node, const rw_tensor *const *inputs, const rw_tensor *output) {
+    static const char *const of_slice[] = {"ends", "axes", "steps"};
+    const rw_op_declaration *op = node->op->declaration;
+    for (int i = 0; i < op->operand_count && i < node->input_count; i++)
+        if (inputs[i] && inputs[i]->rank != 1 &&
+            rw_names_have(" sizes pads starts ends axes steps repeats scales ", op->operands[i].name))
+            return "a list must be a vector";
+    int64_t starts = list_length(node, inputs, "starts"), axes = list_length(node, inputs, "axes");
+    for (size_t i = 0; starts >= 0 && i < RW_COUNT(of_slice); i++) {
+        int64_t length = list_length(node, inputs, of_slice[i]);
+        if (!starts || (length >= 0 && length != starts))
+            return "the lists of a slice must be of one length, and not empty";
+    }
+    int64_t pads = list_length(node, inputs, "pads"), repeats = list_length(node, inputs, "repeats");
+    if ((pads >= 0 && pads != 2 * (axes >= 0 ? axes : inputs[0]->rank)) ||
+        (repeats >= 0 && repeats != inputs[0]->rank))
+        return "a list does not fit the axes";
+    return check_axes(node, inputs, output);
 }
 
 static const char *check_attrs(const rw_node *node, bool is_strict) {
@@ -161,7 +230,12 @@ static const char *check_attrs(const rw_node *node, bool is_strict) {
 const char *rw_why_invalid(const rw_node *node, const rw_tensor *const *inputs,
                            const rw_tensor *output, bool is_strict) {
     const rw_op *op = node->op;
-    if (op->is_user_op || strcmp(op->dialect, RW_ONNX_DIALECT) != 0 || !node->input_count)
+    if (op->is_user_op || !node->input_count || !inputs[0])
+        return NULL;
+    if (rw_op_is_base(op) && is_strict && rw_node_list(node, "explicit_paddings", RW_ATTR_INT)->count &&
+        !rw_node_string_is(node, "padding", "EXPLICIT"))
+        return "it has `explicit_paddings`, but another `padding`";
+    if (strcmp(op->dialect, RW_ONNX_DIALECT) != 0)
         return NULL;
     const char *fault = check_attrs(node, is_strict);
     if (fault)
@@ -170,6 +244,9 @@ const char *rw_why_invalid(const rw_node *node, const rw_tensor *const *inputs,
         return check_window(node, inputs, output, is_strict);
     if (is_strict && rw_names_have(" QuantizeLinear DequantizeLinear ", op->name))
         return check_quantization(node, inputs);
+    fault = is_strict ? check_structure(node, inputs, output) : NULL;
+    if (fault)
+        return fault;
     if (rw_names_have(" LayerNormalization RMSNormalization ", op->name) &&
         !has_same_sizes(inputs[0], output))
         return "its scale and its offset must broadcast to its input";
