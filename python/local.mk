@@ -13,6 +13,7 @@ python__rwgraph_abi3_so_SOURCES = \
 	python/src/context.c \
 	python/src/extension.h \
 	python/src/graph.c \
+	python/src/judge.c \
 	python/src/model.c \
 	python/src/module.c
 python__rwgraph_abi3_so_CPPFLAGS = $(AM_CPPFLAGS) $(python_includes)

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ._errors import InvalidError
 from ._rules import Names, Rules, listed, open_context
+
+if TYPE_CHECKING:
+    from ._judges import Judge
 
 # As in rw_verdict.
 _VERDICTS = ("passes", "wrong", "fails_example", "untested")
@@ -26,6 +30,10 @@ class RuleResult:
     message: str
     counterexample: str | None
     """An `example` clause on which the rule is wrong."""
+    unreached: str | None
+    """The alternatives, ops, attributes and opsets with which it never fired."""
+    judged: int
+    """The rewrites that the judge ran too."""
 
     @property
     def passed(self) -> bool:
@@ -42,13 +50,17 @@ class RuleResults(list[RuleResult]):
         return all(self)
 
 
-def test(rules: Rules, *, only: Names = (), seed: int = 0, instances: int = 0) -> RuleResults:
+def test(rules: Rules, *, only: Names = (), seed: int = 0, instances: int = 0, judge: str | Judge | None = None) -> RuleResults:
     """Tests each rule on its examples and on generated graphs, as `rwgraph test` does.
 
     The list is true only if every rule passes, so `assert rwgraph.test("mine.rw")` gates a change.
+    With `judge="onnxruntime"`, that also runs some of the ONNX graphs, before and after.
     """
     from concurrent.futures import ThreadPoolExecutor
 
+    from ._judges import for_extension
+
+    call = None if judge is None else for_extension(judge)
     if instances < 0:
         raise InvalidError("instances cannot be negative")
     context, wanted = open_context(rules, optimizes=False), set(listed(only))
@@ -60,8 +72,8 @@ def test(rules: Rules, *, only: Names = (), seed: int = 0, instances: int = 0) -
 
     def test_one(index: int) -> RuleResult:
         name, _, file = found[index]
-        verdict, line, checked, message, example = context.test(index, seed, instances)
-        return RuleResult(name, file, _VERDICTS[verdict], line, checked, message, example)
+        verdict, *rest = context.test(index, seed, instances, call)
+        return RuleResult(name, file, _VERDICTS[verdict], *rest)
 
     chosen = [i for i, (name, stem, _) in enumerate(found) if not wanted or wanted & {name, stem}]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -4,7 +4,6 @@
 #include "loader/loader.h"
 
 #include <dlfcn.h>
-#include <rwc/testing.h>
 
 static PyObject *create(PyTypeObject *type, PyObject *Py_UNUSED(arguments),
                         PyObject *Py_UNUSED(keywords)) {
@@ -66,18 +65,19 @@ static PyObject *test_rule(context_object *self, PyObject *arguments) {
     unsigned index;
     unsigned long long seed;
     rw_test_options options = {0};
-    if (!PyArg_ParseTuple(arguments, "IKi", &index, &seed, &options.instances))
+    if (!PyArg_ParseTuple(arguments, "IKiO", &index, &seed, &options.instances, &options.user))
         return NULL;
     if (index >= rule_count(self))
         return PyErr_Format(PyExc_IndexError, "there is no rule %u", index);
     options.seed = seed;
+    options.judge = options.user == Py_None ? NULL : call_judge;
     rw_error error;
     rw_test_result *result;
     WITHOUT_GIL(result = rw_test_rule(self->context, &self->rules->rules[index], &options, &error));
     if (!result)
-        return raise_error(&error, NULL);
-    PyObject *found = Py_BuildValue("iiiNN", result->verdict, result->line, result->instances,
-                                    to_text(result->message), to_text(result->counterexample));
+        return PyErr_Occurred() ? NULL : raise_error(&error, NULL);
+    PyObject *found = Py_BuildValue("iiiNNNi", result->verdict, result->line, result->instances,
+                                    to_text(result->message), to_text(result->counterexample), to_text(result->unreached), result->judged);
     rw_test_result_free(result);
     return found;
 }

@@ -6,6 +6,8 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <rwc/rwc.h>
+#include <rwc/testing.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,6 +57,11 @@ extern PyTypeObject *graph_type;
 
 // A converter for "O&", from a tuple of target, numerics, only, enable and disable.
 int to_rewrite_options(PyObject *choices, void *options);
+
+// ---- judge.c
+
+// `user` is a Python function. It may leave an exception set.
+rw_judge call_judge;
 
 // ---- model.c
 

@@ -71,6 +71,46 @@ def test_tests_rules():
         rwgraph.test(SCALE_FIRST, only="absent")
 
 
+VENDOR_RULE = """
+op com.microsoft.QuickGelu(x: T) -> (y: T) { T: type, alpha: float = 1.702 } elementwise
+  where T: f32
+  = Mul(x, Sigmoid(Mul(x, alpha)))
+rule quick on onnx:
+  Mul(x, Sigmoid(Mul(x, const c))) if is_scalar(c) and all_finite(c)
+  -> com.microsoft.QuickGelu(x) { alpha = uniform(c) }
+"""
+
+
+def test_onnxruntime_judges_a_vendors_op():
+    (result,) = rwgraph.test(VENDOR_RULE, instances=300, judge="onnxruntime")
+    assert result.passed and result.judged >= 10
+
+    # The rule agrees with this meaning, and the vendor does not.
+    mistaken = VENDOR_RULE.replace("Sigmoid", "Tanh")
+    assert rwgraph.test(mistaken, instances=300)
+    (result,) = rwgraph.test(mistaken, instances=300, judge="onnxruntime")
+    assert result.verdict == "wrong" and "judge" in result.message
+
+    meaningless = VENDOR_RULE.replace("  = Mul(x, Sigmoid(Mul(x, alpha)))\n", "")
+    assert rwgraph.test(meaningless, instances=300)[0].verdict == "untested"
+    assert rwgraph.test(meaningless, instances=300, judge="onnxruntime")
+
+
+def test_a_judge_that_fails():
+    def lacking(model, inputs):
+        raise NotImplementedError("no such kernel")
+
+    def broken(model, inputs):
+        raise KeyError("oops")
+
+    (result,) = rwgraph.test(VENDOR_RULE, instances=100, judge=lacking)
+    assert result.verdict == "untested" and "no such kernel" in result.message
+    with pytest.raises(KeyError, match="oops"):
+        rwgraph.test(VENDOR_RULE, judge=broken)
+    with pytest.raises(rwgraph.InvalidError, match="the judge must be"):
+        rwgraph.test(VENDOR_RULE, judge="tensorflow")
+
+
 def test_explains_a_miss():
     assert rwgraph.explain(dense(), "scale_first", SCALE_FIRST).fired == 1
     found = rwgraph.explain(dense(scale=-1), "scale_first", SCALE_FIRST)

@@ -20,6 +20,7 @@ typedef struct comparison {
     bool is_ordinary;    // The constants are too.
     bool hides_infinity; // A NaN may become an infinity, of which a later node can make anything.
     bool has_set_aside;
+    bool is_judged; // Other runtimes approximate functions to a few epsilons of 1.
     double **spreads; // For each element of each result: how far a disturbance has moved it.
     int turns;
 } comparison;
@@ -191,6 +192,7 @@ static const char *describe_difference(comparison *self, const rw_tensor *result
             return rw_format(arena, "%s is %s %s and %s %s", subject, rw_tensor_type_text(before).text,
                              first, rw_tensor_type_text(after).text, second);
         double allowance = self->numerics == RW_FAST ? fast_share_of_peak * finite_peak(before) : 0;
+        allowance += self->is_judged ? PLAIN_ROUNDINGS * rw_dtype_epsilon(before->dtype) : 0;
         for (int64_t j = 0, size = comparable_count(before, after); j < size; j++)
             if (!element_agrees(self, i, after, j, allowance))
                 return rw_format(arena, "%s%s is %s %s and %s %s", subject, position_text(arena, before, j),
@@ -214,8 +216,44 @@ static void conclude(rw_trial *trial, rw_outcome outcome, const char *subject, c
     snprintf(trial->reason, sizeof trial->reason, "%.100s%.900s", subject, rest);
 }
 
-void rw_compare_results(rw_tester *tester, const rw_instance *instance, const rw_graph *rewritten,
-                        rw_trial *trial) {
+static bool has_users_op(const rw_graph *graph) {
+    RW_EACH_NODE (node, graph) {
+        if (node->op->is_user_op)
+            return true;
+    }
+    return false;
+}
+
+// Each of its results is held against our own of the original, which has the tolerances. No two
+// runtimes are exactly alike, and where it differs on standard ops alone, it cannot tell.
+static void consult_judge(comparison *self, rw_graph *original, rw_graph *rewritten, rw_trial *trial) {
+    rw_tester *tester = self->before.tester;
+    rw_error error;
+    self->is_judged = true;
+    self->numerics = self->numerics == RW_EXACT ? RW_ROUNDING : self->numerics;
+    const rw_tensor *results = rw_ask_judge(tester, original, self->before.arguments, &error);
+    const char *difference = results ? describe_difference(self, results, "by the ops' meanings", "for the judge") : NULL;
+    if (difference && !has_users_op(original))
+        return;
+    if (results && !difference) {
+        results = rw_ask_judge(tester, rewritten, self->before.arguments, &error);
+        difference = results ? describe_difference(self, results, "before the rewrite", "after, for the judge")
+                     : error.status == RW_INVALID
+                         ? rw_format(original->arena, "the judge refuses the replacement: %s", error.message)
+                         : NULL;
+    }
+    if (!results)
+        snprintf(tester->judges_excuse, sizeof tester->judges_excuse, "%.250s", error.message);
+    trial->was_judged = results;
+    tester->judges_all |= difference != NULL;
+    if (difference)
+        conclude(trial, RW_DIFFERED, "", difference);
+    else if (results)
+        trial->outcome = RW_AGREED;
+}
+
+void rw_compare_results(rw_tester *tester, const rw_instance *instance, rw_graph *rewritten,
+                        bool asks_judge, rw_trial *trial) {
     comparison self = {.before = {tester, instance->graph, .arguments = instance->arguments},
                        .after = {tester, rewritten, .arguments = instance->arguments},
                        .numerics = tester->rule->numerics};
@@ -228,16 +266,20 @@ void rw_compare_results(rw_tester *tester, const rw_instance *instance, const rw
     trial->is_vacuous = is_vacuous(&self.before);
     survey_data(&self);
     self.hides_infinity = self.before.left_the_reals && trial->fired_inside;
-    if (!rw_measure(&self.after, false, &error)) {
+    bool can_run = rw_measure(&self.after, false, &error);
+    const char *difference = can_run ? describe_difference(&self, self.after.results, "before the rewrite", "after") : NULL;
+    if (!can_run) {
         bool is_wrong = error.status == RW_INVALID && (self.numerics != RW_FAST || self.has_ordinary_inputs);
         conclude(trial, is_wrong ? RW_DIFFERED : RW_NOT_COMPARED, "the replacement cannot run: ", error.message);
-        return;
-    }
-    const char *difference = describe_difference(&self, self.after.results, "before the rewrite", "after");
-    if (difference)
+    } else if (difference) {
         conclude(trial, RW_DIFFERED, "", difference);
-    else if (self.has_set_aside)
+    } else if (self.has_set_aside) {
         conclude(trial, RW_NOT_COMPARED, "", "the two sides differ only on data that is not ordinary");
-    else
+    } else {
         trial->outcome = RW_AGREED;
+    }
+    // Runtimes differ among themselves on other data.
+    if (asks_judge && trial->outcome != RW_DIFFERED && self.is_ordinary && !trial->is_vacuous &&
+        !self.before.left_the_reals && !self.before.had_empty_operand)
+        consult_judge(&self, instance->graph, rewritten, trial);
 }

@@ -339,6 +339,21 @@ static void place_attr(invention *work, rw_part *part, const char *name, mark *v
     rw_part_set_attr(work->tester, part, attr);
 }
 
+// The op's declaration for this opset may have fewer operands than the pattern gives it.
+static bool has_room_for(mark *node) {
+    const rw_op_declaration *op = node->op->declaration;
+    for (int i = 0; i < op->operand_count; i++)
+        if (op->operands[i].variadic)
+            return true;
+    while (node->item_count > op->operand_count) {
+        const mark *last = resolved(node->items[node->item_count - 1]);
+        if (!last->is_literal || last->literal.kind != RW_TERM_NONE)
+            return false;
+        node->item_count--;
+    }
+    return true;
+}
+
 static rw_link place(invention *work, mark *term, int depth) {
     term = resolved(term);
     rw_specimen *specimen = work->specimen;
@@ -351,6 +366,7 @@ static rw_link place(invention *work, mark *term, int depth) {
 
     rw_part part = {.op = term->op, .output_count = port + 1, .is_open = term->op};
     if (term->op) {
+        work->failed |= !has_room_for(term);
         part.operand_count = term->item_count;
         part.operands = RW_NEW(work->tester->arena, rw_link, term->item_count);
         for (int i = 0; i < term->item_count; i++)

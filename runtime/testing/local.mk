@@ -8,6 +8,7 @@ librwc_la_SOURCES += \
 	runtime/testing/edit.c \
 	runtime/testing/examples.c \
 	runtime/testing/invent.c \
+	runtime/testing/judge.c \
 	runtime/testing/likeness.c \
 	runtime/testing/measure.c \
 	runtime/testing/op_examples.c \

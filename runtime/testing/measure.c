@@ -170,6 +170,15 @@ static void move_one_step(probe *self, rw_tensor *output) {
     }
 }
 
+// A quantizing op casts numbers that are whole, and a disturbance must not truncate those.
+static void repeat_step(const rw_tensor *plain, const rw_evaluation *call, rw_tensor *output) {
+    if (rw_tensor_same_type(plain, output) && rw_tensor_bytes(plain))
+        memcpy(output->data, plain->data, rw_tensor_bytes(plain));
+    bool rounds = !plain->dtype && call->node->op->key == RW_OP_Cast;
+    for (int64_t i = 0, count = rounds ? rw_tensor_count(output) : 0; i < count; i++)
+        rw_tensor_set_real(output, i, rint(rw_tensor_real(call->inputs[0], i)));
+}
+
 static bool run_disturbed(probe *self, rw_evaluation *call) {
     const rw_op *op = call->node->op;
     rw_tensor *first = call->outputs;
@@ -194,11 +203,8 @@ static bool run_disturbed(probe *self, rw_evaluation *call) {
     if (!rw_evaluate_call(&disturbed))
         return false;
     for (rw_tensor *output = first; output < first + call->output_count; output++) {
-        if (self->numerics != RW_FAST && is_step(call, output) && self->next_step < self->run->steps.count) {
-            const rw_tensor *plain = &self->run->steps.items[self->next_step++];
-            if (rw_tensor_same_type(plain, output) && rw_tensor_bytes(plain))
-                memcpy(output->data, plain->data, rw_tensor_bytes(plain));
-        }
+        if (self->numerics != RW_FAST && is_step(call, output) && self->next_step < self->run->steps.count)
+            repeat_step(&self->run->steps.items[self->next_step++], &disturbed, output);
         if (!moves)
             disturb_output(self, call, output);
     }

@@ -317,11 +317,16 @@ static int other_sizes(rw_tester *tester, const rw_draft *draft, const rw_tensor
     return count;
 }
 
-static int per_axis(rw_tester *tester, const char *name, const rw_tensor *like, int count, int64_t *items) {
+// A slice that starts at the last element often runs backward.
+static int per_axis(rw_tester *tester, const rw_draft *draft, const char *name, const rw_tensor *like, int count, int64_t *items) {
+    const rw_tensor *starts = find_sibling(draft, PER_AXIS);
     int usual = rw_names_have(" begin starts ", name) ? 0 : rw_names_have(" end ends size ", name) ? 2 : 1;
     for (int i = 0; i < count; i++) {
         const int64_t choices[] = {0, 1, i < like->rank ? like->sizes[i] : 1, -1, 2, -2, usual == 1 ? 2 : INT32_MAX};
         items[i] = rw_chance(tester, 60) ? choices[usual] : RW_PICK(tester, choices);
+        if (starts && starts->data && i < rw_tensor_count(starts) && rw_tensor_integer(starts, i) == -1 &&
+            rw_chance(tester, 70))
+            items[i] = usual == 2 && strcmp(name, "size") != 0 ? -INT32_MAX : -1;
     }
     return count;
 }
@@ -357,7 +362,7 @@ static int choose_items(rw_tester *tester, const rw_draft *draft, int index, pur
     case PERMUTATION: return rw_shuffled_axes(tester, like->rank, items);
     case SHAPE: return other_sizes(tester, draft, like, items);
     case SPLITS: return splits(tester, draft, like, items);
-    case PER_AXIS: return per_axis(tester, port_at(draft->node, index)->name, like, count, items);
+    case PER_AXIS: return per_axis(tester, draft, port_at(draft->node, index)->name, like, count, items);
     case AXES: return rw_choose_axes(tester, op, like, length, items);
     case AXIS: rw_choose_axes(tester, op, like, 1, items); return 1;
     case AMOUNT: *items = rw_random_between(tester, !rw_chance(tester, 15), 3); return 1;

@@ -265,6 +265,11 @@ static void run_search(search *state) {
     }
     if (!state->result.verdict && needs_graphs(state))
         report_untested(state);
+    if (!state->result.verdict && tester->judge_calls && !state->result.judged) {
+        state->result.verdict = RW_RULE_IS_UNTESTED;
+        state->result.message = rw_format(tester->arena, "it is untested: the judge could check no rewrite: %s",
+            *tester->judges_excuse ? tester->judges_excuse : "it differs from the plain evaluation on the pattern");
+    }
     if (state->result.instances &&
         (!state->result.verdict || state->result.verdict == RW_RULE_IS_UNTESTED))
         state->result.unreached = rw_unreached_text(tester);

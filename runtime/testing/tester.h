@@ -42,6 +42,9 @@ typedef struct rw_tester {
     int nearby_count;
 
     int variable_count, invention_count;
+    int judge_calls;
+    bool judges_all;          // It has found a difference, which is being shrunk.
+    char judges_excuse[256]; // Why it last could not run a graph.
     rw_scope scope; // For what the pattern computes.
 } rw_tester;
 
@@ -411,11 +414,19 @@ bool rw_measure(rw_run *run, bool is_original, rw_error *error);
 // results. How far an element then moves is how far it may be off. Equal turns give equal results.
 bool rw_disturb(const rw_run *run, rw_numerics numerics, int turn, rw_tensor *results);
 
+// ---- judge.c
+
+bool rw_wants_judge(rw_tester *tester, const rw_specimen *specimen);
+
+// The results, in the graph's arena; or NULL, with RW_INVALID or RW_UNSUPPORTED.
+const rw_tensor *rw_ask_judge(rw_tester *tester, rw_graph *graph, const rw_tensor *const *arguments,
+                              rw_error *error);
+
 // ---- agreement.c
 
 // Evaluates both graphs, and sets the outcome and the reason.
-void rw_compare_results(rw_tester *tester, const rw_instance *instance, const rw_graph *rewritten,
-                        rw_trial *trial);
+void rw_compare_results(rw_tester *tester, const rw_instance *instance, rw_graph *rewritten,
+                        bool asks_judge, rw_trial *trial);
 bool rw_tensors_close(const rw_tensor *a, const rw_tensor *b);
 
 // ---- likeness.c

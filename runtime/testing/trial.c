@@ -73,7 +73,7 @@ void rw_clean_up(rw_tester *tester, rw_graph *graph, const char *target) {
     rw_rewrite_as(&job);
 }
 
-static void check_rewrite(rw_tester *tester, rw_specimen *specimen, const rw_graph *after,
+static void check_rewrite(rw_tester *tester, rw_specimen *specimen, rw_graph *after,
                           rw_trial *trial) {
     // The whole rule has been tested on such graphs.
     if (tester->options.removed_guard && !trial->attempt.met_removed_guard) {
@@ -82,7 +82,7 @@ static void check_rewrite(rw_tester *tester, rw_specimen *specimen, const rw_gra
     }
     rw_instance before;
     if (rw_instantiate(tester, specimen, false, &before))
-        rw_compare_results(tester, &before, after, trial);
+        rw_compare_results(tester, &before, after, rw_wants_judge(tester, specimen), trial);
     rw_graph_free(before.graph);
 }
 

@@ -250,8 +250,8 @@ const char *rw_why_invalid(const rw_node *node, const rw_tensor *const *inputs,
     if (rw_names_have(" LayerNormalization RMSNormalization ", op->name) &&
         !has_same_sizes(inputs[0], output))
         return "its scale and its offset must broadcast to its input";
-    if (!strcmp(op->name, "Gemm") && output->rank == 2 && inputs[0]->rank == 2 && inputs[1]->rank == 2 &&
-        (output->sizes[0] != inputs[0]->sizes[rw_node_int(node, "transA") != 0] ||
+    if (!strcmp(op->name, "Gemm") && inputs[0]->rank == 2 && inputs[1]->rank == 2 &&
+        (output->rank != 2 || output->sizes[0] != inputs[0]->sizes[rw_node_int(node, "transA") != 0] ||
          output->sizes[1] != inputs[1]->sizes[!rw_node_int(node, "transB")]))
         return "`c` must broadcast to the product";
     return NULL;

@@ -117,10 +117,24 @@ static void vary_elements(rw_tester *tester, rw_specimen *specimen) {
 }
 
 // It is chosen again when the specimen is repaired.
-static void reopen_input(rw_tester *tester, rw_specimen *specimen) {
-    rw_input *input = pick_input(tester, specimen);
+static void reopen(rw_input *input) {
     if (!input->pinned || rw_is_structure(input))
         *input = (rw_input){.name = input->name, .constant = input->constant};
+}
+
+static void reopen_input(rw_tester *tester, rw_specimen *specimen) {
+    reopen(pick_input(tester, specimen));
+}
+
+// The inputs that the node's later operands are made of, such as weights that are dequantized.
+static void reopen_operands(rw_specimen *specimen, const rw_part *node, int first, int depth) {
+    for (int i = first; depth > 0 && i < node->operand_count; i++) {
+        rw_part *operand = node->operands[i].part < 0 ? NULL : &specimen->parts[node->operands[i].part];
+        if (operand && operand->op)
+            reopen_operands(specimen, operand, 0, depth - 1);
+        else if (operand)
+            reopen(&operand->input);
+    }
 }
 
 static void swap_operands(rw_tester *tester, rw_specimen *specimen) {
@@ -211,6 +225,8 @@ static void vary_attr(rw_tester *tester, rw_specimen *specimen) {
     rw_tensor *known = RW_NEW(tester->arena, rw_tensor, node->operand_count + 1);
     *known = node->input.tensor;
     rw_choose_attr(tester, &(rw_draft){specimen, node, known, NULL}, declared);
+    if (rw_chance(tester, 25))
+        reopen_operands(specimen, node, 1, 3);
     const rw_attr *chosen = rw_find_attr(node->attrs, node->attr_count, name);
     for (int i = chosen && rw_chance(tester, 30) ? specimen->part_count : 0; i-- > 0;)
         if (specimen->parts[i].op && rw_op_attr(specimen->parts[i].op, name))
