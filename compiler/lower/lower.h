@@ -103,8 +103,8 @@ typedef struct alternatives {
     vector bindings; // Of vector of binding, for each alternative.
 } alternatives;
 alternatives begin_alternatives(lowering *context, location place);
-void add_alternative(lowering *context, alternatives *all, constraint *alternative,
-                     location place, bool is_skipped);
+void add_alternative(lowering *context, alternatives *all, constraint *alternative, location place,
+                     bool is_skipped);
 constraint *end_alternatives(lowering *context, alternatives *all);
 
 // Checks `inner` as the body of a C_EACH or C_SIBLINGS, and turns its variables into lists.

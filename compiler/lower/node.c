@@ -257,9 +257,11 @@ static constraint *lower_optional(lowering *context, const ast_pattern *syntax,
     variable *first =
         needs_first(syntax, syntax) ? NULL : new_variable(context, "first_operand", value_type);
     alternatives all = begin_alternatives(context, syntax->place);
-    add_alternative(context, &all, lower_once(context, syntax, label, first, subject), syntax->place, false);
+    add_alternative(context, &all, lower_once(context, syntax, label, first, subject),
+                    syntax->place, false);
     add_alternative(context, &all,
-                    first ? bind_to(context, first) : lower_pattern(context, operand, subject), syntax->place, true);
+                    first ? bind_to(context, first) : lower_pattern(context, operand, subject),
+                    syntax->place, true);
     constraint *either = end_alternatives(context, &all);
     return first ? both(context, either, lower_demand(context, first, operand)) : either;
 }

@@ -182,8 +182,8 @@ alternatives begin_alternatives(lowering *context, location place) {
     return (alternatives){new_constraint(context, C_EITHER, place), context->bound, {0}};
 }
 
-void add_alternative(lowering *context, alternatives *all, constraint *alternative,
-                     location place, bool is_skipped) {
+void add_alternative(lowering *context, alternatives *all, constraint *alternative, location place,
+                     bool is_skipped) {
     constraint *arm = new_constraint(context, C_ALL, alternative->place);
     g_autofree char *text = location_text(place);
     arm->name = pool_format(context->memory, "%s`%s`", is_skipped ? "the absence of " : "", text);

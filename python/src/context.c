@@ -77,7 +77,8 @@ static PyObject *test_rule(context_object *self, PyObject *arguments) {
     if (!result)
         return PyErr_Occurred() ? NULL : raise_error(&error, NULL);
     PyObject *found = Py_BuildValue("iiiNNNi", result->verdict, result->line, result->instances,
-                                    to_text(result->message), to_text(result->counterexample), to_text(result->unreached), result->judged);
+                                    to_text(result->message), to_text(result->counterexample),
+                                    to_text(result->unreached), result->judged);
     rw_test_result_free(result);
     return found;
 }

@@ -1,5 +1,5 @@
-// A Python function as the judge of rule tests. It takes a model's bytes and a list of arguments, and
-// gives a list of arrays, or else a status and a message.
+// A Python function as the judge of rule tests. It takes a model's bytes and a list of arguments,
+// and gives a list of arrays, or else a status and a message.
 #include "extension.h"
 
 static PyObject *argument_at(const void *arguments, size_t index) {
@@ -39,8 +39,11 @@ static bool take_results(PyObject *answer, rw_tensor **results, int count, rw_er
 bool call_judge(void *function, rw_bytes model, const rw_tensor *const *arguments,
                 int argument_count, rw_tensor **results, int result_count, rw_error *error) {
     PyGILState_STATE state = PyGILState_Ensure();
-    PyObject *answer = !import_arrays() ? NULL : PyObject_CallFunction(function, "y#N", model.data, (Py_ssize_t)model.size,
-                                             to_list(arguments, argument_count, argument_at));
+    PyObject *answer =
+        !import_arrays()
+            ? NULL
+            : PyObject_CallFunction(function, "y#N", model.data, (Py_ssize_t)model.size,
+                                    to_list(arguments, argument_count, argument_at));
     bool has_run = answer && take_results(answer, results, result_count, error);
     Py_XDECREF(answer);
     // The exception stays set for this thread, and is raised once the test has ended.

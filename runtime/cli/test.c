@@ -147,7 +147,8 @@ static int report_mutants(const GArray *tasks, bool verbose) {
             marked++;
             mismarked += wrong != NULL;
             if (wrong)
-                printf("%s:%d: error: rule `%s`: `%s` does more than save work; without it, %s\n  %s\n",
+                printf("%s:%d: error: rule `%s`: `%s` does more than save work; without it, %s\n  "
+                       "%s\n",
                        guard->file, guard->line, wrong->rule->name, guard->text,
                        wrong->result->message, wrong->result->counterexample);
             continue;

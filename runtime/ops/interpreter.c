@@ -135,7 +135,8 @@ static bool compute(interpreter *run, rw_evaluation *call, bool already_made) {
             memcpy(output->data, made, rw_tensor_bytes(output));
     }
     rw_probe *probe = run->outermost->probe;
-    if (probe ? !probe->evaluate(probe, call, already_made) : !already_made && !rw_evaluate_call(call))
+    if (probe ? !probe->evaluate(probe, call, already_made)
+              : !already_made && !rw_evaluate_call(call))
         return false;
     for (int i = 0; i < call->output_count; i++) {
         publish(run, &call->node->outputs[i], &call->outputs[i], owners[i]);
@@ -191,7 +192,8 @@ static bool execute(interpreter *run, const rw_node *node) {
                           .outermost = run->outermost,
                           .error = run->error};
     rw_probe *probe = run->outermost->probe;
-    bool done = rw_type_call(&call, shapes_for_call(run)) && (!probe || probe->admits(probe, &call)) && produce(run, &call, semantics);
+    bool done = rw_type_call(&call, shapes_for_call(run)) &&
+                (!probe || probe->admits(probe, &call)) && produce(run, &call, semantics);
     rw_arena_rewind(scratch, mark);
     if (scratch != run->scratch)
         rw_arena_free(scratch);
@@ -371,8 +373,9 @@ static bool interpret(const rw_evaluation *call, int depth, const rw_graph *grap
     return done;
 }
 
-static bool interpret_outermost(rw_evaluation call, rw_probe *probe, int depth, const rw_graph *graph,
-                                const rw_tensor *const *arguments, rw_tensor *results) {
+static bool interpret_outermost(rw_evaluation call, rw_probe *probe, int depth,
+                                const rw_graph *graph, const rw_tensor *const *arguments,
+                                rw_tensor *results) {
     rw_arena *arena = rw_arena_child(call.scratch);
     call.outermost =
         &(rw_outermost){arena, call.lasting ? call.lasting : arena, graph->module, probe, {0}};
@@ -381,8 +384,8 @@ static bool interpret_outermost(rw_evaluation call, rw_probe *probe, int depth, 
     return done;
 }
 
-bool rw_evaluate_probed(rw_probe *probe, const rw_graph *graph, const rw_tensor *const *arguments, rw_tensor *results,
-                       rw_arena *arena, rw_error *error) {
+bool rw_evaluate_probed(rw_probe *probe, const rw_graph *graph, const rw_tensor *const *arguments,
+                        rw_tensor *results, rw_arena *arena, rw_error *error) {
     return interpret_outermost((rw_evaluation){.scratch = arena, .error = error}, probe, 0, graph,
                                arguments, results);
 }
@@ -403,6 +406,7 @@ bool rw_evaluate_nested(const rw_evaluation *call, const rw_graph *graph,
         return RW_REJECT(call, "its graph takes %zu values and gives %d, not %d and %d",
                          graph->parameters.count, graph->results->input_count, argument_count,
                          result_count);
-    return call->outermost ? interpret(call, call->depth + 1, graph, arguments, results)
-                           : interpret_outermost(*call, NULL, call->depth + 1, graph, arguments, results);
+    return call->outermost
+               ? interpret(call, call->depth + 1, graph, arguments, results)
+               : interpret_outermost(*call, NULL, call->depth + 1, graph, arguments, results);
 }

@@ -28,7 +28,8 @@ typedef bool rw_completer(rw_node *node, rw_error *error);
 // Whether later nodes would notice a change to the last digit, or else to the sign of a zero.
 typedef bool rw_noticer(rw_scope *scope, const rw_value *value, bool last_digit);
 
-// Is shown the operands of each comparison, difference and remainder, so that tests can steer by them.
+// Is shown the operands of each comparison, difference and remainder, so that tests can steer by
+// them.
 typedef struct rw_witness {
     void (*see)(struct rw_witness *self, rw_term a, rw_term b);
 } rw_witness;

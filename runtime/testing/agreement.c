@@ -20,7 +20,7 @@ typedef struct comparison {
     bool is_ordinary;    // The constants are too.
     bool hides_infinity; // A NaN may become an infinity, of which a later node can make anything.
     bool has_set_aside;
-    bool is_judged; // Other runtimes approximate functions to a few epsilons of 1.
+    bool is_judged;   // Other runtimes approximate functions to a few epsilons of 1.
     double **spreads; // For each element of each result: how far a disturbance has moved it.
     int turns;
 } comparison;
@@ -57,8 +57,8 @@ static void survey_data(comparison *self) {
     self->has_ordinary_inputs = true;
     for (size_t i = 0; i < graph->parameters.count; i++) {
         const rw_tensor *argument = self->before.arguments[i];
-        self->has_ordinary_inputs &= self->numerics == RW_FAST ? lies_within(argument, modest)
-                                                               : is_ordinary(self, argument);
+        self->has_ordinary_inputs &=
+            self->numerics == RW_FAST ? lies_within(argument, modest) : is_ordinary(self, argument);
     }
     self->is_ordinary = self->has_ordinary_inputs;
     RW_EACH_NODE (node, graph) {
@@ -114,7 +114,8 @@ static void disturb_once(comparison *self) {
         return;
     for (int i = 0; i < count; i++) {
         const rw_tensor *plain = &self->before.results[i];
-        int64_t size = rw_tensor_same_type(plain, &moved[i]) ? comparable_count(plain, &moved[i]) : 0;
+        int64_t size =
+            rw_tensor_same_type(plain, &moved[i]) ? comparable_count(plain, &moved[i]) : 0;
         for (int64_t j = 0; j < size; j++) {
             double distance = fabs(rw_tensor_real(&moved[i], j) - rw_tensor_real(plain, j));
             self->spreads[i][j] = isnan(distance) ? INFINITY : fmax(self->spreads[i][j], distance);
@@ -160,8 +161,9 @@ static bool element_agrees(comparison *self, int result, const rw_tensor *change
     double distance = isfinite(after) ? fabs(after - before) : INFINITY;
     if (!rw_dtype_is_float(original->dtype))
         distance = fmax(distance, 1);
-    if (isfinite(before) ? distance <= PLAIN_ROUNDINGS * rw_dtype_epsilon(original->dtype) * fabs(before)
-                         : !isfinite(after))
+    if (isfinite(before)
+            ? distance <= PLAIN_ROUNDINGS * rw_dtype_epsilon(original->dtype) * fabs(before)
+            : !isfinite(after))
         return true;
     if (!is_promised(self, before, after)) {
         self->has_set_aside = true;
@@ -181,22 +183,24 @@ static const char *position_text(rw_arena *arena, const rw_tensor *tensor, int64
 }
 
 // NULL if they agree. The two phrases say where each value is from.
-static const char *describe_difference(comparison *self, const rw_tensor *results, const char *first,
-                                       const char *second) {
+static const char *describe_difference(comparison *self, const rw_tensor *results,
+                                       const char *first, const char *second) {
     rw_arena *arena = self->before.graph->arena;
     int count = self->before.graph->results->input_count;
     for (int i = 0; i < count; i++) {
         const rw_tensor *before = &self->before.results[i], *after = &results[i];
         const char *subject = count == 1 ? "the result" : rw_format(arena, "result %d", i);
         if (!rw_tensor_same_type(before, after))
-            return rw_format(arena, "%s is %s %s and %s %s", subject, rw_tensor_type_text(before).text,
-                             first, rw_tensor_type_text(after).text, second);
+            return rw_format(arena, "%s is %s %s and %s %s", subject,
+                             rw_tensor_type_text(before).text, first,
+                             rw_tensor_type_text(after).text, second);
         double allowance = self->numerics == RW_FAST ? fast_share_of_peak * finite_peak(before) : 0;
         allowance += self->is_judged ? PLAIN_ROUNDINGS * rw_dtype_epsilon(before->dtype) : 0;
         for (int64_t j = 0, size = comparable_count(before, after); j < size; j++)
             if (!element_agrees(self, i, after, j, allowance))
-                return rw_format(arena, "%s%s is %s %s and %s %s", subject, position_text(arena, before, j),
-                                 rw_number_text(arena, before, j), first, rw_number_text(arena, after, j), second);
+                return rw_format(arena, "%s%s is %s %s and %s %s", subject,
+                                 position_text(arena, before, j), rw_number_text(arena, before, j),
+                                 first, rw_number_text(arena, after, j), second);
     }
     return NULL;
 }
@@ -226,21 +230,26 @@ static bool has_users_op(const rw_graph *graph) {
 
 // Each of its results is held against our own of the original, which has the tolerances. No two
 // runtimes are exactly alike, and where it differs on standard ops alone, it cannot tell.
-static void consult_judge(comparison *self, rw_graph *original, rw_graph *rewritten, rw_trial *trial) {
+static void consult_judge(comparison *self, rw_graph *original, rw_graph *rewritten,
+                          rw_trial *trial) {
     rw_tester *tester = self->before.tester;
     rw_error error;
     self->is_judged = true;
     self->numerics = self->numerics == RW_EXACT ? RW_ROUNDING : self->numerics;
     const rw_tensor *results = rw_ask_judge(tester, original, self->before.arguments, &error);
-    const char *difference = results ? describe_difference(self, results, "by the ops' meanings", "for the judge") : NULL;
+    const char *difference =
+        results ? describe_difference(self, results, "by the ops' meanings", "for the judge")
+                : NULL;
     if (difference && !has_users_op(original))
         return;
     if (results && !difference) {
         results = rw_ask_judge(tester, rewritten, self->before.arguments, &error);
-        difference = results ? describe_difference(self, results, "before the rewrite", "after, for the judge")
-                     : error.status == RW_INVALID
-                         ? rw_format(original->arena, "the judge refuses the replacement: %s", error.message)
-                         : NULL;
+        difference =
+            results
+                ? describe_difference(self, results, "before the rewrite", "after, for the judge")
+            : error.status == RW_INVALID
+                ? rw_format(original->arena, "the judge refuses the replacement: %s", error.message)
+                : NULL;
     }
     if (!results)
         snprintf(tester->judges_excuse, sizeof tester->judges_excuse, "%.250s", error.message);
@@ -267,14 +276,19 @@ void rw_compare_results(rw_tester *tester, const rw_instance *instance, rw_graph
     survey_data(&self);
     self.hides_infinity = self.before.left_the_reals && trial->fired_inside;
     bool can_run = rw_measure(&self.after, false, &error);
-    const char *difference = can_run ? describe_difference(&self, self.after.results, "before the rewrite", "after") : NULL;
+    const char *difference =
+        can_run ? describe_difference(&self, self.after.results, "before the rewrite", "after")
+                : NULL;
     if (!can_run) {
-        bool is_wrong = error.status == RW_INVALID && (self.numerics != RW_FAST || self.has_ordinary_inputs);
-        conclude(trial, is_wrong ? RW_DIFFERED : RW_NOT_COMPARED, "the replacement cannot run: ", error.message);
+        bool is_wrong =
+            error.status == RW_INVALID && (self.numerics != RW_FAST || self.has_ordinary_inputs);
+        conclude(trial, is_wrong ? RW_DIFFERED : RW_NOT_COMPARED,
+                 "the replacement cannot run: ", error.message);
     } else if (difference) {
         conclude(trial, RW_DIFFERED, "", difference);
     } else if (self.has_set_aside) {
-        conclude(trial, RW_NOT_COMPARED, "", "the two sides differ only on data that is not ordinary");
+        conclude(trial, RW_NOT_COMPARED, "",
+                 "the two sides differ only on data that is not ordinary");
     } else {
         trial->outcome = RW_AGREED;
     }

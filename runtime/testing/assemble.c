@@ -161,14 +161,16 @@ static bool prepare_operand(assembly *work, const rw_draft *draft, int index) {
     rw_input suggestion = {0};
     if (work->has_open_inputs)
         rw_choose_operand(work->tester, draft, index, &suggestion);
-    return build(work, source, suggestion.tensor.dtype && !suggestion.pinned ? &suggestion.tensor : NULL);
+    return build(work, source,
+                 suggestion.tensor.dtype && !suggestion.pinned ? &suggestion.tensor : NULL);
 }
 
 // Attributes are chosen for the first operand, and the other operands for both.
 static bool build(assembly *work, int index, const rw_tensor *wanted) {
     rw_part *part = &work->specimen->parts[index];
     rw_draft draft = {work->specimen, part,
-                      RW_NEW(work->instance->graph->arena, rw_tensor, part->operand_count + 1), wanted};
+                      RW_NEW(work->instance->graph->arena, rw_tensor, part->operand_count + 1),
+                      wanted};
     bool was_open = part->is_open;
     for (int i = 0; i < part->operand_count; i++)
         draft.known[i] = type_at(work, part->operands[i]);
@@ -180,16 +182,21 @@ static bool build(assembly *work, int index, const rw_tensor *wanted) {
         if (!i && work->repairs)
             rw_choose_attrs(work->tester, &draft);
     }
-    work->nodes[index] = work->repairs ? add_repaired_node(work, &draft, was_open) : add_node(work, part);
-    part->input.tensor = rw_tensor_header(draft.known->dtype, draft.known->rank, draft.known->sizes);
+    work->nodes[index] =
+        work->repairs ? add_repaired_node(work, &draft, was_open) : add_node(work, part);
+    part->input.tensor =
+        rw_tensor_header(draft.known->dtype, draft.known->rank, draft.known->sizes);
     return work->nodes[index];
 }
 
 bool rw_instantiate(rw_tester *tester, rw_specimen *specimen, bool repairs, rw_instance *instance) {
     rw_graph *graph = rw_test_graph(tester, specimen->dialect, specimen->opset);
-    *instance = (rw_instance){.graph = graph, .nodes = RW_NEW(graph->arena, rw_node *, specimen->part_count)};
-    assembly work = {tester, specimen, instance, instance->nodes, repairs,
-                     .scope = {.graph = graph, .scratch = graph->arena, .complete = rw_complete_node}};
+    *instance = (rw_instance){.graph = graph,
+                              .nodes = RW_NEW(graph->arena, rw_node *, specimen->part_count)};
+    assembly work = {
+        tester,   specimen,
+        instance, instance->nodes,
+        repairs,  .scope = {.graph = graph, .scratch = graph->arena, .complete = rw_complete_node}};
     RW_EACH_INPUT (input, specimen)
         work.has_open_inputs |= repairs && !input->tensor.dtype;
     for (int i = 0; i < specimen->result_count; i++) {

@@ -30,7 +30,8 @@ static bool add_item(rw_comparand *side, int64_t item) {
 
 static bool read_list(rw_term term, rw_comparand *side) {
     const rw_tensor *tensor = term.kind == RW_TERM_VALUE ? term.value->facts.constant : NULL;
-    bool fits = term.kind == RW_TERM_LIST || (term.kind == RW_TERM_SHAPE && term.shape->rank >= 0) ||
+    bool fits = term.kind == RW_TERM_LIST ||
+                (term.kind == RW_TERM_SHAPE && term.shape->rank >= 0) ||
                 (tensor && tensor->rank == 1 && rw_dtype_is_integer(tensor->dtype));
     for (int i = 0; fits && term.kind == RW_TERM_LIST && i < term.count; i++)
         fits = term.items[i].kind == RW_TERM_INT && add_item(side, term.items[i].integer);
@@ -68,8 +69,9 @@ static void add_to_sample(recorder *self, const rw_hint *hint) {
             same_side(attempt->sample[i].sides + 1, hint->sides + 1))
             return;
     self->candidates++;
-    int place = attempt->sample_count < RW_SAMPLED_HINTS ? attempt->sample_count++
-                                                         : rw_random(self->tester, self->candidates);
+    int place = attempt->sample_count < RW_SAMPLED_HINTS
+                    ? attempt->sample_count++
+                    : rw_random(self->tester, self->candidates);
     if (place < RW_SAMPLED_HINTS)
         attempt->sample[place] = *hint;
 }
@@ -123,7 +125,8 @@ static void miss(rw_observer *observer, rw_scope *scope, const rw_check *check, 
         attempt->focus = parts_in(self, subject);
         for (const rw_variable *read = check->variables; read && read->name; read++)
             attempt->focus |= parts_in(self, slots[read->slot]);
-        attempt->last_count = self->recent_count < RW_LAST_HINTS ? self->recent_count : RW_LAST_HINTS;
+        attempt->last_count =
+            self->recent_count < RW_LAST_HINTS ? self->recent_count : RW_LAST_HINTS;
         for (int i = 0; i < attempt->last_count; i++)
             attempt->last[i] = self->recent[(self->recent_count - 1 - i) % RW_LAST_HINTS];
     }
@@ -153,8 +156,8 @@ static void change(rw_observer *observer, const char *name, const rw_node *node)
     (void)node;
 }
 
-rw_observer *rw_observe_attempt(rw_tester *tester, const rw_specimen *specimen, const rw_instance *instance,
-                      rw_attempt *attempt) {
+rw_observer *rw_observe_attempt(rw_tester *tester, const rw_specimen *specimen,
+                                const rw_instance *instance, rw_attempt *attempt) {
     recorder *self = RW_NEW(instance->graph->arena, recorder, 1);
     *self = (recorder){
         .observer = {tester->rule, NULL, begin, miss, refuse, would_take, change, &self->witness},

@@ -22,7 +22,9 @@ static const struct {
     {"reduction", NULL, {"none", "add", "mul", "max", "min"}},
     {"padding_mode", NULL, {"zeros", "border", "reflection"}},
     {"nearest_mode", NULL, {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}},
-    {"coordinate_transformation_mode", NULL, {"half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel"}},
+    {"coordinate_transformation_mode",
+     NULL,
+     {"half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel"}},
     {"keep_aspect_ratio_policy", NULL, {"stretch", "not_larger", "not_smaller"}},
     {"round_mode", NULL, {"up", "down", "nearest"}},
     {"equation", NULL, {"ij,jk->ik", "ij,kj->ik", "bij,bjk->bik", "ij->ji", "ij->i", "ij,ij->ij"}},
@@ -51,8 +53,10 @@ static const rw_tensor *weights_of(const rw_draft *draft) {
     return NULL;
 }
 
-// ONNX lists the spatial axes, and TensorFlow all, with nothing to do on the batch and the channels.
-static int window_items(rw_tester *tester, const rw_draft *draft, const char *name, int64_t *items) {
+// ONNX lists the spatial axes, and TensorFlow all, with nothing to do on the batch and the
+// channels.
+static int window_items(rw_tester *tester, const rw_draft *draft, const char *name,
+                        int64_t *items) {
     const rw_tensor *x = draft->known, *weights = weights_of(draft);
     const rw_attr *format = rw_part_attr(draft->node, "data_format");
     bool is_base = rw_op_is_base(draft->node->op), is_size = *name == 'k';
@@ -79,20 +83,25 @@ static int list_items(rw_tester *tester, const rw_draft *draft, const char *name
         return rw_shuffled_axes(tester, x->rank, items);
     if (rw_names_have(" axes squeeze_dims reduction_axes ", name))
         return rw_choose_axes(tester, op, x, rw_op_attr(op, "starts") ? x->rank : -1, items);
-    if (rw_names_have(" kernel_shape ksize ksizes strides dilations rates explicit_paddings output_padding ", name) ||
+    if (rw_names_have(
+            " kernel_shape ksize ksizes strides dilations rates explicit_paddings output_padding ",
+            name) ||
         (!strcmp(name, "pads") && rw_op_attr(op, "strides")))
         return window_items(tester, draft, name, items);
     int count = !strcmp(name, "pads") ? 2 * x->rank : !strcmp(name, "split") ? 2 : x->rank;
     for (int i = 0; i < count; i++)
-        items[i] = rw_chance(tester, 50) ? !strcmp(name, "ends") * 9 : rw_random_between(tester, -1, 3);
+        items[i] =
+            rw_chance(tester, 50) ? !strcmp(name, "ends") * 9 : rw_random_between(tester, -1, 3);
     return count;
 }
 
 // A new list, or the one that it has with one item changed.
-static rw_attr choose_integers(rw_tester *tester, const rw_draft *draft, const char *name, const rw_attr *old) {
+static rw_attr choose_integers(rw_tester *tester, const rw_draft *draft, const char *name,
+                               const rw_attr *old) {
     int64_t *items = RW_NEW(tester->arena, int64_t, 2 * RW_MAX_RANK + 2);
     int count = list_items(tester, draft, name, items);
-    if (old && old->count && old->count == count && strcmp(name, "perm") != 0 && rw_chance(tester, 30)) {
+    if (old && old->count && old->count == count && strcmp(name, "perm") != 0 &&
+        rw_chance(tester, 30)) {
         int changed = rw_random(tester, count);
         for (int i = 0; i < count; i++)
             items[i] = i == changed ? items[i] : old->ints[i];
@@ -124,7 +133,8 @@ static int64_t choose_integer(rw_tester *tester, const rw_draft *draft,
     if (strstr(name, "_mask"))
         return rw_random(tester, 1 << x->rank);
     if (rw_chance(tester, 15))
-        return (int64_t)fmax(-100, fmin(rw_number_near(tester, rw_rules_number(tester), true), 100));
+        return (int64_t)fmax(-100,
+                             fmin(rw_number_near(tester, rw_rules_number(tester), true), 100));
     return rw_random_between(tester, old ? -2 : 1, 3);
 }
 
@@ -142,7 +152,8 @@ static float choose_real(rw_tester *tester, const char *name, const rw_attr *old
 
 static rw_attr choose_tensor(rw_tester *tester, const rw_draft *draft, const char *name) {
     rw_tensor *tensor = RW_NEW(tester->arena, rw_tensor, 1);
-    *tensor = rw_tensor_header((draft->wanted ? draft->wanted : &draft->specimen->theme)->dtype, 1, (int64_t[]){1});
+    *tensor = rw_tensor_header((draft->wanted ? draft->wanted : &draft->specimen->theme)->dtype, 1,
+                               (int64_t[]){1});
     rw_draw_data(tester, tensor, RW_TIED);
     return rw_tensor_attr(name, tensor);
 }
@@ -165,7 +176,8 @@ void rw_choose_attr(rw_tester *tester, const rw_draft *draft, const rw_attr_decl
         attr = rw_type_attr(name, obliges ? draft->wanted->dtype : rw_random_dtype(tester));
     } else if (declared->value.kind == RW_ATTR_TENSOR) {
         attr = choose_tensor(tester, draft, name);
-    } else if (declared->value.kind == RW_ATTR_STRING && (word = choose_word(tester, draft->node->op, name))) {
+    } else if (declared->value.kind == RW_ATTR_STRING &&
+               (word = choose_word(tester, draft->node->op, name))) {
         attr = rw_string_attr(name, word);
     }
     if (!attr.name)
@@ -216,7 +228,8 @@ void rw_choose_attrs(rw_tester *tester, const rw_draft *draft) {
     for (int i = 0; i < op->attr_count; i++) {
         const rw_attr_declaration *declared = &op->attrs[i];
         const rw_wish *wish = node->is_open ? rw_wish_for(node, declared->value.name) : NULL;
-        if (!is_free(draft, declared) || rw_find_attr(node->attrs, node->attr_count, declared->value.name) ||
+        if (!is_free(draft, declared) ||
+            rw_find_attr(node->attrs, node->attr_count, declared->value.name) ||
             (wish && copy_bound_attr(tester, draft, wish)))
             continue;
         if (declared->required || (percent && rw_chance(tester, wish ? 75 : percent)))

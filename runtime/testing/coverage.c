@@ -113,7 +113,8 @@ const char *rw_unreached_text(rw_tester *tester) {
         int count = 0;
         for (size_t i = 0; i < tester->goals.count; i++) {
             const rw_goal *goal = &tester->goals.items[i];
-            const char *item = goal->is_reached || !goal->is_possible ? NULL : goal_text(tester, goal, kind);
+            const char *item =
+                goal->is_reached || !goal->is_possible ? NULL : goal_text(tester, goal, kind);
             if (item && !count++)
                 text = rw_format(tester->lasting, "%s%s%s: %s", text ? text : "", text ? "\n" : "",
                                  titles[kind], item);

@@ -103,9 +103,10 @@ void rw_replace_dtype(rw_tester *tester, rw_specimen *specimen, const rw_input *
         specimen->theme.dtype = dtype;
     bool spares_structure = !rw_is_structure(&picked) && rw_chance(tester, 80);
     RW_EACH_INPUT (each, specimen)
-        if (each->tensor.dtype == picked.tensor.dtype && !(spares_structure && rw_is_structure(each)))
-            rw_retype(tester, each, rw_tensor_header(dtype, each->tensor.rank, each->tensor.sizes), 0,
-                      0);
+        if (each->tensor.dtype == picked.tensor.dtype &&
+            !(spares_structure && rw_is_structure(each)))
+            rw_retype(tester, each, rw_tensor_header(dtype, each->tensor.rank, each->tensor.sizes),
+                      0, 0);
 }
 
 void rw_set_element(rw_tester *tester, rw_input *input, int64_t index, double number) {
@@ -115,7 +116,8 @@ void rw_set_element(rw_tester *tester, rw_input *input, int64_t index, double nu
     rw_copy_data(tester, tensor);
     input->pinned = true;
     input->fill = NULL;
-    for (int64_t i = index < 0 ? 0 : index; i < (index < 0 ? rw_tensor_count(tensor) : index + 1); i++)
+    for (int64_t i = index < 0 ? 0 : index; i < (index < 0 ? rw_tensor_count(tensor) : index + 1);
+         i++)
         rw_tensor_set_real(tensor, i, number);
 }
 

@@ -85,7 +85,7 @@ static void apply(invention *work, const rw_form *form, mark *subject);
 
 static void apply_parts(invention *work, const rw_form *form, mark *subject) {
     RW_EACH_FORM (part, form)
-    apply(work, part, subject);
+        apply(work, part, subject);
 }
 
 // Afterwards only its `same` variables stay bound.
@@ -140,8 +140,9 @@ static void apply_tree(invention *work, const rw_form *form, mark *subject) {
     work->failed |= leaves.item_count < 2;
     while (leaves.item_count > 1 && !work->failed) {
         const rw_op *op = pick_op(work, form);
-        int width =
-            usual_operands(work, op) < 0 ? rw_random_between(work->tester, 2, leaves.item_count) : 2;
+        int width = usual_operands(work, op) < 0
+                        ? rw_random_between(work->tester, 2, leaves.item_count)
+                        : 2;
         mark *node = width == leaves.item_count ? subject : new_mark(work);
         node->op = op;
         while (width--) {

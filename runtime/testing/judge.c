@@ -34,7 +34,8 @@ const rw_tensor *rw_ask_judge(rw_tester *tester, rw_graph *graph, const rw_tenso
         has_run = has_run && given[i];
         if (has_run) {
             results[i] = *given[i];
-            results[i].data = rw_duplicate(graph->arena, given[i]->data, rw_tensor_bytes(given[i]), 1);
+            results[i].data =
+                rw_duplicate(graph->arena, given[i]->data, rw_tensor_bytes(given[i]), 1);
         }
         rw_tensor_free(given[i]);
     }

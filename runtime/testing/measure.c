@@ -1,6 +1,6 @@
-// The plain evaluation, watched: for what leaves the range of its dtype, and for how far rounding can
-// move each element. The second is found by disturbing every op, down through meanings and bodies, so
-// each element is measured against just the terms that it reads.
+// The plain evaluation, watched: for what leaves the range of its dtype, and for how far rounding
+// can move each element. The second is found by disturbing every op, down through meanings and
+// bodies, so each element is measured against just the terms that it reads.
 #include "graph/op_ids.h"
 #include "ops/evaluate.h"
 #include "testing/tester.h"
@@ -68,7 +68,8 @@ static void note_output(probe *self, const rw_evaluation *call, const rw_tensor 
         double size = fabs(rw_tensor_real(output, i));
         notes->left_the_reals |= !isfinite(size);
         has_infinity |= isinf(size);
-        // The hardware's flags know nothing of float16, and a zero may be what is left of a product.
+        // The hardware's flags know nothing of float16, and a zero may be what is left of a
+        // product.
         notes->left_the_range |= output->dtype == RW_F16 && (isinf(size) || size < 0x1p-14);
     }
     if (!has_infinity || !has_only_finite_inputs(call))
@@ -114,8 +115,8 @@ static double random_share(probe *self) {
     return (double)(self->random >> 40) / 0x1p23 - 1;
 }
 
-// The error is a share of the element or of its term, if there are terms. A result may also underflow.
-// A zero becomes positive, as a root may be taken of it.
+// The error is a share of the element or of its term, if there are terms. A result may also
+// underflow. A zero becomes positive, as a root may be taken of it.
 static void disturb(probe *self, rw_tensor *tensor, const rw_tensor *terms, bool is_result) {
     rw_dtype dtype = tensor->dtype;
     int64_t count = float_count(tensor);
@@ -141,8 +142,9 @@ static bool can_disturb(const rw_op *op, int operand) {
 
 // Relu(x) and Sigmoid(x) are also spelled with sums, in which x is a term.
 static bool reads_terms(const rw_op *op) {
-    return (op->traits & RW_ELEMENTWISE) && !(op->traits & (RW_ADDS | RW_MULTIPLIES | RW_SINGULAR)) &&
-           op->key != RW_OP_Exp && op->key != RW_OP_SelectV2 && op->key != RW_OP_Cast;
+    return (op->traits & RW_ELEMENTWISE) &&
+           !(op->traits & (RW_ADDS | RW_MULTIPLIES | RW_SINGULAR)) && op->key != RW_OP_Exp &&
+           op->key != RW_OP_SelectV2 && op->key != RW_OP_Cast;
 }
 
 static void disturb_output(probe *self, const rw_evaluation *call, rw_tensor *output) {
@@ -203,7 +205,8 @@ static bool run_disturbed(probe *self, rw_evaluation *call) {
     if (!rw_evaluate_call(&disturbed))
         return false;
     for (rw_tensor *output = first; output < first + call->output_count; output++) {
-        if (self->numerics != RW_FAST && is_step(call, output) && self->next_step < self->run->steps.count)
+        if (self->numerics != RW_FAST && is_step(call, output) &&
+            self->next_step < self->run->steps.count)
             repeat_step(&self->run->steps.items[self->next_step++], &disturbed, output);
         if (!moves)
             disturb_output(self, call, output);
@@ -221,9 +224,10 @@ static bool admits(rw_probe *base, rw_evaluation *call) {
         if (count > MAX_ELEMENTS)
             return rw_fail(call->error, RW_UNSUPPORTED, "its result is too large to be tested");
     }
-    const char *fault = self->notes && call->node->graph == self->run->graph
-                            ? rw_why_invalid(call->node, call->inputs, call->outputs, self->is_original)
-                            : NULL;
+    const char *fault =
+        self->notes && call->node->graph == self->run->graph
+            ? rw_why_invalid(call->node, call->inputs, call->outputs, self->is_original)
+            : NULL;
     return !fault || rw_fail(call->error, RW_INVALID, "%s", fault);
 }
 
@@ -236,19 +240,21 @@ static bool evaluate_call(rw_probe *base, rw_evaluation *call, bool is_made) {
 static bool evaluate(probe *self, rw_tensor *results, rw_error *error) {
     const rw_run *run = self->run;
     self->base = (rw_probe){admits, evaluate_call};
-    return rw_evaluate_probed(&self->base, run->graph, run->arguments,
-                                results, run->graph->arena, error);
+    return rw_evaluate_probed(&self->base, run->graph, run->arguments, results, run->graph->arena,
+                              error);
 }
 
 bool rw_measure(rw_run *run, bool is_original, rw_error *error) {
     run->results = RW_NEW(run->graph->arena, rw_tensor, run->graph->results->input_count);
-    bool done = evaluate(&(probe){.run = run, .notes = run, .is_original = is_original}, run->results, error);
+    bool done = evaluate(&(probe){.run = run, .notes = run, .is_original = is_original},
+                         run->results, error);
     run->left_the_range |= fetestexcept(FE_OVERFLOW | FE_UNDERFLOW) != 0;
     return done;
 }
 
 bool rw_disturb(const rw_run *run, rw_numerics numerics, int turn, rw_tensor *results) {
     rw_error error;
-    probe self = {.run = run, .numerics = numerics, .turn = turn, .random = rw_hash(&turn, sizeof turn, 0)};
+    probe self = {
+        .run = run, .numerics = numerics, .turn = turn, .random = rw_hash(&turn, sizeof turn, 0)};
     return evaluate(&self, results, &error);
 }

@@ -22,7 +22,8 @@ typedef struct trial {
 static rw_graph *graph_for(rw_tester *tester, const rw_op_examples *op) {
     bool is_onnx = !strcmp(op->dialect, RW_ONNX_DIALECT);
     rw_graph *graph =
-        rw_test_graph(tester, strcmp(op->dialect, RW_TF_DIALECT) != 0 ? &rw_onnx : &rw_tensorflow, RW_LAST_ONNX_OPSET);
+        rw_test_graph(tester, strcmp(op->dialect, RW_TF_DIALECT) != 0 ? &rw_onnx : &rw_tensorflow,
+                      RW_LAST_ONNX_OPSET);
     int newest = is_onnx && op->versions.first < RW_LAST_ONNX_OPSET ? RW_LAST_ONNX_OPSET
                                                                     : op->versions.first;
     int version = op->versions.last ? op->versions.last : newest;

@@ -31,10 +31,13 @@ static const struct {
     {FILTER, " w ", " Conv ConvTranspose ConvInteger QLinearConv "},
     {CHANNELS, " b ", " QLinearConv "},
     {SCALAR, " value ", " Fill "},
-    {SCALAR, " low high filler ratio constant_values clip_value_min clip_value_max on_value off_value ", NULL},
+    {SCALAR,
+     " low high filler ratio constant_values clip_value_min clip_value_max on_value off_value ",
+     NULL},
     {AXIS, " axis dim dimension concat_dim split_dim ", NULL},
     {AXES, " reduction_indices axes ", NULL},
-    {AMOUNT, " k depth num_segments start limit delta ", " TopK TopKV2 Trilu OneHot Range UnsortedSegmentSum "},
+    {AMOUNT, " k depth num_segments start limit delta ",
+     " TopK TopKV2 Trilu OneHot Range UnsortedSegmentSum "},
     {INDICES, " indices segment_ids block_shape ", NULL},
     {PERMUTATION, " perm ", NULL},
     {SHAPE, " shape dims input_sizes sizes ", NULL},
@@ -69,7 +72,8 @@ static const rw_port_declaration *port_at(const rw_part *node, int index) {
 // The first operand that is known and has that purpose, or NULL.
 static const rw_tensor *find_sibling(const rw_draft *draft, purpose wanted) {
     for (int i = 0; i < draft->node->operand_count; i++)
-        if (draft->known[i].dtype && purpose_of(draft->node->op, port_at(draft->node, i)->name) == wanted)
+        if (draft->known[i].dtype &&
+            purpose_of(draft->node->op, port_at(draft->node, i)->name) == wanted)
             return &draft->known[i];
     return NULL;
 }
@@ -82,7 +86,8 @@ static int64_t int_attr(const rw_draft *draft, const char *name, int64_t fallbac
 // -1 if the node has none that `like` has.
 static int axis_attr(const rw_draft *draft, const rw_tensor *like, int fallback) {
     int64_t axis = int_attr(draft, "axis", fallback);
-    return axis < -like->rank || axis >= like->rank ? -1 : (int)(axis < 0 ? axis + like->rank : axis);
+    return axis < -like->rank || axis >= like->rank ? -1
+                                                    : (int)(axis < 0 ? axis + like->rank : axis);
 }
 
 // ---- Dtypes
@@ -94,22 +99,25 @@ static rw_dtype shared_dtype(const rw_draft *draft, const rw_port_declaration *p
         size_t length = strlen(other->name);
         if (draft->known[i].dtype &&
             ((port->type_attr && other->type_attr && !strcmp(port->type_attr, other->type_attr)) ||
-             (!strncmp(port->name, other->name, length) && !strcmp(port->name + length, "_zero_point"))))
+             (!strncmp(port->name, other->name, length) &&
+              !strcmp(port->name + length, "_zero_point"))))
             return draft->known[i].dtype;
     }
     return RW_UNKNOWN_DTYPE;
 }
 
-static rw_dtype choose_dtype(rw_tester *tester, const rw_draft *draft, const rw_port_declaration *port,
-                             rw_dtype liked) {
+static rw_dtype choose_dtype(rw_tester *tester, const rw_draft *draft,
+                             const rw_port_declaration *port, rw_dtype liked) {
     bool is_onnx = !strcmp(draft->node->op->dialect, RW_ONNX_DIALECT);
     uint32_t allowed = rw_port_dtypes(port, is_onnx ? draft->specimen->opset : 0);
     rw_dtype dtype = port->dtype ? port->dtype : shared_dtype(draft, port);
     if (dtype)
         return dtype;
-    const rw_dtype usual[] = {liked, draft->wanted ? draft->wanted->dtype : liked, draft->specimen->theme.dtype, RW_F32};
+    const rw_dtype usual[] = {liked, draft->wanted ? draft->wanted->dtype : liked,
+                              draft->specimen->theme.dtype, RW_F32};
     for (size_t i = 0; i < RW_COUNT(usual); i++)
-        if (usual[i] <= RW_BOOL && (allowed >> usual[i] & 1) && (usual[i] != RW_BOOL || rw_chance(tester, 30)))
+        if (usual[i] <= RW_BOOL && (allowed >> usual[i] & 1) &&
+            (usual[i] != RW_BOOL || rw_chance(tester, 30)))
             return usual[i];
     for (int each = RW_F32, count = 0; each <= RW_BOOL; each++)
         if ((allowed >> each & 1) && each != RW_U64 && rw_random(tester, ++count) == 0)
@@ -124,8 +132,10 @@ static int image_rank(rw_tester *tester, const rw_op *op, int liked) {
     static const int ranks[] = {3, 4, 4, 4, 4, 5};
     bool is_base = rw_op_is_base(op);
     if (!(op->traits & RW_POOLS) && !rw_op_attr(op, "strides") && !rw_op_attr(op, "blocksize") &&
-        !rw_names_have(" FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 LRN SpaceToDepth DepthToSpace"
-                       " InstanceNormalization GroupNormalization BatchNormalization ", op->name))
+        !rw_names_have(
+            " FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 LRN SpaceToDepth DepthToSpace"
+            " InstanceNormalization GroupNormalization BatchNormalization ",
+            op->name))
         return 0;
     if (is_base || rw_op_attr(op, "blocksize"))
         return strstr(op->name, "3D") ? 5 : 4;
@@ -146,7 +156,8 @@ static rw_tensor first_type(rw_tester *tester, const rw_draft *draft) {
     if (rank && (rank != type.rank || !draft->wanted)) {
         type.rank = rank;
         for (int axis = 0; axis < rank; axis++)
-            type.sizes[axis] = axis ? rw_random_between(tester, 2, rank == 5 ? 3 : 5) : 1 + rw_chance(tester, 30);
+            type.sizes[axis] =
+                axis ? rw_random_between(tester, 2, rank == 5 ? 3 : 5) : 1 + rw_chance(tester, 30);
         type.sizes[rw_op_is_base(op) ? rank - 1 : 1] = RW_PICK(tester, channels);
     }
     bool is_matrix = rw_op_attr(op, "transpose_a") || rw_op_attr(op, "transA");
@@ -165,7 +176,8 @@ static rw_tensor first_type(rw_tester *tester, const rw_draft *draft) {
 }
 
 // `like`, or a shape that broadcasts with it, or one that can multiply it or be joined to it.
-static rw_tensor data_type(rw_tester *tester, const rw_draft *draft, int index, const rw_tensor *like) {
+static rw_tensor data_type(rw_tester *tester, const rw_draft *draft, int index,
+                           const rw_tensor *like) {
     const rw_op *op = draft->node->op;
     rw_tensor type = *like;
     int last = like->rank - 1;
@@ -173,10 +185,13 @@ static rw_tensor data_type(rw_tester *tester, const rw_draft *draft, int index, 
         type.sizes[last - 1] = like->sizes[last - 1 + !!int_attr(draft, "transA", 0)];
         type.sizes[last] = draft->known[1].sizes[last - !!int_attr(draft, "transB", 0)];
     } else if (last > 0 && (op->traits & RW_COSTLY)) {
-        bool left = int_attr(draft, "transA", int_attr(draft, "transpose_a", int_attr(draft, "adj_x", 0)));
-        bool right = int_attr(draft, "transB", int_attr(draft, "transpose_b", int_attr(draft, "adj_y", 0)));
+        bool left =
+            int_attr(draft, "transA", int_attr(draft, "transpose_a", int_attr(draft, "adj_x", 0)));
+        bool right =
+            int_attr(draft, "transB", int_attr(draft, "transpose_b", int_attr(draft, "adj_y", 0)));
         type.sizes[last - !right] = like->sizes[last - left];
-        type.sizes[last - right] = rw_chance(tester, 30) ? like->sizes[last - left] : rw_random_between(tester, 1, 4);
+        type.sizes[last - right] =
+            rw_chance(tester, 30) ? like->sizes[last - left] : rw_random_between(tester, 1, 4);
         int dropped = rw_chance(tester, 40) ? last - 1 : 0;
         if (rw_chance(tester, 8))
             return rw_tensor_header(type.dtype, 1, &like->sizes[last]);
@@ -198,7 +213,8 @@ static rw_tensor data_type(rw_tester *tester, const rw_draft *draft, int index, 
 
 static int channel_axis(const rw_draft *draft, const rw_tensor *like) {
     const rw_attr *format = rw_part_attr(draft->node, "data_format");
-    bool is_first = format ? format->s.size > 1 && format->s.data[1] == 'C' : !rw_op_is_base(draft->node->op);
+    bool is_first =
+        format ? format->s.size > 1 && format->s.data[1] == 'C' : !rw_op_is_base(draft->node->op);
     return is_first && like->rank > 1 ? 1 : like->rank - 1;
 }
 
@@ -209,8 +225,8 @@ static rw_tensor filter_type(rw_tester *tester, const rw_draft *draft, const rw_
     int64_t channels = like->sizes[channel_axis(draft, like)], group = int_attr(draft, "group", 1);
     const rw_attr *kernel = rw_part_attr(draft->node, "kernel_shape");
     for (int axis = 0; axis < type.rank; axis++)
-        type.sizes[axis] = kernel && axis >= 2 && axis - 2 < kernel->count && kernel->ints[axis - 2] > 0 &&
-                                   kernel->ints[axis - 2] < 10
+        type.sizes[axis] = kernel && axis >= 2 && axis - 2 < kernel->count &&
+                                   kernel->ints[axis - 2] > 0 && kernel->ints[axis - 2] < 10
                                ? kernel->ints[axis - 2]
                                : rw_random_between(tester, 1, 2 + rw_chance(tester, 40));
     group = group > 0 && group <= channels ? group : 1;
@@ -238,13 +254,15 @@ static rw_tensor channels_type(rw_tester *tester, const rw_draft *draft, const r
     int64_t size = like->rank ? like->sizes[channel_axis(draft, like)] : 1;
     if (weights && weights->rank > 1)
         size = rw_op_is_base(op) ? weights->sizes[weights->rank - 1 - rw_chance(tester, 10)]
-               : rw_op_attr(op, "output_padding") ? weights->sizes[1] * (int_attr(draft, "group", 1) & 0xff)
-                                                  : weights->sizes[0];
+               : rw_op_attr(op, "output_padding")
+                   ? weights->sizes[1] * (int_attr(draft, "group", 1) & 0xff)
+                   : weights->sizes[0];
     return rw_tensor_header(like->dtype, 1, &size);
 }
 
 // For all of a tensor or for each place along an axis. A zero point is as its scale is.
-static rw_tensor quantization_type(rw_tester *tester, const rw_draft *draft, int index, const rw_tensor *like) {
+static rw_tensor quantization_type(rw_tester *tester, const rw_draft *draft, int index,
+                                   const rw_tensor *like) {
     const char *name = port_at(draft->node, index)->name;
     if (index && draft->known[index - 1].dtype && strstr(name, "_zero_point") &&
         strstr(port_at(draft->node, index - 1)->name, "_scale"))
@@ -273,10 +291,13 @@ int rw_shuffled_axes(rw_tester *tester, int rank, int64_t *axes) {
     return rank;
 }
 
-int rw_choose_axes(rw_tester *tester, const rw_op *op, const rw_tensor *like, int count, int64_t *axes) {
+int rw_choose_axes(rw_tester *tester, const rw_op *op, const rw_tensor *like, int count,
+                   int64_t *axes) {
     bool adds = rw_names_have(" Unsqueeze ExpandDims ", op->name);
     if (count < 0)
-        count = adds ? 1 + rw_chance(tester, 35) : rw_chance(tester, 10) ? 0 : 1 + rw_random(tester, like->rank);
+        count = adds                    ? 1 + rw_chance(tester, 35)
+                : rw_chance(tester, 10) ? 0
+                                        : 1 + rw_random(tester, like->rank);
     count = count < RW_MAX_RANK ? count : RW_MAX_RANK;
     int rank = like->rank + (adds && like->rank + count <= RW_MAX_RANK ? count : 0), found = 0;
     int percent = rw_chance(tester, 60) ? 0 : 60;
@@ -289,15 +310,19 @@ int rw_choose_axes(rw_tester *tester, const rw_op *op, const rw_tensor *like, in
 }
 
 // The same elements in other sizes, or sizes that `like` broadcasts to.
-static int other_sizes(rw_tester *tester, const rw_draft *draft, const rw_tensor *like, int64_t *sizes) {
+static int other_sizes(rw_tester *tester, const rw_draft *draft, const rw_tensor *like,
+                       int64_t *sizes) {
     int count = 0;
-    bool reshapes = !strcmp(draft->node->op->name, "Reshape"), widens = !reshapes && rw_chance(tester, 70);
-    if (draft->wanted && rw_tensor_count(draft->wanted) == rw_tensor_count(like) && rw_chance(tester, 40)) {
+    bool reshapes = !strcmp(draft->node->op->name, "Reshape"),
+         widens = !reshapes && rw_chance(tester, 70);
+    if (draft->wanted && rw_tensor_count(draft->wanted) == rw_tensor_count(like) &&
+        rw_chance(tester, 40)) {
         memcpy(sizes, draft->wanted->sizes, draft->wanted->rank * sizeof *sizes);
         return draft->wanted->rank;
     }
     for (int axis = 0; axis < like->rank; axis++) {
-        if (count + like->rank - axis < RW_MAX_TESTED_RANK && (!widens || !axis) && rw_chance(tester, 15))
+        if (count + like->rank - axis < RW_MAX_TESTED_RANK && (!widens || !axis) &&
+            rw_chance(tester, 15))
             sizes[count++] = widens ? 2 : 1;
         if (count && !widens && rw_chance(tester, 30))
             sizes[count - 1] *= like->sizes[axis];
@@ -306,7 +331,8 @@ static int other_sizes(rw_tester *tester, const rw_draft *draft, const rw_tensor
     }
     int64_t order[RW_MAX_RANK], original[RW_MAX_RANK];
     memcpy(original, sizes, count * sizeof *sizes);
-    for (int i = !widens && rw_chance(tester, 30) ? rw_shuffled_axes(tester, count, order) : 0; i-- > 0;)
+    for (int i = !widens && rw_chance(tester, 30) ? rw_shuffled_axes(tester, count, order) : 0;
+         i-- > 0;)
         sizes[i] = original[order[i]];
     // ONNX's Reshape copies a size for a 0, and its Expand keeps one for a 1.
     for (int i = 0; !rw_op_is_base(draft->node->op) && i < count && i < like->rank; i++)
@@ -318,14 +344,18 @@ static int other_sizes(rw_tester *tester, const rw_draft *draft, const rw_tensor
 }
 
 // A slice that starts at the last element often runs backward.
-static int per_axis(rw_tester *tester, const rw_draft *draft, const char *name, const rw_tensor *like, int count, int64_t *items) {
+static int per_axis(rw_tester *tester, const rw_draft *draft, const char *name,
+                    const rw_tensor *like, int count, int64_t *items) {
     const rw_tensor *starts = find_sibling(draft, PER_AXIS);
-    int usual = rw_names_have(" begin starts ", name) ? 0 : rw_names_have(" end ends size ", name) ? 2 : 1;
+    int usual = rw_names_have(" begin starts ", name)    ? 0
+                : rw_names_have(" end ends size ", name) ? 2
+                                                         : 1;
     for (int i = 0; i < count; i++) {
-        const int64_t choices[] = {0, 1, i < like->rank ? like->sizes[i] : 1, -1, 2, -2, usual == 1 ? 2 : INT32_MAX};
+        const int64_t choices[] = {0, 1,  i < like->rank ? like->sizes[i] : 1, -1,
+                                   2, -2, usual == 1 ? 2 : INT32_MAX};
         items[i] = rw_chance(tester, 60) ? choices[usual] : RW_PICK(tester, choices);
-        if (starts && starts->data && i < rw_tensor_count(starts) && rw_tensor_integer(starts, i) == -1 &&
-            rw_chance(tester, 70))
+        if (starts && starts->data && i < rw_tensor_count(starts) &&
+            rw_tensor_integer(starts, i) == -1 && rw_chance(tester, 70))
             items[i] = usual == 2 && strcmp(name, "size") != 0 ? -INT32_MAX : -1;
     }
     return count;
@@ -362,7 +392,8 @@ static int choose_items(rw_tester *tester, const rw_draft *draft, int index, pur
     case PERMUTATION: return rw_shuffled_axes(tester, like->rank, items);
     case SHAPE: return other_sizes(tester, draft, like, items);
     case SPLITS: return splits(tester, draft, like, items);
-    case PER_AXIS: return per_axis(tester, draft, port_at(draft->node, index)->name, like, count, items);
+    case PER_AXIS:
+        return per_axis(tester, draft, port_at(draft->node, index)->name, like, count, items);
     case AXES: return rw_choose_axes(tester, op, like, length, items);
     case AXIS: rw_choose_axes(tester, op, like, 1, items); return 1;
     case AMOUNT: *items = rw_random_between(tester, !rw_chance(tester, 15), 3); return 1;
@@ -398,7 +429,9 @@ static void choose_structure(rw_tester *tester, const rw_draft *draft, int index
     rw_tensor list = {.dtype = RW_I64, .rank = 1, .sizes = {count}, .data = items};
     if ((wanted == PADDINGS && is_base) || (wanted == INDICES && count == 4))
         list = (rw_tensor){.dtype = RW_I64, .rank = 2, .sizes = {count / 2, 2}, .data = items};
-    int percent = wanted == AXIS ? 90 : wanted == AMOUNT || wanted == INDICES || (wanted == AXES && is_base) ? 50 : 0;
+    int percent = wanted == AXIS                                                         ? 90
+                  : wanted == AMOUNT || wanted == INDICES || (wanted == AXES && is_base) ? 50
+                                                                                         : 0;
     if (count == 1 && rw_chance(tester, percent))
         list.rank = 0;
     *tensor = rw_tensor_header(tensor->dtype, list.rank, list.sizes);
@@ -422,7 +455,8 @@ void rw_choose_operand(rw_tester *tester, const rw_draft *draft, int index, rw_i
     bool is_structure = wanted >= AXIS;
     const rw_tensor *sibling = find_sibling(draft, DATA);
     const rw_tensor like = sibling ? *sibling : first_type(tester, draft), old = input->tensor;
-    rw_dtype index_dtype = draft->specimen->dialect == &rw_onnx || rw_chance(tester, 20) ? RW_I64 : RW_I32;
+    rw_dtype index_dtype =
+        draft->specimen->dialect == &rw_onnx || rw_chance(tester, 20) ? RW_I64 : RW_I32;
     rw_dtype dtype = choose_dtype(tester, draft, port, is_structure ? index_dtype : like.dtype);
 
     rw_tensor *tensor = &input->tensor;
@@ -434,7 +468,9 @@ void rw_choose_operand(rw_tester *tester, const rw_draft *draft, int index, rw_i
     if (is_structure)
         choose_structure(tester, draft, index, wanted, &like, tensor);
 
-    const rw_tensor *fill = input->fill ? input->fill : input->pinned && !is_structure ? &old : NULL;
+    const rw_tensor *fill = input->fill                      ? input->fill
+                            : input->pinned && !is_structure ? &old
+                                                             : NULL;
     if (input->fill && (fill->rank || (wanted == DATA && rw_chance(tester, 70))))
         *tensor = rw_tensor_header(tensor->dtype, fill->rank, fill->sizes);
     bool is_offset = strstr(port->name, "_zero_point");
@@ -443,7 +479,8 @@ void rw_choose_operand(rw_tester *tester, const rw_draft *draft, int index, rw_i
     else if (is_offset && dtype == RW_I32)
         *tensor = *rw_tensor_new(tester->arena, dtype, tensor->rank, tensor->sizes);
     else if (!is_structure)
-        rw_draw_data(tester, tensor, wanted == QUANTIZATION || rw_chance(tester, 50) ? RW_POSITIVE : RW_SIGNED);
+        rw_draw_data(tester, tensor,
+                     wanted == QUANTIZATION || rw_chance(tester, 50) ? RW_POSITIVE : RW_SIGNED);
     input->pinned = is_structure || fill || (is_offset && dtype == RW_I32);
     int percent = is_structure ? 90 : old.dtype ? 0 : wanted == DATA ? 10 : 60;
     input->constant |= rw_chance(tester, percent);

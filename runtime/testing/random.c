@@ -36,8 +36,9 @@ double rw_rules_number(rw_tester *tester) {
 }
 
 rw_dtype rw_random_dtype(rw_tester *tester) {
-    static const rw_dtype dtypes[] = {RW_F32, RW_F32, RW_F64, RW_F64, RW_F16, RW_BF16, RW_I32, RW_I32,
-                                      RW_I64, RW_I64, RW_I8,  RW_I16, RW_U8,  RW_U16,  RW_U32, RW_BOOL};
+    static const rw_dtype dtypes[] = {RW_F32, RW_F32, RW_F64, RW_F64, RW_F16, RW_BF16,
+                                      RW_I32, RW_I32, RW_I64, RW_I64, RW_I8,  RW_I16,
+                                      RW_U8,  RW_U16, RW_U32, RW_BOOL};
     if (tester->dtypes.count && rw_chance(tester, 30))
         return tester->dtypes.items[rw_random(tester, (int)tester->dtypes.count)];
     return RW_PICK(tester, dtypes);
@@ -77,7 +78,7 @@ typedef struct source {
 } source;
 
 static double boundary(rw_tester *tester) {
-    static const double limits[] = {0.5, 1.5, 2.5,    0,      1,      6,     127,   255,
+    static const double limits[] = {0.5,  1.5,   2.5,   0,     1,      6,      127,    255,
                                     2048, 32767, 65504, 65535, 0x1p24, 0x1p31, 0x1p32, 0x1p53};
     double number = tester->nearby_count && rw_chance(tester, 35)
                         ? tester->nearby[rw_random(tester, tester->nearby_count)]

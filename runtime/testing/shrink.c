@@ -83,8 +83,7 @@ rw_specimen rw_shrink(rw_tester *tester, rw_specimen specimen) {
             clear_runs(tester, &specimen, tensor);
             continue;
         }
-        for (int64_t i = 0; tensor->dtype && !input->pinned && i < rw_tensor_count(tensor);
-             i++)
+        for (int64_t i = 0; tensor->dtype && !input->pinned && i < rw_tensor_count(tensor); i++)
             if (budget-- > 0)
                 tidy_element(tester, &specimen, tensor, i);
     }

@@ -96,23 +96,36 @@ bool rw_is_structure(const rw_input *input) {
     return input->pinned && (input->tensor.dtype == RW_I32 || input->tensor.dtype == RW_I64);
 }
 
-uint64_t rw_specimen_hash(const rw_specimen *specimen) {
-    uint64_t hash = rw_hash(specimen->target, strlen(specimen->target), (uint64_t)specimen->opset);
-    hash = rw_hash(specimen->results, specimen->result_count * sizeof(rw_link), hash);
-    RW_EACH_PART (part, specimen) {
-        const rw_input *input = &part->input;
-        uint64_t facts[] = {part->op ? part->op->id : 0,
-                            input->tensor.dtype,
-                            input->constant,
-                            input->hides_rank,
-                            input->hidden_sizes,
-                            input->pinned && input->tensor.dtype ? rw_tensor_hash(&input->tensor)
-                                                                 : 0};
+static uint64_t hash_input(const rw_input *input) {
+    const rw_tensor *tensor = &input->tensor;
+    uint64_t facts[] = {tensor->dtype, input->constant,
+                        input->constant     ? (input->pinned ? rw_tensor_hash(tensor) : 0)
+                        : input->hides_rank ? UINT32_MAX
+                                            : input->hidden_sizes & ((1U << tensor->rank) - 1)};
+    return rw_hash(tensor->sizes, tensor->rank * sizeof(int64_t), rw_hash(facts, sizeof facts, 0));
+}
+
+// `known` has the hashes of the parts that were visited.
+static uint64_t hash_link(const rw_specimen *specimen, rw_link link, uint64_t *known,
+                          uint64_t seed) {
+    const rw_part *part = link.part < 0 ? NULL : &specimen->parts[link.part];
+    if (part && !known[link.part]) {
+        uint64_t hash = part->op ? part->op->id : hash_input(&part->input);
         for (int i = 0; i < part->attr_count; i++)
-            facts[0] += part->attrs[i].kind == RW_ATTR_GRAPH ? 0 : rw_attr_hash(&part->attrs[i]);
-        hash = rw_hash(facts, sizeof facts, hash);
-        hash = rw_hash(input->tensor.sizes, input->tensor.rank * sizeof(int64_t), hash);
+            hash += part->attrs[i].kind == RW_ATTR_GRAPH ? 0 : rw_attr_hash(&part->attrs[i]);
+        for (int i = 0; i < part->operand_count; i++)
+            hash = hash_link(specimen, part->operands[i], known, hash);
+        known[link.part] = hash | 1;
     }
+    uint64_t own = part ? known[link.part] + 2 * (uint64_t)link.port : 0;
+    return rw_hash(&own, sizeof own, seed);
+}
+
+uint64_t rw_specimen_hash(rw_tester *tester, const rw_specimen *specimen) {
+    uint64_t *known = RW_NEW(tester->arena, uint64_t, specimen->part_count);
+    uint64_t hash = rw_hash(specimen->target, strlen(specimen->target), (uint64_t)specimen->opset);
+    for (int i = 0; i < specimen->result_count; i++)
+        hash = hash_link(specimen, specimen->results[i], known, hash);
     return hash;
 }
 

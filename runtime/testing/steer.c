@@ -9,7 +9,18 @@
 
 enum { WEIGHT_IN_FOCUS = 12, MOST_ELEMENTS_READ = 256, TRIES = 6 };
 
-typedef enum place_kind { SIZE, RANK, COUNT, BITS, ELEMENT, DTYPE, SHAPE, DATA, ATTR, OPSET } place_kind;
+typedef enum place_kind {
+    SIZE,
+    RANK,
+    COUNT,
+    BITS,
+    ELEMENT,
+    DTYPE,
+    SHAPE,
+    DATA,
+    ATTR,
+    OPSET
+} place_kind;
 
 typedef struct place {
     place_kind kind;
@@ -32,7 +43,8 @@ typedef struct hunt {
 // The left side of a comparison is more often the one that varies.
 static void offer(hunt *all, bool holds_side, place candidate) {
     ptrdiff_t index = candidate.part ? candidate.part - all->specimen->parts : 64;
-    int weight = (index < 64 && (all->focus >> index & 1) ? WEIGHT_IN_FOCUS : 1) * (3 - 2 * all->side);
+    int weight =
+        (index < 64 && (all->focus >> index & 1) ? WEIGHT_IN_FOCUS : 1) * (3 - 2 * all->side);
     if (!holds_side)
         return;
     all->total += weight;
@@ -64,7 +76,8 @@ static void search_numbers(hunt *all, rw_part *part, double number) {
     offer(all, tensor->rank == number, (place){RANK, .part = part});
     offer(all, (double)count == number, (place){COUNT, .part = part});
     offer(all, (double)(8 * rw_dtype_size(tensor->dtype)) == number, (place){BITS, .part = part});
-    for (int i = 0, left = 3; part->input.constant && left && i < count && i < MOST_ELEMENTS_READ; i++)
+    for (int i = 0, left = 3; part->input.constant && left && i < count && i < MOST_ELEMENTS_READ;
+         i++)
         if (fabs(rw_tensor_real(tensor, i)) == fabs(number) ||
             (isnan(number) && isnan(rw_tensor_real(tensor, i)))) {
             offer(all, true, (place){ELEMENT, part, .index = i});
@@ -98,8 +111,10 @@ static void search_attr(hunt *all, rw_part *part, const rw_attr *attr, const rw_
     } else if (attr->kind == RW_ATTR_FLOAT) {
         offer(all, kind == RW_TERM_FLOAT && attr->f == side->number, whole);
     } else if (attr->kind <= RW_ATTR_TYPE) {
-        offer(all, kind == (attr->kind == RW_ATTR_TYPE ? RW_TERM_DTYPE : RW_TERM_FLOAT) &&
-                       (double)attr->i == side->number, whole);
+        offer(all,
+              kind == (attr->kind == RW_ATTR_TYPE ? RW_TERM_DTYPE : RW_TERM_FLOAT) &&
+                  (double)attr->i == side->number,
+              whole);
     }
 }
 
@@ -110,7 +125,8 @@ static void search_side(hunt *all) {
             search_input(all, part, side);
         for (int i = 0; part->op && i < part->op->declaration->attr_count; i++) {
             const rw_attr_declaration *declared = &part->op->declaration->attrs[i];
-            const rw_attr *attr = declared->derived ? NULL : rw_part_attr(part, declared->value.name);
+            const rw_attr *attr =
+                declared->derived ? NULL : rw_part_attr(part, declared->value.name);
             if (attr)
                 search_attr(all, part, attr, side);
         }
@@ -149,7 +165,8 @@ static void set_attr(rw_tester *tester, place at) {
         attr.f = (float)rw_number_near(tester, at.goal->number, false);
     } else if (attr.kind == RW_ATTR_TYPE) {
         attr.i = at.goal->number <= RW_BOOL ? (int64_t)at.goal->number : attr.i;
-    } else if (attr.kind == RW_ATTR_BOOL || rw_is_flag(at.part->op, rw_op_attr(at.part->op, attr.name))) {
+    } else if (attr.kind == RW_ATTR_BOOL ||
+               rw_is_flag(at.part->op, rw_op_attr(at.part->op, attr.name))) {
         attr.i = !attr.i;
     } else {
         attr.i = whole_near(tester, at.goal->number);
@@ -170,11 +187,14 @@ static void set_elements(rw_tester *tester, rw_input *input, int index, double g
 
 static void set_rank(rw_tester *tester, rw_specimen *specimen, rw_input *input, int64_t rank) {
     bool alone = rw_chance(tester, 30);
-    for (int left = RW_MAX_TESTED_RANK; left > 0 && rank >= 0 && input->tensor.rank != rank; left--) {
+    for (int left = RW_MAX_TESTED_RANK; left > 0 && rank >= 0 && input->tensor.rank != rank;
+         left--) {
         bool grows = rank > input->tensor.rank;
         if (alone)
             rw_retype(tester, input,
-                      grows ? rw_with_axis(input->tensor, 0, 1) : rw_without_first_axis(input->tensor), 0, 0);
+                      grows ? rw_with_axis(input->tensor, 0, 1)
+                            : rw_without_first_axis(input->tensor),
+                      0, 0);
         else
             rw_change_rank(tester, specimen, input->tensor.rank, grows);
     }
@@ -204,7 +224,8 @@ static void set_dtype(rw_tester *tester, rw_specimen *specimen, rw_input *input,
     if (rw_chance(tester, 75))
         rw_replace_dtype(tester, specimen, input, dtype);
     else
-        rw_retype(tester, input, rw_tensor_header(dtype, input->tensor.rank, input->tensor.sizes), 0, 0);
+        rw_retype(tester, input, rw_tensor_header(dtype, input->tensor.rank, input->tensor.sizes),
+                  0, 0);
 }
 
 static void set_input(rw_tester *tester, rw_specimen *specimen, place at) {
@@ -214,7 +235,8 @@ static void set_input(rw_tester *tester, rw_specimen *specimen, place at) {
     if (at.kind == SHAPE || at.kind == DATA) {
         rw_tensor list = list_of(tester, at.goal);
         if (at.kind == SHAPE) {
-            rw_retype(tester, input, rw_tensor_header(dtype, (int)goal, list.data), 0, RW_LARGE_TENSOR);
+            rw_retype(tester, input, rw_tensor_header(dtype, (int)goal, list.data), 0,
+                      RW_LARGE_TENSOR);
             return;
         }
         if (rw_tensor_count(&input->tensor) != list.sizes[0])
@@ -234,7 +256,8 @@ static void set_input(rw_tester *tester, rw_specimen *specimen, place at) {
     } else if (at.kind == ELEMENT) {
         set_elements(tester, input, at.index, goal);
     } else {
-        set_dtype(tester, specimen, input, at.kind == DTYPE ? (rw_dtype)goal : rw_random_dtype(tester));
+        set_dtype(tester, specimen, input,
+                  at.kind == DTYPE ? (rw_dtype)goal : rw_random_dtype(tester));
     }
 }
 

@@ -118,7 +118,8 @@ static void note_literal(survey *all, rw_term literal) {
 
 static bool has_ops(const rw_tester *tester, int opset) {
     for (size_t i = 0; i < tester->ops.count; i++)
-        if (!rw_op_is_base(tester->ops.items[i]) && rw_op_in_opset(tester, tester->ops.items[i], opset))
+        if (!rw_op_is_base(tester->ops.items[i]) &&
+            rw_op_in_opset(tester, tester->ops.items[i], opset))
             return true;
     return false;
 }

@@ -8,7 +8,7 @@ enum {
     DEFAULT_INSTANCES = 3000,
     TRIALS_PER_INSTANCE = 6,
     WORK_PER_INSTANCE = 5000,
-    LEAST_GRAPHS = 20,    // That differ in more than their data, for a rule to pass.
+    LEAST_GRAPHS = 20,     // That differ in more than their data, for a rule to pass.
     LEAST_PATIENCE = 2000, // It gets the time of this many instances to find them.
     STEPS_PAST_A_GUARD = 12,
     POOL_SIZE = 64,
@@ -50,7 +50,7 @@ static const char *numerics_name(rw_numerics numerics) {
 
 static void report_wrong(search *state, rw_specimen specimen) {
     rw_tester *tester = &state->tester;
-    if (!tester->options.removed_guard)
+    if (!tester->options.removed_guard || tester->options.removed_guard->saves_work)
         specimen = rw_shrink(tester, specimen);
     rw_instance instance;
     rw_instantiate(tester, &specimen, false, &instance);
@@ -83,7 +83,7 @@ static bool is_large(const rw_specimen *specimen) {
 static void count_graph(search *state, const rw_specimen *specimen) {
     if (state->graph_count == LEAST_GRAPHS)
         return;
-    uint64_t hash = rw_specimen_hash(specimen);
+    uint64_t hash = rw_specimen_hash(&state->tester, specimen);
     for (int i = 0; i < state->graph_count; i++)
         if (state->graphs[i] == hash)
             return;
@@ -211,6 +211,11 @@ static void try_another(search *state) {
     solve(state, specimen, rw_chance(tester, 50) ? patience : 0);
 }
 
+static int least_graphs(const search *state) {
+    int asked = state->tester.options.instances;
+    return asked < LEAST_GRAPHS ? asked : LEAST_GRAPHS;
+}
+
 static void report_untested(search *state) {
     rw_tester *tester = &state->tester;
     state->result.verdict = RW_RULE_IS_UNTESTED;
@@ -219,13 +224,15 @@ static void report_untested(search *state) {
         return;
     }
     if (!state->nearest.parts && !state->graph_count) {
-        state->result.message = "it is untested: no valid graph for its targets could be made of its pattern; give it an example";
+        state->result.message = "it is untested: no valid graph for its targets could be made of "
+                                "its pattern; give it an example";
         return;
     }
-    const char *count = state->graph_count
-                            ? rw_format(tester->arena, "only %d of the %d different graphs that it needs",
-                                        state->graph_count, LEAST_GRAPHS)
-                            : "no graph";
+    const char *count =
+        state->graph_count
+            ? rw_format(tester->arena, "only %d of the %d different graphs that it needs",
+                        state->graph_count, least_graphs(state))
+            : "no graph";
     state->result.message =
         rw_format(tester->arena, "it is untested: it fired on %s; give it an example%s%s", count,
                   state->nearest.parts ? "\non the nearest miss, " : "",
@@ -234,7 +241,7 @@ static void report_untested(search *state) {
 
 // A guard's removal is only asked about once the whole rule has passed.
 static bool needs_graphs(const search *state) {
-    return state->graph_count < LEAST_GRAPHS && !state->tester.options.removed_guard;
+    return state->graph_count < least_graphs(state) && !state->tester.options.removed_guard;
 }
 
 static bool goes_on(const search *state) {
@@ -267,8 +274,10 @@ static void run_search(search *state) {
         report_untested(state);
     if (!state->result.verdict && tester->judge_calls && !state->result.judged) {
         state->result.verdict = RW_RULE_IS_UNTESTED;
-        state->result.message = rw_format(tester->arena, "it is untested: the judge could check no rewrite: %s",
-            *tester->judges_excuse ? tester->judges_excuse : "it differs from the plain evaluation on the pattern");
+        state->result.message = rw_format(
+            tester->arena, "it is untested: the judge could check no rewrite: %s",
+            *tester->judges_excuse ? tester->judges_excuse
+                                   : "it differs from the plain evaluation on the pattern");
     }
     if (state->result.instances &&
         (!state->result.verdict || state->result.verdict == RW_RULE_IS_UNTESTED))
@@ -294,7 +303,8 @@ static owned_result *test_rule(rw_arena *arena, rw_tester tester) {
 }
 
 rw_test_result *rw_test_watched(const rw_context *context, const rw_rule *rule,
-                             const rw_test_options *options, rw_watcher *watcher, rw_error *error) {
+                                const rw_test_options *options, rw_watcher *watcher,
+                                rw_error *error) {
     if (!rule->form) {
         rw_fail(error, RW_INVALID, "rule `%s` was compiled with --lean, so it cannot be tested",
                 rule->name);

@@ -25,8 +25,8 @@ typedef struct rw_tester {
     const rw_rule *rule;
     rw_test_options options;
     rw_watcher *watcher; // May be NULL.
-    const char *passes; // That run beside the rule; NULL for the usual ones.
-    rw_arena *arena;            // Holds the specimens, and is rewound.
+    const char *passes;  // That run beside the rule; NULL for the usual ones.
+    rw_arena *arena;     // Holds the specimens, and is rewound.
     rw_arena *lasting;
     uint64_t random;
     int64_t work; // In elements, for which each trial counts too.
@@ -43,9 +43,9 @@ typedef struct rw_tester {
 
     int variable_count, invention_count;
     int judge_calls;
-    bool judges_all;          // It has found a difference, which is being shrunk.
+    bool judges_all;         // It has found a difference, which is being shrunk.
     char judges_excuse[256]; // Why it last could not run a graph.
-    rw_scope scope; // For what the pattern computes.
+    rw_scope scope;          // For what the pattern computes.
 } rw_tester;
 
 typedef struct rw_link {
@@ -61,8 +61,8 @@ typedef struct rw_input {
     const rw_tensor *fill; // What the pattern says of its elements, or NULL.
 } rw_input;
 
-// An attribute that the pattern binds. Those with one `variable` must be equal, and one with none is
-// spelled out.
+// An attribute that the pattern binds. Those with one `variable` must be equal, and one with none
+// is spelled out.
 typedef struct rw_wish {
     const char *name;
     const void *variable;
@@ -113,7 +113,7 @@ typedef struct rw_specimen {
 #define RW_EACH_PART(part, specimen)                                                               \
     for (rw_part *part = (specimen)->parts; (part) < (specimen)->parts + (specimen)->part_count;   \
          (part)++)
-#define RW_EACH_INPUT(each, specimen)                                                             \
+#define RW_EACH_INPUT(each, specimen)                                                              \
     RW_EACH_PART (part_, specimen)                                                                 \
         for (rw_input *each = part_->op ? NULL : &part_->input; each; (each) = NULL)
 #define RW_EACH_FORM(part, form)                                                                   \
@@ -139,7 +139,8 @@ struct rw_watcher {
 
 // rw_test_rule, with a watcher.
 rw_test_result *rw_test_watched(const rw_context *context, const rw_rule *rule,
-                                const rw_test_options *options, rw_watcher *watcher, rw_error *error);
+                                const rw_test_options *options, rw_watcher *watcher,
+                                rw_error *error);
 
 // For a watcher: tries the specimen as it is. If the two sides differ, it becomes the search's
 // counterexample, and the result is true.
@@ -232,7 +233,7 @@ void rw_part_set_op(rw_tester *tester, rw_part *part, const rw_op *op, int opset
 bool rw_is_structure(const rw_input *input);
 
 // Leaves out the data that is drawn afresh for each trial.
-uint64_t rw_specimen_hash(const rw_specimen *specimen);
+uint64_t rw_specimen_hash(rw_tester *tester, const rw_specimen *specimen);
 
 // What the instance's results need. It borrows from the graph.
 rw_specimen rw_specimen_of(rw_tester *tester, const rw_instance *instance);
@@ -338,8 +339,8 @@ enum { RW_LAST_HINTS = 8, RW_SAMPLED_HINTS = 12 };
 // What the matcher did on one specimen.
 typedef struct rw_attempt {
     int progress; // Of the furthest check that failed: -1 for none, and INT_MAX for a whole match.
-    uint64_t focus;                  // Bit i: that check read part i.
-    rw_hint last[RW_LAST_HINTS];     // The comparisons that led up to it, the latest first.
+    uint64_t focus;                   // Bit i: that check read part i.
+    rw_hint last[RW_LAST_HINTS];      // The comparisons that led up to it, the latest first.
     rw_hint sample[RW_SAMPLED_HINTS]; // Some of all that it made.
     int last_count, sample_count;
     bool met_removed_guard; // Which would have failed.
@@ -347,7 +348,7 @@ typedef struct rw_attempt {
 
 // An observer that fills in `attempt`. It lies in the instance's arena.
 struct rw_observer *rw_observe_attempt(rw_tester *tester, const rw_specimen *specimen,
-                             const rw_instance *instance, rw_attempt *attempt);
+                                       const rw_instance *instance, rw_attempt *attempt);
 
 // ---- steer.c
 

@@ -36,7 +36,9 @@ static void shield_results(rw_graph *graph) {
 static rw_job job_for(const rw_tester *tester, rw_graph *graph, const char *target) {
     shield_results(graph);
     return (rw_job){.module = graph->module,
-                    .options = {.target = target, .numerics = RW_FAST, .only = tester->passes ? tester->passes : "fold,cse,identity"},
+                    .options = {.target = target,
+                                .numerics = RW_FAST,
+                                .only = tester->passes ? tester->passes : "fold,cse,identity"},
                     .removed_guard = tester->options.removed_guard};
 }
 
@@ -51,7 +53,8 @@ static void note_rewrite(void *user, const char *name, const rw_node *node) {
                 use->user->output_count && use->user->op != node->graph->module->context->identity;
 }
 
-bool rw_rewrite_instance(rw_tester *tester, rw_graph *graph, const char *target, rw_observer *observer, rw_trial *trial) {
+bool rw_rewrite_instance(rw_tester *tester, rw_graph *graph, const char *target,
+                         rw_observer *observer, rw_trial *trial) {
     rw_error error;
     rw_job job = job_for(tester, graph, target);
     job.error = &error;

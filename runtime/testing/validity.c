@@ -126,15 +126,18 @@ static bool is_float_code(int64_t code) {
 }
 
 static const char *check_quantization(const rw_node *node, const rw_tensor *const *inputs) {
-    const rw_tensor *x = inputs[0], *scale = inputs[1], *zero = node->input_count > 2 ? inputs[2] : NULL;
+    const rw_tensor *x = inputs[0], *scale = inputs[1],
+                    *zero = node->input_count > 2 ? inputs[2] : NULL;
     int64_t axis = rw_node_int(node, "axis");
     axis += axis < 0 ? x->rank : 0;
-    if (!is_float_code(rw_node_int(node, "precision")) || (zero && *node->op->name == 'Q' && rw_node_int(node, "output_dtype")))
+    if (!is_float_code(rw_node_int(node, "precision")) ||
+        (zero && *node->op->name == 'Q' && rw_node_int(node, "output_dtype")))
         return "an attribute names a dtype that does not fit";
     if (zero && !has_same_sizes(scale, zero))
         return "the scale and the zero point differ in shape";
     for (int64_t i = 0; zero && zero->data && x->dtype == RW_I32 && zero->dtype == RW_I32 &&
-                        i < rw_tensor_count(zero); i++)
+                        i < rw_tensor_count(zero);
+         i++)
         if (rw_tensor_integer(zero, i))
             return "an i32 has no zero point";
     if (!rw_node_int(node, "block_size") && scale->rank <= 1 && rw_tensor_count(scale) == 1)
@@ -160,12 +163,16 @@ static bool has_repeats(const int64_t *axes, int count, int rank) {
 static int64_t list_length(const rw_node *node, const rw_tensor *const *inputs, const char *name) {
     const rw_attr *attr = rw_find_attr(node->attrs, node->attr_count, name);
     int operand = operand_named(node, name);
-    return attr ? attr->count : operand >= 0 && inputs[operand] ? rw_tensor_count(inputs[operand]) : -1;
+    return attr                              ? attr->count
+           : operand >= 0 && inputs[operand] ? rw_tensor_count(inputs[operand])
+                                             : -1;
 }
 
-static const char *check_axes(const rw_node *node, const rw_tensor *const *inputs, const rw_tensor *output) {
+static const char *check_axes(const rw_node *node, const rw_tensor *const *inputs,
+                              const rw_tensor *output) {
     int rank = inputs[0]->rank, operand = operand_named(node, "axes");
-    const rw_attr *axis = rw_node_attr(node, "axis"), *perm = rw_node_list(node, "perm", RW_ATTR_INT);
+    const rw_attr *axis = rw_node_attr(node, "axis"),
+                  *perm = rw_node_list(node, "perm", RW_ATTR_INT);
     if (axis && !rw_names_have(" OneHot DFT ", node->op->name) &&
         (axis->i < -rank || axis->i >= rank + !strcmp(node->op->name, "Flatten")))
         return "its axis is out of range";
@@ -190,12 +197,14 @@ static const char *check_axes(const rw_node *node, const rw_tensor *const *input
                : NULL;
 }
 
-static const char *check_structure(const rw_node *node, const rw_tensor *const *inputs, const rw_tensor *output) {
+static const char *check_structure(const rw_node *node, const rw_tensor *const *inputs,
+                                   const rw_tensor *output) {
     static const char *const of_slice[] = {"ends", "axes", "steps"};
     const rw_op_declaration *op = node->op->declaration;
     for (int i = 0; i < op->operand_count && i < node->input_count; i++)
         if (inputs[i] && inputs[i]->rank != 1 &&
-            rw_names_have(" sizes pads starts ends axes steps repeats scales ", op->operands[i].name))
+            rw_names_have(" sizes pads starts ends axes steps repeats scales ",
+                          op->operands[i].name))
             return "a list must be a vector";
     int64_t starts = list_length(node, inputs, "starts"), axes = list_length(node, inputs, "axes");
     for (size_t i = 0; starts >= 0 && i < RW_COUNT(of_slice); i++) {
@@ -203,7 +212,8 @@ static const char *check_structure(const rw_node *node, const rw_tensor *const *
         if (!starts || (length >= 0 && length != starts))
             return "the lists of a slice must be of one length, and not empty";
     }
-    int64_t pads = list_length(node, inputs, "pads"), repeats = list_length(node, inputs, "repeats");
+    int64_t pads = list_length(node, inputs, "pads"),
+            repeats = list_length(node, inputs, "repeats");
     if ((pads >= 0 && pads != 2 * (axes >= 0 ? axes : inputs[0]->rank)) ||
         (repeats >= 0 && repeats != inputs[0]->rank))
         return "a list does not fit the axes";
@@ -232,7 +242,8 @@ const char *rw_why_invalid(const rw_node *node, const rw_tensor *const *inputs,
     const rw_op *op = node->op;
     if (op->is_user_op || !node->input_count || !inputs[0])
         return NULL;
-    if (rw_op_is_base(op) && is_strict && rw_node_list(node, "explicit_paddings", RW_ATTR_INT)->count &&
+    if (rw_op_is_base(op) && is_strict &&
+        rw_node_list(node, "explicit_paddings", RW_ATTR_INT)->count &&
         !rw_node_string_is(node, "padding", "EXPLICIT"))
         return "it has `explicit_paddings`, but another `padding`";
     if (strcmp(op->dialect, RW_ONNX_DIALECT) != 0)
@@ -251,7 +262,8 @@ const char *rw_why_invalid(const rw_node *node, const rw_tensor *const *inputs,
         !has_same_sizes(inputs[0], output))
         return "its scale and its offset must broadcast to its input";
     if (!strcmp(op->name, "Gemm") && inputs[0]->rank == 2 && inputs[1]->rank == 2 &&
-        (output->rank != 2 || output->sizes[0] != inputs[0]->sizes[rw_node_int(node, "transA") != 0] ||
+        (output->rank != 2 ||
+         output->sizes[0] != inputs[0]->sizes[rw_node_int(node, "transA") != 0] ||
          output->sizes[1] != inputs[1]->sizes[!rw_node_int(node, "transB")]))
         return "`c` must broadcast to the product";
     return NULL;

@@ -27,7 +27,7 @@ static void vary_size(rw_tester *tester, rw_specimen *specimen) {
     static const int64_t sizes[] = {0, 0, 1, 1, 2, 3, 5};
     int64_t old = pick_size(tester, specimen);
     rw_replace_size(tester, specimen, old,
-                 rw_chance(tester, 25) ? pick_size(tester, specimen) : RW_PICK(tester, sizes));
+                    rw_chance(tester, 25) ? pick_size(tester, specimen) : RW_PICK(tester, sizes));
 }
 
 static void make_square(rw_tester *tester, rw_specimen *specimen) {
@@ -109,10 +109,11 @@ static void vary_elements(rw_tester *tester, rw_specimen *specimen) {
         rw_set_element(tester, input, other, rw_tensor_real(&old, one));
         return;
     }
-    double number = rw_chance(tester, 20)   ? rw_number_near(tester, rw_tensor_real(&old, one), !is_float)
-                    : rw_chance(tester, 25) ? rw_number_near(tester, rw_rules_number(tester), !is_float)
-                    : is_float              ? RW_PICK(tester, reals)
-                                            : rw_random_between(tester, -3, 4);
+    double number =
+        rw_chance(tester, 20)   ? rw_number_near(tester, rw_tensor_real(&old, one), !is_float)
+        : rw_chance(tester, 25) ? rw_number_near(tester, rw_rules_number(tester), !is_float)
+        : is_float              ? RW_PICK(tester, reals)
+                                : rw_random_between(tester, -3, 4);
     rw_set_element(tester, input, rw_chance(tester, is_float ? 70 : 10) ? -1 : one, number);
 }
 
@@ -129,7 +130,8 @@ static void reopen_input(rw_tester *tester, rw_specimen *specimen) {
 // The inputs that the node's later operands are made of, such as weights that are dequantized.
 static void reopen_operands(rw_specimen *specimen, const rw_part *node, int first, int depth) {
     for (int i = first; depth > 0 && i < node->operand_count; i++) {
-        rw_part *operand = node->operands[i].part < 0 ? NULL : &specimen->parts[node->operands[i].part];
+        rw_part *operand =
+            node->operands[i].part < 0 ? NULL : &specimen->parts[node->operands[i].part];
         if (operand && operand->op)
             reopen_operands(specimen, operand, 0, depth - 1);
         else if (operand)
@@ -161,8 +163,9 @@ static void vary_sharing(rw_tester *tester, rw_specimen *specimen) {
         *operand = (rw_link){other, rw_random(tester, specimen->parts[other].output_count)};
         return;
     }
-    specimen->parts[specimen->part_count] =
-        (rw_part){.input = specimen->parts[operand->part].op ? (rw_input){0} : specimen->parts[operand->part].input};
+    specimen->parts[specimen->part_count] = (rw_part){
+        .input = specimen->parts[operand->part].op ? (rw_input){0}
+                                                   : specimen->parts[operand->part].input};
     *operand = (rw_link){specimen->part_count++, 0};
 }
 
@@ -258,11 +261,13 @@ static void vary_target(rw_tester *tester, rw_specimen *specimen) {
 
 void rw_vary(rw_tester *tester, rw_specimen *specimen) {
     static void (*const changes[])(rw_tester *, rw_specimen *) = {
-        vary_size,     vary_size,    make_square,  vary_shape,      vary_shape,    vary_shape,
-        vary_rank,     vary_dtype,   vary_dtype,   hide_sizes,      vary_elements, vary_elements,
-        vary_elements, reopen_input, reopen_input, swap_operands,   vary_sharing,  vary_op,
-        vary_attr,     vary_attr,    vary_attr,    toggle_constant, add_reader,    vary_target,
- vary_attr, vary_attr, vary_opset, vary_opset, vary_presence, rw_approach_bound, rw_approach_bound, rw_approach_bound};
+        vary_size,         vary_size,        make_square,   vary_shape,    vary_shape,
+        vary_shape,        vary_rank,        vary_dtype,    vary_dtype,    hide_sizes,
+        vary_elements,     vary_elements,    vary_elements, reopen_input,  reopen_input,
+        swap_operands,     vary_sharing,     vary_op,       vary_attr,     vary_attr,
+        vary_attr,         toggle_constant,  add_reader,    vary_target,   vary_attr,
+        vary_attr,         vary_opset,       vary_opset,    vary_presence, rw_approach_bound,
+        rw_approach_bound, rw_approach_bound};
     RW_PICK(tester, changes)(tester, specimen);
 }
 
@@ -278,7 +283,9 @@ void rw_simplify(rw_tester *tester, rw_specimen *specimen) {
     int64_t size = pick_size(tester, specimen);
     rw_tensor type = input->tensor;
     switch (rw_random(tester, 8)) {
-    case 0: rw_replace_size(tester, specimen, size, size - 1 - rw_random(tester, (int)size / 8)); break;
+    case 0:
+        rw_replace_size(tester, specimen, size, size - 1 - rw_random(tester, (int)size / 8));
+        break;
     case 1:
         rw_replace_size(tester, specimen, size, rw_random_between(tester, 1, (int)size - 1));
         break;
@@ -340,8 +347,9 @@ static void find_nearby(rw_tester *tester, const rw_specimen *specimen) {
 // Of other data, a `fast` rule promises nothing.
 static rw_regime random_regime(rw_tester *tester) {
     static const rw_regime regimes[] = {
-        RW_POSITIVE, RW_SIGNED, RW_SIGNED, RW_SIGNED, RW_NEGATIVE, RW_TIED,     RW_TIED,       RW_TINY,
-        RW_LARGE,    RW_OFFSET, RW_MIXED,  RW_RISING, RW_BOUNDARY, RW_BOUNDARY, RW_NON_FINITE, RW_NON_FINITE, RW_EXTREME};
+        RW_POSITIVE, RW_SIGNED,   RW_SIGNED,     RW_SIGNED,     RW_NEGATIVE, RW_TIED,
+        RW_TIED,     RW_TINY,     RW_LARGE,      RW_OFFSET,     RW_MIXED,    RW_RISING,
+        RW_BOUNDARY, RW_BOUNDARY, RW_NON_FINITE, RW_NON_FINITE, RW_EXTREME};
     return tester->rule->numerics == RW_FAST ? (rw_regime)rw_random(tester, RW_TIED + 1)
                                              : RW_PICK(tester, regimes);
 }

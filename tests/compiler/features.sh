@@ -8,6 +8,6 @@ status=0
 for rules in *.rw; do
     externs=${rules%.rw}.c
     [ -f "$externs" ] || externs=
-    "$RWC_BUILD/rwgraph" test "$rules" ${externs:+"$externs"} || status=1
+    "$RWC_BUILD/rwgraph" test --instances=200 "$rules" ${externs:+"$externs"} || status=1
 done
 exit "$status"

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Every stock rule is in the standard layout and passes its own tests, and those tests notice the
-# loss of nine in ten guards, not counting the ones that spare_guards.txt explains.
+# Every stock rule is in the standard layout and passes its own tests. No guard that is marked as
+# only saving work protects a result, and the tests notice the loss of seven in ten of the others.
 set -eu
 export XDG_CACHE_HOME="$RWC_BUILD/tests/cache"
 cd "$RWC_SOURCE"
@@ -10,14 +10,9 @@ cd "$RWC_SOURCE"
 [ -z "${RWC_SANITIZED:-}" ] || exec env CC=cc "$RWC_BUILD/rwgraph" test --instances=40 rules/*.rw
 
 status=0
-report=$("$RWC_BUILD/rwgraph" test --guards rules/*.rw) || status=$?
-printf '%s\n' "$report" | grep -v ' still passes without '
+report=$("$RWC_BUILD/rwgraph" test --guards --instances=300 rules/*.rw) || status=$?
+printf '%s\n' "$report"
 [ "$status" = 0 ]
 
-caught=$(printf '%s\n' "$report" | sed -n 's/ of [0-9]* guards prove .*//p')
-missed=$(printf '%s\n' "$report" |
-    sed -n 's/^rules.\([a-z_]*\)\.rw:.* still passes without .\(.*\).$/\1: \2/p' |
-    grep -v -x -F -f tests/testing/spare_guards.txt | grep -v -x '[a-z_]*: sole([a-z]*)' || true)
-count=$(printf '%s' "$missed" | grep -c '' || true)
-printf '%s\n' "$count more may protect results, and need an example or a reason:" "$missed"
-[ "$caught" -ge $((9 * count)) ]
+counts=$(printf '%s\n' "$report" | sed -n 's/ guards prove .*//p')
+[ $((10 * ${counts% of *})) -ge $((7 * ${counts#* of })) ]

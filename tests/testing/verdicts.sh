@@ -16,7 +16,17 @@ fails() {
     [ "$status" = 1 ]
 }
 
-"$rwgraph" test right.rw
+"$rwgraph" test --instances=300 right.rw subtle_right.rw
+
+fails subtle subtle_wrong.rw
+[ "$(grep -c 'it is wrong' "$folder/subtle")" = "$(grep -c '^rule' subtle_wrong.rw)" ]
+if grep 'loop without end' "$folder/subtle"; then exit 1; fi
+
+# A counterexample names its opset, and can be pasted with it.
+"$rwgraph" test --only=one_opset subtle_wrong.rw | grep '^  example.* on onnx opset 12 ' >"$folder/example"
+sed -n '/^rule one_opset/,/->/p' subtle_wrong.rw | cat - "$folder/example" >"$folder/opset.rw"
+fails opset "$folder/opset.rw"
+grep -q 'opset.rw:4: .*it is wrong' "$folder/opset"
 
 rules=$(grep -c '^rule' wrong.rw)
 fails found wrong.rw
@@ -33,9 +43,11 @@ fails pasted "$folder/pasted.rw"
 # Shrinking leaves scalars where the shape does not matter.
 grep -q -x '  example Square(Sqrt(x1)) with x1: f32\[\] = -1.0' "$folder/examples"
 
-fails faulty faulty.rw
+fails faulty --instances=300 faulty.rw
 grep 'error:\|wanted:\|got:' "$folder/faulty" | diff faulty.txt -
-"$rwgraph" test --guards --verbose guards.rw | diff guards.txt -
+fails guards --guards --verbose --instances=300 guards.rw
+grep 'guards\.rw.*without\|guards prove' "$folder/guards" | sed 's/; without it.*//' | diff guards.txt -
+"$rwgraph" test --instances=300 reach.rw | diff reach.txt -
 
 fails ops ops.rw
 diff ops.txt "$folder/ops"

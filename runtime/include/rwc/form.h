@@ -36,7 +36,7 @@ typedef struct rw_form {
     int part_count;
     const struct rw_form *parts;
     const rw_op_name *const *ops; // NULL ends it.
-    const char *name;             // Also of a variable, if it has one, and what a report calls an alternative.
+    const char *name; // Also of a variable, if it has one, and what a report calls an alternative.
     rw_term literal;
     rw_term (*compute)(rw_scope *scope);
     const rw_check *check;

@@ -6,10 +6,10 @@
 
 RW_BEGIN_DECLARATIONS
 
-// Runs an ONNX model in another runtime, on one argument for each of its inputs. It sets a result for
-// each output to a tensor from rw_tensor_create, which the tester frees. It fails with RW_INVALID if
-// the model is not valid, with RW_UNSUPPORTED if the runtime only lacks something, and with any other
-// status to end the test.
+// Runs an ONNX model in another runtime, on one argument for each of its inputs. It sets a result
+// for each output to a tensor from rw_tensor_create, which the tester frees. It fails with
+// RW_INVALID if the model is not valid, with RW_UNSUPPORTED if the runtime only lacks something,
+// and with any other status to end the test.
 typedef bool rw_judge(void *user, rw_bytes model, const rw_tensor *const *arguments,
                       int argument_count, rw_tensor **results, int result_count, rw_error *error);
 
@@ -35,8 +35,8 @@ typedef struct rw_test_result {
     int instances;              // The rewrites that were checked.
     const char *message;        // Lines that say what went wrong; empty if nothing did.
     const char *counterexample; // An `example` clause on which the rule is wrong, or NULL.
-    const char *unreached;      // What no checked rewrite had, of all that the rule allows; or NULL.
-    int judged;                 // The rewrites that the judge ran too.
+    const char *unreached; // What no checked rewrite had, of all that the rule allows; or NULL.
+    int judged;            // The rewrites that the judge ran too.
 } rw_test_result;
 
 // Runs the rule's examples, and then graphs made from its pattern and by varying the examples. The
