@@ -13,7 +13,12 @@ Judge = Callable[[bytes, list[np.ndarray]], Sequence[Any]]
 
 # As in rw_status.
 _INVALID, _UNSUPPORTED = 1, 2
-_LACKS = ("NOT_IMPLEMENTED", "not a registered function/op", "No Op registered", "support for domain")
+_LACKS = (
+    "NOT_IMPLEMENTED",
+    "not a registered function/op",
+    "No Op registered",
+    "support for domain",
+)
 
 
 def _onnxruntime() -> Judge:
@@ -21,23 +26,31 @@ def _onnxruntime() -> Judge:
 
     # It must run each side as it is written.
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.graph_optimization_level = (
+        onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    )
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
 
     def run(model: bytes, inputs: list[np.ndarray]) -> Sequence[Any]:
         try:
-            session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+            session = onnxruntime.InferenceSession(
+                model, options, ["CPUExecutionProvider"]
+            )
             names = [port.name for port in session.get_inputs()]
             return session.run(None, dict(zip(names, inputs, strict=True)))
         except Exception as error:  # Its exceptions share no other base.
             lacks = any(words in str(error) for words in _LACKS)
-            raise (NotImplementedError if lacks else InvalidError)(str(error)) from error
+            raise (NotImplementedError if lacks else InvalidError)(
+                str(error)
+            ) from error
 
     return run
 
 
-def for_extension(judge: str | Judge) -> Callable[..., list[np.ndarray] | tuple[int, str]]:
+def for_extension(
+    judge: str | Judge,
+) -> Callable[..., list[np.ndarray] | tuple[int, str]]:
     """The judge, as src/judge.c calls it."""
     if judge != "onnxruntime" and not callable(judge):
         raise InvalidError('the judge must be "onnxruntime" or a function')
@@ -46,7 +59,10 @@ def for_extension(judge: str | Judge) -> Callable[..., list[np.ndarray] | tuple[
     def call(model: bytes, arguments: list[Any]) -> list[np.ndarray] | tuple[int, str]:
         if any(dtype == "bf16" for (dtype, _), _ in arguments):
             return _UNSUPPORTED, "NumPy has no bfloat16"
-        inputs = [np.frombuffer(data, _numpy_dtype(dtype)).reshape(sizes) for (dtype, sizes), data in arguments]
+        inputs = [
+            np.frombuffer(data, _numpy_dtype(dtype)).reshape(sizes)
+            for (dtype, sizes), data in arguments
+        ]
         try:
             return [np.array(result, order="C") for result in run(model, inputs)]
         except NotImplementedError as error:

@@ -52,7 +52,13 @@ class Graph:
 
 class Model:
     def __init__(
-        self, graph: Graph, choices: Choices, threads: int, precision: int, plain: bool, /
+        self,
+        graph: Graph,
+        choices: Choices,
+        threads: int,
+        precision: int,
+        plain: bool,
+        /,
     ) -> None: ...
     def run(
         self,

@@ -50,7 +50,14 @@ class RuleResults(list[RuleResult]):
         return all(self)
 
 
-def test(rules: Rules, *, only: Names = (), seed: int = 0, instances: int = 0, judge: str | Judge | None = None) -> RuleResults:
+def test(
+    rules: Rules,
+    *,
+    only: Names = (),
+    seed: int = 0,
+    instances: int = 0,
+    judge: str | Judge | None = None,
+) -> RuleResults:
     """Tests each rule on its examples and on generated graphs, as `rwgraph test` does.
 
     The list is true only if every rule passes, so `assert rwgraph.test("mine.rw")` gates a change.
@@ -75,10 +82,16 @@ def test(rules: Rules, *, only: Names = (), seed: int = 0, instances: int = 0, j
         verdict, *rest = context.test(index, seed, instances, call)
         return RuleResult(name, file, _VERDICTS[verdict], *rest)
 
-    chosen = [i for i, (name, stem, _) in enumerate(found) if not wanted or wanted & {name, stem}]
+    chosen = [
+        i
+        for i, (name, stem, _) in enumerate(found)
+        if not wanted or wanted & {name, stem}
+    ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = pool.map(test_one, chosen)
-        return RuleResults(sorted(results, key=lambda result: (result.file, result.line)))
+        return RuleResults(
+            sorted(results, key=lambda result: (result.file, result.line))
+        )
 
 
 # Or pytest would collect it from a module that imports it.

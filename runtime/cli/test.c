@@ -35,30 +35,17 @@ static void run_tasks(GArray *tasks, rw_context *context) {
 static int compare_places(const void *left, const void *right) {
     const task *a = left, *b = right;
     const rw_check *x = a->options.removed_guard, *y = b->options.removed_guard;
-    int order = x ? strcmp(x->file, y->file) : strcmp(a->rule->file, b->rule->file);
-    if (order || !x)
-        return order ? order : a->rule->line - b->rule->line;
+    int order = strcmp(x->file, y->file);
+    if (order)
+        return order;
     return x->line != y->line ? x->line - y->line : strcmp(x->text, y->text);
 }
 
 static GArray *choose_rules(const rw_rule_set *set, const char *only, rw_test_options options) {
     GArray *tasks = g_array_new(false, false, sizeof(task));
-    g_auto(GStrv) names = only ? g_strsplit(only, ",", -1) : NULL;
-    for (const rw_rule *rule = set->rules; rule && rule < set->rules + set->rule_count; rule++) {
-        const char *const *list = (const char *const *)names;
-        if (!list || g_strv_contains(list, rule->name) || g_strv_contains(list, rule->stem))
-            g_array_append_vals(tasks, &(task){.rule = rule, .options = options}, 1);
-    }
-    for (char **name = names; name && *name; name++) {
-        bool known = false;
-        for (guint i = 0; i < tasks->len; i++) {
-            const rw_rule *rule = g_array_index(tasks, task, i).rule;
-            known |= !strcmp(*name, rule->name) || !strcmp(*name, rule->stem);
-        }
-        if (!known)
-            fail_input("no rule or rule file is named `%s`", *name);
-    }
-    g_array_sort(tasks, compare_places);
+    g_autoptr(GPtrArray) rules = select_rules(set, only);
+    for (guint i = 0; i < rules->len; i++)
+        g_array_append_vals(tasks, &(task){.rule = rules->pdata[i], .options = options}, 1);
     return tasks;
 }
 

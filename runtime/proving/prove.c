@@ -53,7 +53,7 @@ static void fired(rw_watcher *watcher, rw_tester *tester, const rw_specimen *spe
     prover *self = (prover *)watcher;
     if (holds(&self->all_shapes) || *self->some_shapes.reason)
         return;
-    if (g_hash_table_add(self->seen, GSIZE_TO_POINTER(rw_specimen_hash(specimen))))
+    if (g_hash_table_add(self->seen, GSIZE_TO_POINTER(rw_specimen_hash(tester, specimen))))
         rw_prove_for_specimen(tester, self->solver, specimen, &self->some_shapes);
 }
 

@@ -318,7 +318,7 @@ void rw_lengthen(rw_tester *tester, rw_specimen *specimen) {
     static const double lengths[] = {7, 8, 16, 17, 33, 64, 100, 130, 260, 600};
     rw_input *input = pick_input(tester, specimen);
     double size = fabs(rw_rules_number(tester));
-    size = size > 4 && size <= RW_LARGE_TENSOR / 4 && rw_chance(tester, 70)
+    size = size > 4 && 4 * size <= RW_LARGE_TENSOR && rw_chance(tester, 70)
                ? rw_number_near(tester, size + rw_random(tester, 2), true)
                : RW_PICK(tester, lengths);
     int axis = rw_random(tester, input->tensor.rank);
