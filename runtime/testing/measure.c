@@ -22,6 +22,7 @@ typedef struct probe {
     int turn;
     uint64_t random;
     size_t next_step;
+    int depth_of_move;           // Of the last call that has a quantizing op's move in its result.
     size_t steps_before[DEPTHS]; // As of the last call that ended at each depth.
     bool made; // The op that is being run has made its outputs itself, as one with a meaning does.
 } probe;
@@ -184,11 +185,6 @@ static void repeat_step(const rw_tensor *plain, const rw_evaluation *call, rw_te
 static bool run_disturbed(probe *self, rw_evaluation *call) {
     const rw_op *op = call->node->op;
     rw_tensor *first = call->outputs;
-    if (self->made) {
-        if (quantizes(call))
-            move_one_step(self, first);
-        return true;
-    }
     bool moves = op->semantics->moved_inputs;
     const rw_tensor **inputs = RW_NEW(call->scratch, const rw_tensor *, call->input_count);
     for (int i = 0; i < call->input_count; i++) {
@@ -234,7 +230,17 @@ static bool admits(rw_probe *base, rw_evaluation *call) {
 static bool evaluate_call(rw_probe *base, rw_evaluation *call, bool is_made) {
     probe *self = (probe *)base;
     self->made = is_made;
-    return self->notes ? run_plainly(self, call) : run_disturbed(self, call);
+    if (self->notes)
+        return run_plainly(self, call);
+    if (!is_made && !run_disturbed(self, call))
+        return false;
+    // One quantizing op may be made of another, and then still moves by one step.
+    bool has_moved = self->depth_of_move > call->depth;
+    if (quantizes(call) && !has_moved)
+        move_one_step(self, call->outputs);
+    if (quantizes(call) || has_moved)
+        self->depth_of_move = call->depth;
+    return true;
 }
 
 static bool evaluate(probe *self, rw_tensor *results, rw_error *error) {
