@@ -108,8 +108,6 @@ const rw_scalar *rw_operate(rw_scalars *all, rw_scalar_kind kind, const rw_scala
 
 const rw_scalar *rw_named_scalar(rw_scalars *all, rw_scalar_kind kind, const char *name,
                                  const rw_scalar *const *arguments, int count) {
-    if (kind == RW_S_SUM && count == 1)
-        return arguments[0];
     return rw_scalar_of(
         all, (rw_scalar){kind, arguments[0]->dtype, name, .count = count, .arguments = arguments});
 }
@@ -180,6 +178,10 @@ static const rw_scalar *shorter(rw_scalars *all, const rw_scalar *of) {
     const rw_scalar *a = of->arguments[0], *b = of->count > 1 ? of->arguments[1] : a;
     switch (of->kind) {
     case RW_S_CAST: return shorter_cast(all, a, of->dtype);
+    case RW_S_SUM: // It starts from 0, and so turns -0 into that.
+        return of->count == 1
+                   ? rw_operate(all, RW_S_ADD, a, rw_number_scalar(all, a->dtype, 0), NULL)
+                   : NULL;
     case RW_S_NOT: return a->kind == RW_S_NOT ? a->arguments[0] : NULL;
     case RW_S_MULTIPLY: return rw_scalar_equals(a, 1) ? b : rw_scalar_equals(b, 1) ? a : NULL;
     case RW_S_IF: return a->kind == RW_S_NUMBER ? of->arguments[a->integer ? 1 : 2] : NULL;
