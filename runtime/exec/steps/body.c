@@ -17,13 +17,11 @@ typedef struct naming {
 } naming;
 
 static int input_of(const naming *names, const rw_value *value) {
-    if (!names->graph) {
-        int index = 0;
-        while (names->compilation->node->inputs[index].value != value)
-            index++;
-        return index;
-    }
-    for (size_t i = 0; i < names->graph->parameters.count; i++)
+    const rw_node *node = names->compilation->node;
+    for (int i = 0; !names->graph && i < node->input_count; i++)
+        if (node->inputs[i].value == value)
+            return i;
+    for (size_t i = 0; names->graph && i < names->graph->parameters.count; i++)
         if (names->graph->parameters.items[i] == value)
             return (int)i + names->shift;
     return -1;

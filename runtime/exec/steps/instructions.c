@@ -364,7 +364,8 @@ bool rw_translate_nodes(const rw_source_nodes *source, rw_arena *arena, rw_trans
         note_result(&self, source->tile, first);
     for (const rw_node *node = first; node && !self.failed; node = next_computed(&self, node->next))
         compile_node(&self, node);
-    load(&self, source->result);
+    if (!self.failed)
+        load(&self, source->result);
     compiled->program = (rw_program){
         rw_duplicate(arena, self.instructions, self.count, sizeof(rw_instruction)), self.count};
     return !self.failed;
