@@ -1,5 +1,5 @@
-// The dialects whose ops the prelude declares. TensorFlow's is the base, in which the others' meanings
-// are written and which the executor runs.
+// The dialects whose ops the prelude declares. TensorFlow's is the base, in which the others'
+// meanings are written and which the executor runs.
 #pragma once
 
 #include "graph/dialect.h"
