@@ -39,6 +39,13 @@ static const rw_tensor *find_constant(const rw_value *value, const void *context
     return constant;
 }
 
+static rw_dtype input_dtype(const rw_value *value, const void *context) {
+    const naming *names = context;
+    int input = input_of(names, value);
+    const rw_value *given = input < 0 ? NULL : rw_node_input(names->compilation->node, input);
+    return given ? given->facts.dtype : RW_UNKNOWN_DTYPE;
+}
+
 // With `has_tile`, the graph's parameter 0 is what the accumulator starts with.
 static const rw_compiled_body *compile(rw_compilation *compilation, const rw_graph *graph,
                                        bool has_tile, bool reads_bytes) {
@@ -46,7 +53,7 @@ static const rw_compiled_body *compile(rw_compilation *compilation, const rw_gra
     rw_compiled_body *body = RW_NEW(compilation->arena, rw_compiled_body, 1);
     body->reads_bytes = reads_bytes;
     naming names = {compilation, graph, .least_rank = &body->least_rank};
-    rw_source_nodes nodes = {node, node, NULL, node->outputs, find_constant, &names};
+    rw_source_nodes nodes = {node, node, NULL, node->outputs, find_constant, &names, input_dtype};
     if (graph) {
         names.shift = node->input_count - (int)graph->parameters.count;
         if (graph->results->input_count != 1 || !graph->first || names.shift < 0 ||

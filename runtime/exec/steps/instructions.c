@@ -177,10 +177,10 @@ static void choose(compiler *self, const rw_node *node, const translation *how) 
     release(self, condition);
 }
 
-static rw_dtype dtype_of(const rw_value *value);
+static rw_dtype dtype_of(const compiler *self, const rw_value *value);
 
 static void quantize(compiler *self, const rw_node *node, const translation *how) {
-    rw_dtype dtype = dtype_of(operand(node, 2));
+    rw_dtype dtype = dtype_of(self, operand(node, 2));
     self->failed |= dtype != RW_U8 && dtype != RW_I8;
     load(self, operand(node, 0));
     rw_instruction scale = source_of(self, operand(node, 1)),
@@ -317,24 +317,27 @@ static void note_result(compiler *self, const rw_value *value, const rw_node *ne
 }
 
 // A body's values have no facts. Those that it computes are floats, truths or quantized.
-static rw_dtype dtype_of(const rw_value *value) {
+static rw_dtype dtype_of(const compiler *self, const rw_value *value) {
     if (value->facts.dtype)
         return value->facts.dtype;
     if (value->node->op->key == RW_OP__Quantize)
-        return dtype_of(operand(value->node, 2));
+        return dtype_of(self, operand(value->node, 2));
     const rw_tensor *constant = rw_node_tensor(value->node, "value");
     if (constant)
         return constant->dtype;
-    return is_leaf(value->node) ? rw_node_dtype(value->node, "dtype") : RW_F32;
+    if (!is_leaf(value->node))
+        return RW_F32;
+    rw_dtype stated = rw_node_dtype(value->node, "dtype"); // ONNX states none for a capture.
+    return stated ? stated : self->nodes->input_dtype(value, self->nodes->context);
 }
 
-static bool takes_dtypes(const rw_node *node) {
+static bool takes_dtypes(const compiler *self, const rw_node *node) {
     uint64_t op = node->op->key;
     bool converts = op == RW_OP_Cast || op == RW_OP__Quantize || op == RW_OP__Dequantize;
     for (int i = 0; i < node->input_count; i++) {
         if (!operand(node, i))
             return false;
-        rw_dtype dtype = dtype_of(operand(node, i));
+        rw_dtype dtype = dtype_of(self, operand(node, i));
         bool is_number = rw_dtype_is_integer(dtype) || rw_dtype_is_float(dtype);
         if (dtype != RW_F32 && dtype != RW_BOOL && !(is_number && converts))
             return false;
@@ -344,7 +347,7 @@ static bool takes_dtypes(const rw_node *node) {
 
 static void compile_node(compiler *self, const rw_node *node) {
     const translation *how = find_translation(node->op);
-    self->failed |= !how || !takes_dtypes(node);
+    self->failed |= !how || !takes_dtypes(self, node);
     if (self->failed)
         return;
     how->translate(self, node, how);

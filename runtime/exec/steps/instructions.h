@@ -19,6 +19,7 @@ typedef struct rw_source_nodes {
     const rw_value *result;
     rw_constant_finder *find_constant;
     const void *context;
+    rw_dtype (*input_dtype)(const rw_value *value, const void *context);
 } rw_source_nodes;
 
 // False if an op or a dtype has no instruction, or the machine is too small.
