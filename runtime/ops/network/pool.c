@@ -133,8 +133,9 @@ static bool evaluate_pool(rw_evaluation *call) {
         input->rank == 5
             ? -INFINITY
             : -rw_dtype_largest(rw_dtype_is_float(input->dtype) ? input->dtype : RW_F32);
-    for (int64_t i = 0; !state.counts && i < count; i++)
-        state.results[i] = lowest;
+    // From -0, a window of one element gives just that element, as the rules that skip pixels need.
+    for (int64_t i = 0; i < count; i++)
+        state.results[i] = state.counts ? -0.0 : lowest;
     rw_sweep(&window, false, pool_run, &state);
     for (int64_t i = 0; state.counts && i < count; i++) {
         int64_t summed = state.counts[i / state.channels];
