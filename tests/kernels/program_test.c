@@ -17,6 +17,8 @@ static double unary_reference(rw_opcode opcode, double x) {
     case RW_DO_SQUARE: return x * x;
     case RW_DO_ROUND: return rint(x);
     case RW_DO_FLOOR: return floor(x);
+    case RW_DO_QUANTIZE: return fmin(fmax(rint((float)(x * LOW)) + 6, 0), 255);
+    case RW_DO_DEQUANTIZE: return (x - 6) * LOW;
     case RW_DO_POWER: return pow(x, LOW);
     case RW_DO_SIN: return sin(x);
     case RW_DO_COS: return cos(x);
