@@ -31,8 +31,9 @@ gives 0 unknown proved.rw --only=de_morgan --timeout=0.000001
 grep -q 'ran out of time' "$folder/report"
 
 # A PATH with all but z3.
+export CC=cc
 mkdir "$folder/bin"
-for tool in cat grep rm as ld cc "${CC%% *}"; do
+for tool in cat grep rm as ld cc; do
     ln -sf "$(command -v "$tool")" "$folder/bin"
 done
 PATH=$folder/bin gives 0 unknown proved.rw --only=de_morgan
