@@ -31,9 +31,9 @@ static const double smooth[] = {-2, -1, -0.5, 0, 0.5, 1, 2, 3, 4};
 static rw_value *operand(fixture *test, rw_dtype dtype, int axis, int rank) {
     bool is_float = rw_dtype_is_float(dtype);
     const double *numbers = test->judge == LIBM    ? smooth
+                            : !is_float            ? whole
                             : test->judge == REALS ? unrounded
-                            : is_float             ? awkward
-                                                   : whole;
+                                                   : awkward;
     int64_t sizes[3] = {1, 1, 1};
     sizes[axis] = test->judge == LIBM    ? RW_COUNT(smooth)
                   : rank == 3            ? 4
