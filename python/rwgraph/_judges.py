@@ -26,24 +26,18 @@ def _onnxruntime() -> Judge:
 
     # It must run each side as it is written.
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = (
-        onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    )
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
 
     def run(model: bytes, inputs: list[np.ndarray]) -> Sequence[Any]:
         try:
-            session = onnxruntime.InferenceSession(
-                model, options, ["CPUExecutionProvider"]
-            )
+            session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
             names = [port.name for port in session.get_inputs()]
             return session.run(None, dict(zip(names, inputs, strict=True)))
         except Exception as error:  # Its exceptions share no other base.
             lacks = any(words in str(error) for words in _LACKS)
-            raise (NotImplementedError if lacks else InvalidError)(
-                str(error)
-            ) from error
+            raise (NotImplementedError if lacks else InvalidError)(str(error)) from error
 
     return run
 

@@ -82,16 +82,10 @@ def test(
         verdict, *rest = context.test(index, seed, instances, call)
         return RuleResult(name, file, _VERDICTS[verdict], *rest)
 
-    chosen = [
-        i
-        for i, (name, stem, _) in enumerate(found)
-        if not wanted or wanted & {name, stem}
-    ]
+    chosen = [i for i, (name, stem, _) in enumerate(found) if not wanted or wanted & {name, stem}]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = pool.map(test_one, chosen)
-        return RuleResults(
-            sorted(results, key=lambda result: (result.file, result.line))
-        )
+        return RuleResults(sorted(results, key=lambda result: (result.file, result.line)))
 
 
 # Or pytest would collect it from a module that imports it.

@@ -58,9 +58,7 @@ def test_warnings_are_pythons():
 def test_only_users_rules_need_a_c_compiler(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("CC", raising=False)
-    with pytest.raises(
-        rwgraph.SystemCallError, match="need a C compiler, and there is no `cc`"
-    ):
+    with pytest.raises(rwgraph.SystemCallError, match="need a C compiler, and there is no `cc`"):
         rwgraph.optimize(dense(), SCALE_FIRST)
     x, model = floats(1, 2, 3), rwgraph.optimize(dense())
     assert_near(rwgraph.Session(model).run(None, {"x": x})[0], dense_result(x))
@@ -71,9 +69,7 @@ def test_tests_rules():
     results = rwgraph.test([SCALE_FIRST, WRONG.replace("Relu", "Abs")])
     right, wrong = results
     assert right.passed and right.rule == "scale_first" and right.instances > 0
-    assert wrong.verdict == "wrong" and wrong.counterexample.startswith(
-        "example Mul(Abs("
-    )
+    assert wrong.verdict == "wrong" and wrong.counterexample.startswith("example Mul(Abs(")
     assert not results and not wrong
     assert rwgraph.test([SCALE_FIRST, WRONG.replace("Relu", "Abs")], only="scale_first")
     with pytest.raises(rwgraph.InvalidError, match="named `absent`"):
@@ -125,9 +121,7 @@ def test_explains_a_miss():
     found = rwgraph.explain(dense(scale=-1), "scale_first", SCALE_FIRST)
     assert (found.fired, found.disabled) == (0, None)
     assert "min_element(c) > 0" in str(found.misses[0]) and found.misses[0].line == 3
-    assert rwgraph.explain(
-        dense(), "scale_first", SCALE_FIRST, numerics="exact"
-    ).disabled
+    assert rwgraph.explain(dense(), "scale_first", SCALE_FIRST, numerics="exact").disabled
 
 
 def test_shows_a_model(source):
