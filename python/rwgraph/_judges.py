@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._errors import InvalidError
 
-Judge = Callable[[bytes, list[np.ndarray]], Sequence[Any]]
+Judge = Callable[[bytes, list[NDArray[Any]]], Sequence[Any]]
 
 # As in rw_status.
 _INVALID, _UNSUPPORTED = 1, 2
@@ -30,7 +31,7 @@ def _onnxruntime() -> Judge:
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
 
-    def run(model: bytes, inputs: list[np.ndarray]) -> Sequence[Any]:
+    def run(model: bytes, inputs: list[NDArray[Any]]) -> Sequence[Any]:
         try:
             session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
             names = [port.name for port in session.get_inputs()]
@@ -44,13 +45,13 @@ def _onnxruntime() -> Judge:
 
 def for_extension(
     judge: str | Judge,
-) -> Callable[..., list[np.ndarray] | tuple[int, str]]:
+) -> Callable[..., list[NDArray[Any]] | tuple[int, str]]:
     """The judge, as src/judge.c calls it."""
     if judge != "onnxruntime" and not callable(judge):
         raise InvalidError('the judge must be "onnxruntime" or a function')
     run = judge if callable(judge) else _onnxruntime()
 
-    def call(model: bytes, arguments: list[Any]) -> list[np.ndarray] | tuple[int, str]:
+    def call(model: bytes, arguments: list[Any]) -> list[NDArray[Any]] | tuple[int, str]:
         if any(dtype == "bf16" for (dtype, _), _ in arguments):
             return _UNSUPPORTED, "NumPy has no bfloat16"
         inputs = [

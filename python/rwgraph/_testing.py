@@ -79,8 +79,8 @@ def test(
 
     def test_one(index: int) -> RuleResult:
         name, _, file = found[index]
-        verdict, *rest = context.test(index, seed, instances, call)
-        return RuleResult(name, file, _VERDICTS[verdict], *rest)
+        outcome = context.test(index, seed, instances, call)
+        return RuleResult(name, file, _VERDICTS[outcome[0]], *outcome[1:])
 
     chosen = [i for i, (name, stem, _) in enumerate(found) if not wanted or wanted & {name, stem}]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
