@@ -18,3 +18,4 @@ tests_exec_executor_test_LDFLAGS = $(test_link_flags) \
 TESTS += tests/exec/commands.sh
 EXTRA_DIST += tests/exec/commands.sh tests/exec/commands.pbtxt tests/exec/pooled.txtpb \
 	tests/exec/recurrent.pbtxt
+$(tests_exec_executor_test_OBJECTS): | $(BUILT_SOURCES)

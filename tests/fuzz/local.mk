@@ -14,3 +14,4 @@ tests_fuzzer_LDADD = compiler/libcompiler.la librwc.la $(GLIB_LIBS) $(MINIZIP_LI
 tests_fuzzer_LDFLAGS = $(test_link_flags) -fsanitize=fuzzer
 
 EXTRA_DIST += tests/fuzz/run tests/fuzz/cases
+$(tests_fuzzer_OBJECTS): | $(BUILT_SOURCES)
