@@ -31,7 +31,7 @@ lib_LTLIBRARIES = librwc.la
 librwc_la_SOURCES =
 nodist_librwc_la_SOURCES =
 librwc_la_LIBADD = $(kernel_libraries) $(PROTOBUF_C_LIBS) -lpthread -lm
-librwc_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+librwc_la_LDFLAGS = -version-info 1:0:0 -no-undefined
 
 include dsl/local.mk
 include compiler/local.mk

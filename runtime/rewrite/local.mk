@@ -1,45 +1,45 @@
 librwc_la_SOURCES += \
-	runtime/rewrite/attributes.c \
-	runtime/rewrite/branches.c \
-	runtime/rewrite/captures.c \
-	runtime/rewrite/colocation.c \
 	runtime/rewrite/commit.c \
-	runtime/rewrite/steps.c \
 	runtime/rewrite/context.c \
-	runtime/rewrite/define.c \
-	runtime/rewrite/dependencies.c \
 	runtime/rewrite/driver.c \
-	runtime/rewrite/duplicates.c \
 	runtime/rewrite/edit.c \
 	runtime/rewrite/explain.c \
-	runtime/rewrite/fold.c \
 	runtime/rewrite/functions.c \
 	runtime/rewrite/functions.h \
-	runtime/rewrite/growth.c \
-	runtime/rewrite/guarantees.c \
-	runtime/rewrite/inline.c \
+	runtime/rewrite/guards/attributes.c \
+	runtime/rewrite/guards/growth.c \
+	runtime/rewrite/guards/guarantees.c \
+	runtime/rewrite/guards/legality.c \
+	runtime/rewrite/guards/loops.c \
+	runtime/rewrite/guards/magnitudes.c \
+	runtime/rewrite/guards/ordering.c \
+	runtime/rewrite/guards/rounding.c \
+	runtime/rewrite/guards/sensitivity.c \
+	runtime/rewrite/guards/targets.c \
 	runtime/rewrite/inline.h \
-	runtime/rewrite/legality.c \
-	runtime/rewrite/loops.c \
-	runtime/rewrite/magnitudes.c \
 	runtime/rewrite/match.c \
 	runtime/rewrite/match.h \
-	runtime/rewrite/ordering.c \
-	runtime/rewrite/partition.c \
+	runtime/rewrite/passes/branches.c \
+	runtime/rewrite/passes/captures.c \
+	runtime/rewrite/passes/colocation.c \
+	runtime/rewrite/passes/define.c \
+	runtime/rewrite/passes/dependencies.c \
+	runtime/rewrite/passes/duplicates.c \
+	runtime/rewrite/passes/fold.c \
+	runtime/rewrite/passes/inline.c \
+	runtime/rewrite/passes/partition.c \
+	runtime/rewrite/passes/prune.c \
+	runtime/rewrite/passes/scoped.c \
+	runtime/rewrite/passes/splice.c \
 	runtime/rewrite/phase.c \
-	runtime/rewrite/prune.c \
 	runtime/rewrite/readers.c \
 	runtime/rewrite/rewriter.h \
 	runtime/rewrite/roles.c \
 	runtime/rewrite/roles.h \
-	runtime/rewrite/rounding.c \
-	runtime/rewrite/scoped.c \
 	runtime/rewrite/selection.c \
 	runtime/rewrite/selection.h \
-	runtime/rewrite/sensitivity.c \
 	runtime/rewrite/sensitivity.h \
 	runtime/rewrite/sequence.c \
-	runtime/rewrite/splice.c \
 	runtime/rewrite/states.c \
-	runtime/rewrite/targets.c \
+	runtime/rewrite/steps.c \
 	runtime/rewrite/tidy.c
