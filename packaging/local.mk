@@ -7,7 +7,11 @@ dist_cmake_DATA = packaging/rwc-config.cmake
 completionsdir = $(datadir)/bash-completion/completions
 completions_DATA = packaging/rwc packaging/rwgraph
 CLEANFILES += $(completions_DATA)
-dist_doc_DATA = README.md CHANGELOG.md LICENSE $(wildcard $(srcdir)/docs/*)
+dist_doc_DATA = README.md CHANGELOG.md LICENSE
+manualdir = $(docdir)/docs
+dist_manual_DATA = $(wildcard $(srcdir)/docs/*.*)
+internalsdir = $(manualdir)/internals
+dist_internals_DATA = $(wildcard $(srcdir)/docs/internals/*.*)
 EXTRA_DIST += quickstart packaging/build-packages packaging/install-packages packaging/completion.bash
 # Naming a folder in which things are built would ship those too.
 EXTRA_DIST += examples/accelerator examples/demo examples/tutorial \
