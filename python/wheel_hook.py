@@ -43,7 +43,7 @@ def missing_packages(source: Path) -> str:
 class Hook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
-            sys.exit("rwgraph has no editable install; see `make python-package` in docs/python.md")
+            sys.exit("rwgraph has no editable install; see docs/internals/contributing.md")
         source = Path(self.root)
         # One level down, as build/ is, so that ccache sees the same commands in both.
         self.folder = Path(tempfile.mkdtemp(prefix="build-wheel-", dir=source))

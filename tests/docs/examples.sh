@@ -1,6 +1,6 @@
 #!/bin/sh
-# The manual tells the truth: its rules compile and pass their tests, and the tutorial's commands
-# print what it shows.
+# The manual tells the truth: its rules compile and pass their tests, and its commands print
+# what it shows.
 set -eu
 export XDG_CACHE_HOME="$RWC_BUILD/tests/cache" PATH="$RWC_BUILD:$PATH"
 folder=$(mktemp -d)
@@ -29,17 +29,23 @@ replay() {
     done <"$1"
 }
 
-# Which instance fails first is a matter of chance.
+# Which instance fails first is a matter of chance, and last digits depend on the processor.
 mask() {
-    sed -e 's/instances: [0-9]*//' -e 's/^\(  example [A-Za-z]*\).*/\1/' -e 's/: the result.*//'
+    sed -e 's/instances: [0-9]*//' -e 's/^\(  example [A-Za-z]*\).*/\1/' -e 's/: the result.*//' \
+        -e 's/\(off by at most\|moved by up to\) .*//'
 }
 
 mkdir -p "$RWC_BUILD/tests/docs"
-cp "$RWC_SOURCE/examples/tutorial/model.pbtxt" .
-for page in tutorial testing proving; do
+cp "$RWC_SOURCE/examples/tutorial/model.pbtxt" "$RWC_SOURCE/examples/demo/spirals.pb" .
+differs=false
+for page in tutorial inspecting rewriting fusion channels rules testing proving; do
     replay "$RWC_SOURCE/docs/$page.md" | tee "$RWC_BUILD/tests/docs/$page.md" | mask >"$page.md"
-    mask <"$RWC_SOURCE/docs/$page.md" | diff -u - "$page.md"
+    mask <"$RWC_SOURCE/docs/$page.md" | diff -u - "$page.md" || differs=true
 done
+if $differs; then
+    echo "The pages as they should now read are in $RWC_BUILD/tests/docs"
+    exit 1
+fi
 
 # In the man pages, each example that is not C or a command is a whole rule file.
 mkdir man

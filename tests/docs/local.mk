@@ -1,3 +1,3 @@
-TESTS += tests/docs/examples.sh
-CLEANFILES += tests/docs/tutorial.md tests/docs/testing.md tests/docs/proving.md
-EXTRA_DIST += tests/docs/examples.sh examples/tutorial/model.pbtxt
+TESTS += tests/docs/examples.sh tests/docs/links.sh
+CLEANFILES += tests/docs/*.md
+EXTRA_DIST += tests/docs/examples.sh tests/docs/links.sh
