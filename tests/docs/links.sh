@@ -4,13 +4,18 @@
 set -eu
 cd "$RWC_SOURCE"
 
+prose() {
+    fence='^```'
+    sed "/$fence/,/$fence/d" "$1"
+}
+
 anchors() {
-    sed -n -e '/^```/,/^```/d' -e 's/^##* //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
+    prose "$1" | sed -n 's/^##* //p' | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
 }
 
 faults() {
     for page in *.md docs/*.md docs/internals/*.md examples/*/README.md; do
-        sed '/^```/,/^```/d' "$page" | grep -o '\]([^):]*)' | tr -d ']()' |
+        prose "$page" | grep -o '\]([^):]*)' | tr -d ']()' |
             while IFS='#' read -r path anchor; do
                 file=$(dirname "$page")/${path:-${page##*/}}
                 if [ ! -e "$file" ]; then
