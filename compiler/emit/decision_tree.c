@@ -234,7 +234,7 @@ static void open_run(writer *to, const branch *first, const char **key) {
     int position = first->test.position;
     if (first->layer == 0) {
         *key = new_local(to, "key");
-        line(to, "uint64_t %s = rw_op_key_at(root, %#o);", *key, position);
+        line(to, "uint64_t %s = rw_op_key_at(s, root, %#o);", *key, position);
     }
     if (first->layer >= 0) {
         line(to, "switch (%s) {", *key);
@@ -242,9 +242,9 @@ static void open_run(writer *to, const branch *first, const char **key) {
         line(to, "{");
     } else if (first->layer == NUMBER_LAYER) {
         line(to, "{");
-        line(to, "    double number = rw_number_at(root, %#o);", position);
+        line(to, "    double number = rw_number_at(s, root, %#o);", position);
     } else {
-        line(to, "if (rw_is_constant_at(root, %#o)) {", position);
+        line(to, "if (rw_is_constant_at(s, root, %#o)) {", position);
     }
 }
 
@@ -266,7 +266,7 @@ static void emit_case(writer *to, branch *child) {
         line(to, "} break;");
     } else if (child->layer == TRAIT_LAYER) {
         emit_child_if(to, child,
-                      pool_format(to->memory, "%s(rw_term_at(root, %#o))",
+                      pool_format(to->memory, "%s(rw_term_at(s, root, %#o))",
                                   op_set_test(to->unit->out, child->test.ops),
                                   child->test.position));
     } else if (child->layer == NUMBER_LAYER) {

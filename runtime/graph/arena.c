@@ -204,7 +204,7 @@ static size_t chunk_room(const rw_chunk *chunk) {
 }
 
 // Moves to a chunk with room for `bytes`: one that a rewind left behind, or a new one.
-static void advance(rw_arena *arena, size_t bytes) {
+__attribute__((noinline)) static void advance(rw_arena *arena, size_t bytes) {
     rw_chunk **place = arena->chunk ? &arena->chunk->later : &arena->first_chunk;
     while (*place && chunk_room(*place) < bytes) {
         rw_chunk *too_small = *place;
@@ -228,7 +228,7 @@ static void advance(rw_arena *arena, size_t bytes) {
     arena->end = arena->chunk->end;
 }
 
-static void *take(rw_arena *arena, size_t bytes) {
+static inline void *take(rw_arena *arena, size_t bytes) {
     size_t padded = ((bytes + 7) & ~(size_t)7) + RED_ZONE;
     if (!arena->next || (size_t)(arena->end - arena->next) < padded)
         advance(arena, padded);
@@ -255,6 +255,10 @@ void rw_arena_rewind(rw_arena *arena, rw_arena_mark mark) {
 void *rw_alloc(rw_arena *arena, size_t count, size_t size) {
     size_t bytes = checked_product(arena, count, size);
     return memset(take(arena, bytes), 0, bytes);
+}
+
+void *rw_alloc_unzeroed(rw_arena *arena, size_t count, size_t size) {
+    return take(arena, checked_product(arena, count, size));
 }
 
 void *rw_duplicate(rw_arena *arena, const void *items, size_t count, size_t size) {

@@ -31,6 +31,7 @@ void rw_arena_rewind(rw_arena *arena, rw_arena_mark mark);
 // Zeroed, and aligned to 8 bytes.
 void *rw_alloc(rw_arena *arena, size_t count, size_t size);
 #define RW_NEW(arena, type, count) ((type *)rw_alloc(arena, count, sizeof(type)))
+void *rw_alloc_unzeroed(rw_arena *arena, size_t count, size_t size);
 void *rw_duplicate(rw_arena *arena, const void *items, size_t count, size_t size);
 char *rw_copy_text(rw_arena *arena, const char *text, size_t length); // Adds a NUL.
 RW_PRINTF(2) char *rw_format(rw_arena *arena, const char *format, ...);

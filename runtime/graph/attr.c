@@ -204,10 +204,3 @@ uint64_t rw_attr_hash(const rw_attr *attr) {
     default: return rw_hash(&attr->i, sizeof attr->i, 0);
     }
 }
-
-const rw_attr *rw_find_attr(const rw_attr *attrs, int count, const char *name) {
-    for (int i = 0; i < count; i++)
-        if (attrs[i].name[0] == name[0] && (attrs[i].name == name || !strcmp(attrs[i].name, name)))
-            return &attrs[i];
-    return NULL;
-}

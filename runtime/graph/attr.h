@@ -28,7 +28,22 @@ rw_attr rw_attr_item(const rw_attr *list, int index);
 // Points `graphs` at the graphs that the attribute holds, if any, and returns their count.
 int rw_attr_graphs(const rw_attr *attr, rw_graph *const **graphs);
 
-const rw_attr *rw_find_attr(const rw_attr *attrs, int count, const char *name);
+// Names are short and mostly one pointer, so this beats a call of strcmp.
+static inline bool rw_same_attr_name(const char *a, const char *b) {
+    if (a == b)
+        return true;
+    for (; *a == *b; a++, b++)
+        if (!*a)
+            return true;
+    return false;
+}
+
+static inline const rw_attr *rw_find_attr(const rw_attr *attrs, int count, const char *name) {
+    for (int i = 0; i < count; i++)
+        if (attrs[i].name[0] == name[0] && rw_same_attr_name(attrs[i].name, name))
+            return &attrs[i];
+    return NULL;
+}
 
 // A node's attribute, or else its op's default. One that is missing or of another kind reads as
 // zero, empty or NULL, so that a malformed node cannot cause a wild read.

@@ -122,9 +122,10 @@ bool rw_op_is_base(const rw_op *op) {
 }
 
 const rw_attr_declaration *rw_op_attr(const rw_op *op, const char *name) {
-    for (int i = 0; op->declaration && i < op->declaration->attr_count; i++)
-        if (rw_find_attr(&op->declaration->attrs[i].value, 1, name))
-            return &op->declaration->attrs[i];
+    const rw_op_declaration *declared = op->declaration;
+    for (int i = 0, count = declared ? declared->attr_count : 0; i < count; i++)
+        if (rw_find_attr(&declared->attrs[i].value, 1, name))
+            return &declared->attrs[i];
     return NULL;
 }
 

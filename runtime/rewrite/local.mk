@@ -32,6 +32,7 @@ librwc_la_SOURCES += \
 	runtime/rewrite/passes/scoped.c \
 	runtime/rewrite/passes/splice.c \
 	runtime/rewrite/phase.c \
+	runtime/rewrite/proposals.c \
 	runtime/rewrite/readers.c \
 	runtime/rewrite/rewriter.h \
 	runtime/rewrite/roles.c \

@@ -39,24 +39,6 @@ rw_matcher *rw_matcher_new(rw_rewriter *rewriter) {
     return matcher;
 }
 
-// Keeps the list in order, and without repeats.
-void rw_propose(rw_scope *scope, int rule) {
-    rw_matcher *matcher = scope->driver;
-    const rw_choice *choice = &matcher->set->choices[rule];
-    matcher->open_phases |= choice->phase_bit;
-    if (choice->phase_bit != 1U << matcher->phase)
-        return;
-    size_t place = matcher->proposed.count;
-    while (place && matcher->proposed.items[place - 1] > rule)
-        place--;
-    if (place && matcher->proposed.items[place - 1] == rule)
-        return;
-    RW_PUSH(matcher->rewriter->arena, matcher->proposed, rule);
-    for (size_t i = matcher->proposed.count - 1; i > place; i--)
-        matcher->proposed.items[i] = matcher->proposed.items[i - 1];
-    matcher->proposed.items[place] = rule;
-}
-
 static rw_observer *observer_of(const rw_matcher *matcher) {
     rw_observer *observer = matcher->rewriter->job->observer;
     return observer && !matcher->outer && matcher->choice && matcher->choice->rule == observer->rule
@@ -177,13 +159,14 @@ static bool attempt(rw_matcher *matcher, rw_choice *choice, rw_node *node) {
     return done;
 }
 
-static bool try_set(rw_matcher *matcher, const rw_chosen_set *set, rw_node *node) {
-    matcher->set = set;
-    matcher->proposed.count = 0;
-    set->set->select(&matcher->scope, rw_value_term(node->outputs));
-    for (size_t i = 0; i < matcher->proposed.count; i++) {
-        rw_choice *choice = &set->choices[matcher->proposed.items[i]];
-        if (!(choice->only_lowers && rw_is_legal(matcher, node)) && attempt(matcher, choice, node))
+static bool try_set(rw_matcher *matcher, rw_chosen_set *set, rw_node *node) {
+    rw_proposals proposed = rw_proposals_at(matcher, set, node);
+    unsigned phase_bit = 1U << matcher->phase;
+    matcher->open_phases |= proposed.phases;
+    for (size_t i = 0; (proposed.phases & phase_bit) && i < proposed.count; i++) {
+        rw_choice *choice = proposed.choices[i];
+        if (choice->phase_bit == phase_bit &&
+            !(choice->only_lowers && rw_is_legal(matcher, node)) && attempt(matcher, choice, node))
             return true;
     }
     return false;

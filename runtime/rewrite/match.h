@@ -24,8 +24,8 @@ typedef struct rw_matcher {
     rw_phase phase;
     unsigned open_phases; // Those of all the rules proposed at the node.
     bool rehearsing;
-    const rw_chosen_set *set;
-    RW_ARRAY(int) proposed;
+    struct rw_tree_walk *walk; // NULL but in a decision tree.
+    RW_ARRAY(rw_choice *) proposed;
     rw_table crowds;   // The values whose many readers this phase has searched for roots.
     rw_choice *choice; // NULL while a node is lowered.
 
@@ -71,6 +71,16 @@ RW_PRINTF(2) bool rw_report_refusal(rw_matcher *matcher, const char *format, ...
 // ---- phase.c
 
 void rw_run_phase(rw_rewriter *rewriter, rw_phase phase);
+
+// ---- proposals.c
+
+// The enabled rules that the set's decision tree leaves possible, in the order in which to try
+// them.
+typedef struct rw_proposals {
+    rw_choice **choices; // They last until the matcher's next call.
+    unsigned count, phases;
+} rw_proposals;
+rw_proposals rw_proposals_at(rw_matcher *matcher, rw_chosen_set *set, rw_node *node);
 
 // ---- match.c
 

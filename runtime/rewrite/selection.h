@@ -22,7 +22,8 @@ typedef struct rw_choice {
 typedef struct rw_chosen_set {
     const rw_rule_set *set;
     rw_choice *choices;
-    bool enabled; // Some rule of it is.
+    bool enabled;             // Some rule of it is.
+    struct rw_routes *routes; // See proposals.c.
 } rw_chosen_set;
 
 typedef struct rw_permit {

@@ -1,7 +1,6 @@
 // The steps that compiled matchers take most often.
-#include "graph/compact.h"
+#include "graph/graph.h"
 
-#include <math.h>
 #include <rwc/rules.h>
 
 static bool fails(rw_scope *scope, const rw_check *check, rw_term subject, const void *frame) {
@@ -26,27 +25,4 @@ bool rw_match_equal(rw_scope *scope, const rw_check *check, rw_term subject, rw_
 
 bool rw_replace_one(rw_scope *scope, rw_term root, rw_term result) {
     return rw_replace(scope, rw_list(scope, 1, &root), rw_list(scope, 1, &result));
-}
-
-rw_term rw_term_at(rw_term root, int path) {
-    return path ? rw_operand(rw_term_at(root, path / 8), path % 8 - 1) : root;
-}
-
-uint64_t rw_op_key_at(rw_term root, int path) {
-    return rw_op_key(rw_term_at(root, path));
-}
-
-bool rw_is_constant_at(rw_term root, int path) {
-    return rw_is_constant(rw_term_at(root, path));
-}
-
-double rw_number_at(rw_term root, int path) {
-    rw_term value = rw_term_at(root, path);
-    if (value.kind != RW_TERM_VALUE)
-        return INFINITY;
-    const rw_facts *facts = &value.value->facts;
-    if (!facts->constant)
-        return facts->elements || rw_value_start(value.value) ? NAN : INFINITY;
-    bool is_real = facts->constant->dtype <= RW_BOOL && rw_tensor_count(facts->constant) > 0;
-    return is_real ? rw_tensor_real(facts->constant, 0) : NAN;
 }

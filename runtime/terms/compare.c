@@ -5,18 +5,20 @@
 #include <string.h>
 
 rw_term rw_term_not(rw_scope *scope, rw_term a) {
-    a = rw_term_needed_as(scope, a, RW_TERM_BOOL, 0);
+    a = rw_term_needed(scope, a, RW_TERM_BOOL);
     return rw_is_undecided(a) ? a : rw_bool_term(!a.integer);
 }
 
 rw_term rw_term_and(rw_scope *scope, rw_term a, rw_term b) {
-    a = rw_term_needed_as(scope, a, RW_TERM_BOOL, 0);
-    b = rw_term_needed_as(scope, b, RW_TERM_BOOL, 0);
+    a = rw_term_needed(scope, a, RW_TERM_BOOL);
+    b = rw_term_needed(scope, b, RW_TERM_BOOL);
     return rw_is_true(a) || rw_is_false(b) ? b : a;
 }
 
 rw_term rw_term_or(rw_scope *scope, rw_term a, rw_term b) {
-    return rw_term_not(scope, rw_term_and(scope, rw_term_not(scope, a), rw_term_not(scope, b)));
+    a = rw_term_needed(scope, a, RW_TERM_BOOL);
+    b = rw_term_needed(scope, b, RW_TERM_BOOL);
+    return rw_is_false(a) || rw_is_true(b) ? b : a;
 }
 
 static rw_term verdict(bool holds, bool fails) {
@@ -38,7 +40,7 @@ static bool floats_equal(rw_term a, rw_term b) {
 
 typedef enum relation { EQUAL, LESS, LESS_EQUAL } relation;
 
-static rw_term compare_sizes(rw_shapes *shapes, rw_dim a, rw_dim b, relation wanted) {
+static inline rw_term compare_sizes(rw_shapes *shapes, rw_dim a, rw_dim b, relation wanted) {
     if (rw_dim_is_known(a) && rw_dim_is_known(b))
         return rw_bool_term(a == b ? wanted != LESS : wanted != EQUAL && a < b);
     if (wanted == EQUAL)
@@ -57,8 +59,8 @@ static rw_term compare_numbers(rw_scope *scope, rw_term a, rw_term b, relation w
     rw_show_witness(scope, a, b);
     if (a.kind != RW_TERM_FLOAT && b.kind != RW_TERM_FLOAT)
         return compare_sizes(scope->graph->shapes, a.integer, b.integer, wanted);
-    a = rw_term_as(scope, a, RW_TERM_FLOAT, 0);
-    b = rw_term_as(scope, b, RW_TERM_FLOAT, 0);
+    a = rw_term_needed(scope, a, RW_TERM_FLOAT);
+    b = rw_term_needed(scope, b, RW_TERM_FLOAT);
     RW_PASS_ON(a);
     RW_PASS_ON(b);
     return rw_bool_term(floats_equal(a, b) ? wanted != LESS : wanted != EQUAL && a.real < b.real);
@@ -114,8 +116,9 @@ static rw_term all_elements_equal(rw_scope *scope, rw_term data, rw_term number)
 }
 
 static bool tensors_equal(rw_scope *scope, rw_term a, rw_term b) {
-    if (a.kind == RW_TERM_VALUE && b.kind == RW_TERM_VALUE && a.value == b.value)
-        return true;
+    if (a.kind == RW_TERM_VALUE && b.kind == RW_TERM_VALUE &&
+        (a.value == b.value || !a.value->facts.constant || !b.value->facts.constant))
+        return a.value == b.value;
     a = rw_term_as(scope, a, RW_TERM_TENSOR, 0);
     b = rw_term_as(scope, b, RW_TERM_TENSOR, 0);
     return !rw_is_undecided(a) && !rw_is_undecided(b) && rw_tensor_equal(a.tensor, b.tensor);
@@ -137,8 +140,9 @@ static rw_term ordered_equal(rw_scope *scope, rw_term a, rw_term b) {
     if (is_tensor(a) && is_tensor(b))
         return rw_bool_term(tensors_equal(scope, a, b));
     if (a.kind == RW_TERM_STRING) {
-        b = rw_term_as(scope, b, RW_TERM_STRING, 0);
-        return rw_bool_term(b.kind == RW_TERM_STRING && !compare_strings(a, b));
+        b = rw_term_needed(scope, b, RW_TERM_STRING);
+        return rw_bool_term(b.kind == RW_TERM_STRING && a.count == b.count &&
+                            !compare_strings(a, b));
     }
     if (b.kind == RW_TERM_OP) {
         a = rw_term_as(scope, a, RW_TERM_OP, 0);
@@ -162,6 +166,8 @@ static rw_term ordered_equal(rw_scope *scope, rw_term a, rw_term b) {
 rw_term rw_term_equal(rw_scope *scope, rw_term a, rw_term b) {
     RW_PASS_ON(a);
     RW_PASS_ON(b);
+    if (a.kind == RW_TERM_INT && b.kind == RW_TERM_INT && !scope->witness)
+        return compare_sizes(scope->graph->shapes, a.integer, b.integer, EQUAL);
     if (!is_number(a) || !is_number(b))
         rw_show_witness(scope, a, b);
     return a.kind <= b.kind ? ordered_equal(scope, a, b) : ordered_equal(scope, b, a);

@@ -39,7 +39,7 @@ static rw_term tensor_content(rw_scope *scope, const rw_tensor *tensor) {
     if (tensor->sizes[0] > RW_MAX_LIST)
         return rw_undecided("a constant is too long to read as a list");
     int count = (int)tensor->sizes[0];
-    rw_term *items = RW_NEW(scope->scratch, rw_term, count);
+    rw_term *items = rw_alloc_unzeroed(scope->scratch, count, sizeof *items);
     for (int i = 0; i < count; i++) {
         if (tensor->rank == 1) {
             items[i] = rw_tensor_element(scope, tensor, i);
@@ -66,7 +66,7 @@ static rw_term symbolic_content(rw_scope *scope, const rw_facts *facts, int axis
 static rw_term shape_content(rw_scope *scope, const rw_shape *shape) {
     if (shape->rank < 0)
         return rw_undecided("the rank is unknown");
-    rw_term *items = RW_NEW(scope->scratch, rw_term, shape->rank);
+    rw_term *items = rw_alloc_unzeroed(scope->scratch, shape->rank, sizeof *items);
     for (int axis = 0; axis < shape->rank; axis++)
         items[axis] = rw_int_term(shape->dims[axis]);
     return rw_list_term(items, shape->rank);
@@ -91,7 +91,7 @@ rw_term rw_term_content(rw_scope *scope, rw_term term) {
     return rw_undecided("a value is not a constant");
 }
 
-rw_term rw_term_number(rw_scope *scope, rw_term term) {
+rw_term rw_convert_to_number(rw_scope *scope, rw_term term) {
     if (term.kind == RW_TERM_VALUE || term.kind == RW_TERM_TENSOR) {
         const rw_tensor *tensor = rw_term_tensor(term);
         if (tensor)
@@ -106,7 +106,7 @@ rw_term rw_term_number(rw_scope *scope, rw_term term) {
                : rw_undecided("a number is wanted");
 }
 
-rw_term rw_term_list(rw_scope *scope, rw_term term) {
+rw_term rw_convert_to_list(rw_scope *scope, rw_term term) {
     term = rw_term_content(scope, term);
     return term.kind == RW_TERM_LIST || rw_is_undecided(term) ? term
                                                               : rw_undecided("a list is wanted");
@@ -144,7 +144,9 @@ static rw_term op_of(rw_scope *scope, const rw_value *value) {
     return rw_op_term(name);
 }
 
-static rw_term as_single(rw_scope *scope, rw_term term, rw_term_kind kind) {
+// Kept apart from rw_term_as, whose common cases then need no stack frame.
+__attribute__((noinline)) static rw_term as_single(rw_scope *scope, rw_term term,
+                                                   rw_term_kind kind) {
     if (kind >= RW_TERM_BOOL && kind <= RW_TERM_FLOAT)
         return as_number(scope, term, kind);
     if (kind == RW_TERM_SHAPE)
@@ -163,8 +165,8 @@ static rw_term as_single(rw_scope *scope, rw_term term, rw_term_kind kind) {
 }
 
 // Copies the list only if an item changes.
-static rw_term as_list_of(rw_scope *scope, rw_term term, rw_term_kind kind, int depth,
-                          bool needed) {
+__attribute__((noinline)) static rw_term as_list_of(rw_scope *scope, rw_term term,
+                                                    rw_term_kind kind, int depth, bool needed) {
     rw_term list = rw_term_list(scope, term), *copy = NULL;
     RW_PASS_ON(list);
     for (int i = 0; i < list.count && (kind != RW_TERM_NONE || depth > 1); i++) {
@@ -189,6 +191,8 @@ rw_term rw_term_as(rw_scope *scope, rw_term term, rw_term_kind kind, int list_de
 }
 
 rw_term rw_term_needed_as(rw_scope *scope, rw_term term, rw_term_kind kind, int list_depth) {
+    if (list_depth == 1 && kind == RW_TERM_NONE)
+        return rw_term_list(scope, term);
     if (list_depth > 0)
         return as_list_of(scope, term, kind, list_depth, true);
     if (term.kind == RW_TERM_NONE && kind != RW_TERM_NONE)

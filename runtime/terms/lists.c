@@ -18,22 +18,30 @@ rw_term rw_spread(rw_scope *scope, rw_term term) {
 }
 
 // A list's capacity is the next power of two, so it needs no field.
+static bool is_full(int count) {
+    return count == 0 || (count >= SMALLEST_CAPACITY && (count & (count - 1)) == 0);
+}
+
+__attribute__((noinline)) static rw_term grown(rw_scope *scope, rw_term list, rw_term item) {
+    if (list.count == RW_MAX_LIST)
+        return too_long();
+    rw_term *items = rw_alloc_unzeroed(
+        scope->scratch, list.count ? 2 * list.count : SMALLEST_CAPACITY, sizeof *items);
+    if (list.count)
+        memcpy(items, list.items, list.count * sizeof *items);
+    items[list.count] = item;
+    return rw_list_term(items, list.count + 1);
+}
+
 void rw_list_push(rw_scope *scope, rw_term *list, rw_term item) {
     if (rw_is_undecided(*list))
         return;
-    int count = list->count;
-    if (rw_is_undecided(item) || count == RW_MAX_LIST) {
-        *list = rw_is_undecided(item) ? item : too_long();
-        return;
-    }
-    rw_term *items = (rw_term *)list->items;
-    if (count == 0 || (count >= SMALLEST_CAPACITY && (count & (count - 1)) == 0)) {
-        items = RW_NEW(scope->scratch, rw_term, count ? 2 * count : SMALLEST_CAPACITY);
-        if (count)
-            memcpy(items, list->items, count * sizeof *items);
-    }
-    items[count] = item;
-    *list = rw_list_term(items, count + 1);
+    if (rw_is_undecided(item))
+        *list = item;
+    else if (is_full(list->count))
+        *list = grown(scope, *list, item);
+    else
+        ((rw_term *)list->items)[list->count++] = item;
 }
 
 void rw_stack_push(rw_scope *scope, rw_stack *stack, rw_term item) {
@@ -94,7 +102,7 @@ rw_term rw_unpicked(rw_scope *scope, rw_term earlier, rw_term list, int count, i
 }
 
 static rw_term known_integer(rw_scope *scope, rw_term term) {
-    term = rw_term_needed_as(scope, term, RW_TERM_INT, 0);
+    term = rw_term_needed(scope, term, RW_TERM_INT);
     return rw_is_undecided(term) || rw_term_is_known(term) ? term
                                                            : rw_undecided("a size is unknown");
 }
@@ -109,7 +117,7 @@ static rw_term position_in(rw_scope *scope, int64_t count, rw_term index) {
 
 rw_term rw_term_index(rw_scope *scope, rw_term list, rw_term index) {
     // A loop over a long vector must not read all of it each time.
-    const rw_tensor *vector = rw_term_tensor(list);
+    const rw_tensor *vector = list.kind == RW_TERM_LIST ? NULL : rw_term_tensor(list);
     vector = vector && vector->rank == 1 ? vector : NULL;
     list = vector ? list : rw_term_list(scope, list);
     RW_PASS_ON(list);
@@ -226,6 +234,12 @@ static int compare_positions(const void *left, const void *right, void *state) {
 RW_FUNCTION(sort_by, rw_term items, rw_term keys) {
     if (items.count != keys.count)
         return lengths_differ();
+    int in_order = 1;
+    while (in_order < keys.count &&
+           rw_is_false(rw_term_less(scope, keys.items[in_order], keys.items[in_order - 1])))
+        in_order++;
+    if (in_order >= keys.count)
+        return items;
     int *positions = RW_NEW(scope->scratch, int, items.count + 1);
     for (int i = 0; i < items.count; i++)
         positions[i] = i;

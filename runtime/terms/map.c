@@ -7,7 +7,7 @@ typedef struct rw_map_entry {
 
 static entry *find(const rw_map *map, const void *key) {
     size_t at = (size_t)(((uintptr_t)key * 0x9e3779b97f4a7c15U) >> 32);
-    while (map->entries[at %= map->capacity].key && map->entries[at].key != key)
+    while (map->entries[at &= map->capacity - 1].key && map->entries[at].key != key)
         at++;
     return &map->entries[at];
 }

@@ -71,8 +71,8 @@ static rw_term calculate(rw_scope *scope, operation wanted, rw_term a, rw_term b
         return rw_undecided("division by zero");
     if (wanted != DIVIDE && a.kind != RW_TERM_FLOAT && b.kind != RW_TERM_FLOAT)
         return rw_int_term(on_integers[wanted](scope->graph->shapes, a.integer, b.integer));
-    a = rw_term_as(scope, a, RW_TERM_FLOAT, 0);
-    b = rw_term_as(scope, b, RW_TERM_FLOAT, 0);
+    a = rw_term_needed(scope, a, RW_TERM_FLOAT);
+    b = rw_term_needed(scope, b, RW_TERM_FLOAT);
     RW_PASS_ON(a);
     RW_PASS_ON(b);
     return computed_float(on_floats(wanted, a.real, b.real), a, b);
@@ -99,7 +99,7 @@ static rw_term join_strings(rw_scope *scope, rw_term a, rw_term b) {
 }
 
 static bool is_sequence(rw_term term) {
-    const rw_tensor *tensor = rw_term_tensor(term);
+    const rw_tensor *tensor = term.kind > RW_TERM_FLOAT ? rw_term_tensor(term) : NULL;
     return term.kind == RW_TERM_LIST || term.kind == RW_TERM_SHAPE ||
            (tensor && rw_tensor_count(tensor) != 1);
 }

@@ -45,9 +45,24 @@ const rw_tensor *rw_term_tensor(rw_term term);
 const rw_tensor *rw_term_sample(rw_term term);
 rw_term rw_tensor_element(rw_scope *scope, const rw_tensor *tensor, int64_t index);
 
+// Most terms are already what is wanted of them, which these see without a call.
+rw_term rw_convert_to_number(rw_scope *scope, rw_term term);
+rw_term rw_convert_to_list(rw_scope *scope, rw_term term);
+
 // A bool, an int or a float.
-rw_term rw_term_number(rw_scope *scope, rw_term term);
-rw_term rw_term_list(rw_scope *scope, rw_term term);
+static inline rw_term rw_term_number(rw_scope *scope, rw_term term) {
+    return term.kind >= RW_TERM_UNDECIDED && term.kind <= RW_TERM_FLOAT
+               ? term
+               : rw_convert_to_number(scope, term);
+}
+
+static inline rw_term rw_term_list(rw_scope *scope, rw_term term) {
+    return term.kind == RW_TERM_LIST ? term : rw_convert_to_list(scope, term);
+}
+
+static inline rw_term rw_term_needed(rw_scope *scope, rw_term term, rw_term_kind kind) {
+    return term.kind == kind ? term : rw_term_needed_as(scope, term, kind, 0);
+}
 
 // A value or a tensor as its number or its outermost list, and a shape as a list. Other terms stay.
 rw_term rw_term_content(rw_scope *scope, rw_term term);

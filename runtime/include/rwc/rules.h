@@ -167,14 +167,15 @@ RW_API bool rw_match_equal(rw_scope *scope, const rw_check *check, rw_term subje
 RW_API bool rw_replace_one(rw_scope *scope, rw_term root, rw_term result);
 
 // For the decision tree. Each octal digit of `path` picks an operand, counting from 1, on the way
-// down from `root`.
-RW_API rw_term rw_term_at(rw_term root, int path);
-RW_API uint64_t rw_op_key_at(rw_term root, int path);
-RW_API bool rw_is_constant_at(rw_term root, int path);
+// down from `root`. The tree must learn of the graph through these alone, and of a term only its
+// op.
+RW_API rw_term rw_term_at(rw_scope *scope, rw_term root, int path);
+RW_API uint64_t rw_op_key_at(rw_scope *scope, rw_term root, int path);
+RW_API bool rw_is_constant_at(rw_scope *scope, rw_term root, int path);
 
 // A constant's first element. Infinity if the value equals no number, and NaN if only a full
 // comparison can tell.
-RW_API double rw_number_at(rw_term root, int path);
+RW_API double rw_number_at(rw_scope *scope, rw_term root, int path);
 
 RW_END_DECLARATIONS
 
