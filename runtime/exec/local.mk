@@ -70,6 +70,7 @@ librwc_la_SOURCES += \
 	runtime/exec/steps/joins.c \
 	runtime/exec/steps/kinds.c \
 	runtime/exec/steps/kinds.h \
+	runtime/exec/steps/masks.c \
 	runtime/exec/steps/normalize.c \
 	runtime/exec/steps/pick.c \
 	runtime/exec/steps/pool.c \

@@ -18,7 +18,8 @@ librwc_la_SOURCES += \
 	runtime/ops/support/multiply.c runtime/ops/support/multiply.h \
 	runtime/ops/support/operands.c runtime/ops/support/operands.h \
 	runtime/ops/support/positions.h runtime/ops/support/sweep.c runtime/ops/support/sweep.h \
-	runtime/ops/support/totals.c runtime/ops/support/totals.h runtime/ops/support/walk.c \
+	runtime/ops/support/totals.c runtime/ops/support/totals.h \
+	runtime/ops/support/vectorize.h runtime/ops/support/walk.c \
 	runtime/ops/support/walk.h runtime/ops/support/wide.c runtime/ops/support/wide.h \
 	runtime/ops/support/window.c runtime/ops/support/window.h
 

@@ -167,6 +167,7 @@ Suite *test_suite(void) {
     add_attention_tests(cases);
     add_contraction_tests(cases);
     add_conversion_tests(cases);
+    add_index_tests(cases);
     add_quantized_tests(cases);
     add_step_tests(cases);
     add_session_tests(cases);

@@ -5,6 +5,7 @@ tests_exec_executor_test_SOURCES = \
 	tests/exec/attention.c \
 	tests/exec/contractions.c \
 	tests/exec/conversions.c \
+	tests/exec/indices.c \
 	tests/exec/quantized.c \
 	tests/exec/steps.c \
 	tests/exec/random_graphs.c \

@@ -80,6 +80,8 @@ static bool evaluate(const rw_run *run, const void *state) {
 }
 
 void rw_bind_evaluation(rw_binder *binder, const char *label) {
+    if (rw_bind_shared_evaluation(binder, label))
+        return;
     const rw_node *node = binder->node;
     evaluation *step = RW_NEW(binder->arena, evaluation, 1);
     step->node = node;

@@ -65,5 +65,8 @@ extern const rw_step_kind rw_transposed_convolution_step;
 // Makes the output a reshaping of the view, or else a copy of it.
 void rw_alias_reshaped(rw_binder *binder, int port, const rw_view *view);
 
+// The plain evaluation of a large elementwise node, on all threads. False for any other node.
+bool rw_bind_shared_evaluation(rw_binder *binder, const char *label);
+
 // The step of last resort, and that of an application's kernel.
 void rw_bind_evaluation(rw_binder *binder, const char *label);

@@ -25,8 +25,41 @@ static bool check_indices(rw_inference *call) {
     return true;
 }
 
-// Moves elements between `whole` and `part`, which has the shape of the indices. Neighbours that
-// have one index move together.
+// Element i of a row of the part pairs with far[i * step + index * stride].
+typedef struct row_pair {
+    char *near, *far;
+    const int64_t *indices;
+    int64_t width, step, stride, size;
+    bool scatters;
+} row_pair;
+
+// Stops at an index that is out of range, and returns how many elements it has moved.
+RW_SIZED int64_t move_row(row_pair row, int64_t bytes) {
+    for (int64_t i = 0; i < row.width; i++) {
+        int64_t index = row.indices[i] + (row.indices[i] < 0 ? row.size : 0);
+        if ((uint64_t)index >= (uint64_t)row.size)
+            return i;
+        char *far = row.far + (i * row.step + index * row.stride) * bytes;
+        if (row.scatters)
+            memcpy(far, row.near + i * bytes, bytes);
+        else
+            memcpy(row.near + i * bytes, far, bytes);
+    }
+    return row.width;
+}
+
+// A row that has one index throughout moves as one long element.
+static int64_t move_elements(row_pair row, int64_t bytes) {
+    int64_t width = row.width;
+    if (!row.step || row.stride % width ||
+        memcmp(row.indices, row.indices + 1, (width - 1) * sizeof *row.indices) != 0)
+        return RW_WITH_SIZE(bytes, move_row, row);
+    row.width = 1;
+    row.stride /= width;
+    return move_row(row, width * bytes) * width;
+}
+
+// Moves elements between `whole` and `part`, which has the shape of the indices.
 static bool move_along(rw_evaluation *call, const rw_tensor *whole, const rw_tensor *part,
                        bool scatters) {
     int along = rw_checked_axis(rw_node_int(call->node, "axis"), whole->rank);
@@ -37,23 +70,18 @@ static bool move_along(rw_evaluation *call, const rw_tensor *whole, const rw_ten
     int64_t strides[RW_MAX_RANK], size = whole->sizes[along];
     rw_dense_strides(whole->rank, whole->sizes, strides);
     int64_t width = rw_count_axes(part, outer_axes, part->rank), count = rw_tensor_count(part);
-    size_t bytes = rw_dtype_size(whole->dtype);
+    int64_t bytes = (int64_t)rw_dtype_size(whole->dtype);
     const int64_t *indices = rw_read_as(call->scratch, call->inputs[1], RW_I64);
     for (int64_t row = 0; row < count; row += width, indices += width) {
         int64_t start = 0, rest = row / width;
         for (int axis = outer_axes - 1; axis >= 0; rest /= part->sizes[axis--])
             start += axis == along ? 0 : rest % part->sizes[axis] * strides[axis];
-        for (int64_t i = 0, run = 1; i < width; i += run) {
-            for (run = 1; !is_last && i + run < width && indices[i + run] == indices[i];)
-                run++;
-            if (indices[i] < -size || indices[i] >= size)
-                return rw_check_index(call, indices[i], size);
-            int64_t index = indices[i] < 0 ? indices[i] + size : indices[i];
-            char *far =
-                (char *)whole->data + (start + index * strides[along] + (is_last ? 0 : i)) * bytes;
-            char *near = (char *)part->data + (row + i) * bytes;
-            memcpy(scatters ? far : near, scatters ? near : far, run * bytes);
-        }
+        int64_t moved = move_elements((row_pair){(char *)part->data + row * bytes,
+                                                 (char *)whole->data + start * bytes, indices,
+                                                 width, !is_last, strides[along], size, scatters},
+                                      bytes);
+        if (moved < width)
+            return rw_reject_index(call, indices[moved], size);
     }
     return true;
 }

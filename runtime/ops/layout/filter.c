@@ -30,12 +30,16 @@ static bool infer_where(rw_inference *call) {
 
 static bool evaluate_where(rw_evaluation *call) {
     const rw_tensor *mask = call->inputs[0];
-    int64_t *next = call->outputs[0].data, strides[RW_MAX_RANK];
-    rw_dense_strides(mask->rank, mask->sizes, strides);
+    int64_t *next = call->outputs[0].data, position[RW_MAX_RANK] = {0};
     const uint8_t *truths = rw_read_as(call->scratch, mask, RW_BOOL);
-    for (int64_t i = 0, count = rw_tensor_count(mask); i < count; i++)
-        for (int axis = 0; truths[i] && axis < mask->rank; axis++)
-            *next++ = i / strides[axis] % mask->sizes[axis];
+    // Every position is written, and only a true one is then stepped over.
+    for (const int64_t *end = next + rw_tensor_count(call->outputs); next < end; truths++) {
+        for (int axis = 0; axis < mask->rank; axis++)
+            next[axis] = position[axis];
+        next += *truths ? mask->rank : 0;
+        for (int axis = mask->rank - 1; ++position[axis] == mask->sizes[axis] && axis; axis--)
+            position[axis] = 0;
+    }
     return true;
 }
 

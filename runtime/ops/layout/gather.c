@@ -1,6 +1,7 @@
 // Ops that read or write the slices that index operands pick.
 #include "ops/families.h"
 #include "ops/support/arrange.h"
+#include "ops/support/vectorize.h"
 
 #include <string.h>
 
@@ -37,9 +38,8 @@ static bool infer_gather(rw_inference *call) {
     return rw_set_dims(call, 0, &output);
 }
 
-// A constant size turns each memcpy into one move.
-static inline void copy_picks(char *to, const char *from, const int64_t *indices, int64_t count,
-                              int64_t bytes) {
+RW_SIZED void copy_picks(char *to, const char *from, const int64_t *indices, int64_t count,
+                         int64_t bytes) {
     for (int64_t i = 0; i < count; i++)
         memcpy(to + i * bytes, from + indices[i] * bytes, bytes);
 }
@@ -60,10 +60,7 @@ static bool evaluate_gather(rw_evaluation *call) {
         char *to = rw_element_at(call->outputs, row * picks * slab.inner);
         const char *from = rw_element_at(params, row * slab.length * slab.inner);
         const int64_t *own = places + row / rows_a_batch * picks;
-        if (bytes == sizeof(float))
-            copy_picks(to, from, own, picks, sizeof(float));
-        else
-            copy_picks(to, from, own, picks, bytes);
+        RW_WITH_SIZE(bytes, copy_picks, to, from, own, picks);
     }
     return true;
 }
@@ -107,7 +104,7 @@ static picks picks_of(const rw_evaluation *call, const rw_tensor *whole, const r
 }
 
 // Where a pick starts, or -1 with the error filled in.
-static int64_t locate(rw_evaluation *call, const picks *all, int64_t pick) {
+static inline int64_t locate(rw_evaluation *call, const picks *all, int64_t pick) {
     int64_t slice = 0;
     for (int axis = 0; axis < all->depth; axis++) {
         int64_t index = all->indices[pick * all->depth + axis];
@@ -122,18 +119,32 @@ static bool infer_gather_nd(rw_inference *call) {
     return picked_shape(call, call->inputs[0]->shape, 1, &call->outputs[0].shape);
 }
 
+// Copies each pick out of the whole into `part`, or the other way.
+RW_SIZED bool move_picks(rw_evaluation *call, const picks *all, char *part, bool scatters,
+                         int64_t bytes) {
+    int64_t element = (int64_t)rw_dtype_size(all->whole->dtype);
+    for (int64_t pick = 0; pick < all->count; pick++) {
+        int64_t start = locate(call, all, pick);
+        if (start < 0 && !all->ignores_bad)
+            return false;
+        if (start < 0 || !bytes)
+            continue;
+        char *far = (char *)all->whole->data + start * element, *near = part + pick * bytes;
+        memcpy(scatters ? far : near, scatters ? near : far, bytes);
+    }
+    return true;
+}
+
+static bool move_all(rw_evaluation *call, const picks *all, const rw_tensor *part, bool scatters) {
+    int64_t bytes = all->run * (int64_t)rw_dtype_size(part->dtype);
+    return RW_WITH_SIZE(bytes, move_picks, call, all, part->data, scatters);
+}
+
 static bool evaluate_gather_nd(rw_evaluation *call) {
     picks all = picks_of(call, call->inputs[0], call->inputs[1]);
     if (all.ignores_bad)
         rw_fill(call->outputs, NULL);
-    for (int64_t pick = 0; pick < all.count; pick++) {
-        int64_t start = locate(call, &all, pick);
-        if (start >= 0)
-            rw_copy_run(call->outputs, pick * all.run, all.whole, start, all.run);
-        else if (!all.ignores_bad)
-            return false;
-    }
-    return true;
+    return move_all(call, &all, call->outputs, false);
 }
 
 // The indices and the updates are consecutive operands.
@@ -173,21 +184,31 @@ static void combine(rw_tensor *target, int64_t to, const rw_tensor *source, int6
         rw_tensor_set_integer(target, to, b);
 }
 
+// Sums of float32, as a graph network's are, need no dispatch for each element.
+static void combine_run(rw_tensor *target, int64_t to, const rw_tensor *source, int64_t from,
+                        int64_t count, combination how) {
+    bool adds_floats = how == ADD && target->dtype == RW_F32;
+    for (int64_t i = 0; adds_floats && i < count; i++)
+        ((float *)target->data)[to + i] += ((const float *)source->data)[from + i];
+    for (int64_t i = 0; !adds_floats && i < count; i++)
+        combine(target, to + i, source, from + i, how);
+}
+
 static bool scatter(rw_evaluation *call, int indices_input) {
     rw_tensor *output = &call->outputs[0];
     const rw_tensor *updates = call->inputs[indices_input + 1];
     combination how = *(const combination *)call->node->op->semantics->detail;
     picks all = picks_of(call, output, call->inputs[indices_input]);
-    if (how != REPLACE && !rw_require_number(call, output->dtype))
+    if (how == REPLACE)
+        return move_all(call, &all, updates, true);
+    if (!rw_require_number(call, output->dtype))
         return false;
     for (int64_t pick = 0; pick < all.count; pick++) {
         int64_t start = locate(call, &all, pick);
         if (start < 0 && !all.ignores_bad)
             return false;
-        if (start >= 0 && how == REPLACE)
-            rw_copy_run(output, start, updates, pick * all.run, all.run);
-        for (int64_t i = 0; start >= 0 && how != REPLACE && i < all.run; i++)
-            combine(output, start + i, updates, pick * all.run + i, how);
+        if (start >= 0)
+            combine_run(output, start, updates, pick * all.run, all.run, how);
     }
     return true;
 }

@@ -57,6 +57,9 @@ static uint64_t signed_power(rw_row *row, int64_t base, int64_t exponent) {
 RW_WRAPPING_ROWS(add, x + y)
 RW_WRAPPING_ROWS(subtract, x - y)
 RW_WRAPPING_ROWS(multiply, (x) * (y))
+RW_ROW(add_i32, uint32_t, uint32_t, x + y)
+RW_ROW(subtract_i32, uint32_t, uint32_t, x - y)
+RW_ROW(multiply_i32, uint32_t, uint32_t, (x) * (y))
 RW_WRAPPING_ROWS(squared_difference, (x - y) * (x - y))
 RW_REAL_ROWS(divide, x / y)
 DIVISION_ROWS(divide, truncated_quotient(x, y), x / y)
@@ -74,6 +77,8 @@ RW_REAL_ROWS(maximum, GREATER(x, y))
 RW_INTEGER_ROWS(maximum, x < y ? y : x)
 RW_REAL_ROWS(minimum, LESSER(x, y))
 RW_INTEGER_ROWS(minimum, y < x ? y : x)
+RW_ROW(maximum_i32, int32_t, int32_t, x < y ? y : x)
+RW_ROW(minimum_i32, int32_t, int32_t, y < x ? y : x)
 RW_NUMBER_ROWS(clip, (z < x ? z : x) < y ? y : (z < x ? z : x))
 RW_REAL_ROWS(atan2, atan2(x, y))
 RW_REAL_ROWS(divide_no_nan, y == 0 ? 0 : x / y)
@@ -137,10 +142,12 @@ static bool evaluate_sum(rw_evaluation *call) {
 }
 
 const rw_semantics rw_arithmetic_ops[] = {
-    RW_ELEMENTWISE_OP("Add", RW_WRAPPING(add), .symbolic = add_dims),
-    RW_ELEMENTWISE_OP("AddV2", RW_WRAPPING(add), .symbolic = add_dims),
-    RW_ELEMENTWISE_OP("Sub", RW_WRAPPING(subtract), .symbolic = subtract_dims),
-    RW_ELEMENTWISE_OP("Mul", RW_WRAPPING(multiply), .symbolic = multiply_dims),
+    RW_ELEMENTWISE_OP("Add", RW_WRAPPING(add), RW_INDICES(add), .symbolic = add_dims),
+    RW_ELEMENTWISE_OP("AddV2", RW_WRAPPING(add), RW_INDICES(add), .symbolic = add_dims),
+    RW_ELEMENTWISE_OP("Sub", RW_WRAPPING(subtract), RW_INDICES(subtract),
+                      .symbolic = subtract_dims),
+    RW_ELEMENTWISE_OP("Mul", RW_WRAPPING(multiply), RW_INDICES(multiply),
+                      .symbolic = multiply_dims),
     RW_ELEMENTWISE_OP("SquaredDifference", RW_WRAPPING(squared_difference)),
     RW_ELEMENTWISE_OP("Div", RW_NUMBERS(divide), .symbolic = divide_dims),
     RW_ELEMENTWISE_OP("RealDiv", RW_NUMBERS(divide), .symbolic = divide_dims),
@@ -151,8 +158,10 @@ const rw_semantics rw_arithmetic_ops[] = {
     RW_ELEMENTWISE_OP("TruncateMod", RW_NUMBERS(modulo), .symbolic = modulo_dims),
     RW_ELEMENTWISE_OP("FloorMod", RW_NUMBERS(floor_modulo), .symbolic = floor_modulo_dims),
     RW_ELEMENTWISE_OP("Pow", RW_NUMBERS(power)),
-    RW_ELEMENTWISE_OP("Maximum", RW_NUMBERS(maximum), .symbolic = maximum_dims),
-    RW_ELEMENTWISE_OP("Minimum", RW_NUMBERS(minimum), .symbolic = minimum_dims),
+    RW_ELEMENTWISE_OP("Maximum", RW_NUMBERS(maximum), RW_INDICES(maximum),
+                      .symbolic = maximum_dims),
+    RW_ELEMENTWISE_OP("Minimum", RW_NUMBERS(minimum), RW_INDICES(minimum),
+                      .symbolic = minimum_dims),
     RW_ELEMENTWISE_OP("ClipByValue", RW_NUMBERS(clip)),
     RW_ELEMENTWISE_OP("Atan2", RW_REALS(atan2)),
     RW_ELEMENTWISE_OP("DivNoNan", RW_REALS(divide_no_nan)),

@@ -9,21 +9,26 @@
 #include <string.h>
 #include <tgmath.h>
 
-#define COMPARISON(name, test)                                                                     \
+#define SHORT_COMPARISON(name, test)                                                               \
     RW_ROW(name##_f32, bool, float, test)                                                          \
     RW_ROW(name##_f64, bool, double, test)                                                         \
+    RW_ROW(name##_i32, bool, int32_t, test)
+#define COMPARISON(name, test)                                                                     \
+    SHORT_COMPARISON(name, test)                                                                   \
     RW_ROW(name##_i64, bool, int64_t, test)                                                        \
     RW_ROW(name##_u64, bool, uint64_t, test)
-COMPARISON(equal, x == y)
-COMPARISON(unequal, x != y)
+SHORT_COMPARISON(equal, x == y)
+SHORT_COMPARISON(unequal, x != y)
+RW_ROW(equal_u64, bool, uint64_t, !rw_has_bits(x ^ y))
+RW_ROW(unequal_u64, bool, uint64_t, rw_has_bits(x ^ y))
 COMPARISON(less, x < y)
 COMPARISON(at_most, x <= y)
 COMPARISON(greater, x > y)
 COMPARISON(at_least, x >= y)
 RW_ROW(near_f32, bool, float, fabs(x - y) <= row->parameter)
 RW_ROW(near_f64, bool, double, fabs(x - y) <= row->parameter)
-RW_ROW(both_u64, bool, uint64_t, (x) && (y))
-RW_ROW(either_u64, bool, uint64_t, x || y)
+RW_ROW(both, uint8_t, uint8_t, (x != 0) & (y != 0))
+RW_ROW(either, uint8_t, uint8_t, (x | y) != 0)
 
 static rw_dim equal_dims(rw_shapes *shapes, const rw_dim *operands) {
     if (operands[0] == operands[1])
@@ -119,31 +124,29 @@ static bool infer_select(rw_inference *call) {
     return true;
 }
 
-static inline void select_row(const rw_walk *walk, const bool *conditions, const char *yes,
-                              const char *no, char *target, int64_t size) {
-    for (int64_t i = 0; i < walk->length; i++)
-        memmove(target + i * size,
-                conditions[i * walk->steps[0]] ? yes + i * walk->steps[1] * size
-                                               : no + i * walk->steps[2] * size,
-                size);
+// An index in place of a branch, which no processor could predict.
+RW_SIZED void select_row(const rw_walk *walk, const uint8_t *conditions, const char *yes,
+                         const char *no, char *target, int64_t size) {
+    const int64_t steps[] = {walk->steps[0], walk->steps[1], walk->steps[2], walk->steps[3]};
+    for (int64_t i = 0, length = walk->length; i < length; i++) {
+        const char *choices[] = {no + i * steps[2] * size, yes + i * steps[1] * size};
+        memmove(target + i * steps[3] * size, choices[conditions[i * steps[0]] != 0], size);
+    }
 }
 
 static bool select_by(rw_evaluation *call, const rw_tensor *condition) {
-    rw_tensor *output = call->outputs;
+    const rw_tensor *operands[] = {condition, call->inputs[1], call->inputs[2], call->outputs};
     rw_walk walk;
-    rw_walk_over(&walk, output->rank, output->sizes);
-    rw_walk_add_tensor(&walk, condition);
-    rw_walk_add_tensor(&walk, call->inputs[1]);
-    rw_walk_add_tensor(&walk, call->inputs[2]);
-    int64_t size = (int64_t)rw_dtype_size(output->dtype);
-    for (char *target = output->data; rw_walk_next(&walk); target += walk.length * size) {
-        const bool *conditions = rw_element_at(condition, walk.offsets[0]);
-        const char *yes = rw_element_at(call->inputs[1], walk.offsets[1]);
-        const char *no = rw_element_at(call->inputs[2], walk.offsets[2]);
-        if (size == sizeof(float)) // A constant size turns each memmove into one move.
-            select_row(&walk, conditions, yes, no, target, sizeof(float));
-        else
-            select_row(&walk, conditions, yes, no, target, size);
+    rw_walk_over(&walk, call->outputs->rank, call->outputs->sizes);
+    for (size_t i = 0; i < RW_COUNT(operands); i++)
+        rw_walk_add_tensor(&walk, operands[i]);
+    rw_walk_in_any_order(&walk);
+    int64_t size = (int64_t)rw_dtype_size(call->outputs->dtype);
+    while (rw_walk_next(&walk)) {
+        void *rows[RW_COUNT(operands)];
+        for (size_t i = 0; i < RW_COUNT(operands); i++)
+            rows[i] = rw_element_at(operands[i], walk.offsets[i]);
+        RW_WITH_SIZE(size, select_row, &walk, rows[0], rows[1], rows[2], rows[3]);
     }
     return true;
 }
@@ -161,19 +164,22 @@ static bool evaluate_select(rw_evaluation *call) {
 
 #define PREDICATE(name, ...) RW_ELEMENTWISE_OP(name, __VA_ARGS__, .is_predicate = true)
 
-static const rw_elementwise equal = {RW_NUMBERS(equal), true, .symbolic = equal_dims};
-static const rw_elementwise unequal = {RW_NUMBERS(unequal), true, .symbolic = unequal_dims};
+static const rw_elementwise equal = {RW_REALS(equal), RW_BITS(equal), RW_INDICES(equal),
+                                     .is_predicate = true, .symbolic = equal_dims};
+static const rw_elementwise unequal = {RW_REALS(unequal), RW_BITS(unequal), RW_INDICES(unequal),
+                                       .is_predicate = true, .symbolic = unequal_dims};
 
 const rw_semantics rw_logic_ops[] = {
     {"Equal", infer_equality, evaluate_equality, .detail = &equal},
     {"NotEqual", infer_equality, evaluate_equality, .detail = &unequal},
-    PREDICATE("Less", RW_NUMBERS(less), .symbolic = less_dims),
-    PREDICATE("LessEqual", RW_NUMBERS(at_most), .symbolic = at_most_dims),
-    PREDICATE("Greater", RW_NUMBERS(greater), .symbolic = greater_dims),
-    PREDICATE("GreaterEqual", RW_NUMBERS(at_least), .symbolic = at_least_dims),
+    PREDICATE("Less", RW_NUMBERS(less), RW_INDICES(less), .symbolic = less_dims),
+    PREDICATE("LessEqual", RW_NUMBERS(at_most), RW_INDICES(at_most), .symbolic = at_most_dims),
+    PREDICATE("Greater", RW_NUMBERS(greater), RW_INDICES(greater), .symbolic = greater_dims),
+    PREDICATE("GreaterEqual", RW_NUMBERS(at_least), RW_INDICES(at_least),
+              .symbolic = at_least_dims),
     PREDICATE("ApproximateEqual", RW_REALS(near), .parameter = "tolerance"),
-    PREDICATE("LogicalAnd", RW_BITS(both), .symbolic = both_dims),
-    PREDICATE("LogicalOr", RW_BITS(either), .symbolic = either_dims),
+    PREDICATE("LogicalAnd", .truths = both, .symbolic = both_dims),
+    PREDICATE("LogicalOr", .truths = either, .symbolic = either_dims),
     {"Select", infer_select, .evaluate = evaluate_select},
     {"SelectV2", infer_select_v2, .evaluate = evaluate_select_v2},
     {0},

@@ -12,24 +12,41 @@
 #define TOP_BIT ((uint64_t)1 << 63)
 
 // Keys order the elements of any dtype as unsigned integers, the wanted end highest.
-static uint64_t *order_keys(rw_arena *scratch, const rw_tensor *tensor, bool wants_least,
-                            uint64_t nan_key) {
-    bool real = rw_dtype_is_float(tensor->dtype);
-    rw_dtype wide = real ? RW_F64 : rw_wide_dtype(tensor->dtype);
-    int64_t count = rw_tensor_count(tensor);
-    const char *elements = rw_read_as(scratch, tensor, wide);
-    uint64_t *keys = RW_NEW(scratch, uint64_t, count);
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t key;
-        double number;
-        memcpy(&key, elements + i * sizeof key, sizeof key);
-        memcpy(&number, &key, sizeof key);
-        if (real && (key & TOP_BIT))
-            key = 0 - key; // Which also makes the two zeros equal.
-        else if (wide != RW_U64)
-            key ^= TOP_BIT;
-        keys[i] = real && isnan(number) ? nan_key : wants_least ? ~key : key;
+typedef struct ordering {
+    rw_dtype wide; // Of 64 bits.
+    bool wants_least;
+    uint64_t nan_key;
+} ordering;
+
+static ordering ordering_of(const rw_tensor *tensor, bool wants_least, uint64_t nan_key) {
+    return (ordering){rw_dtype_is_float(tensor->dtype) ? RW_F64 : rw_wide_dtype(tensor->dtype),
+                      wants_least, nan_key};
+}
+
+typedef union wide_element {
+    double real;
+    uint64_t bits;
+} wide_element;
+
+static inline uint64_t key_of(ordering order, wide_element element) {
+    uint64_t key = element.bits;
+    if (order.wide == RW_F64) {
+        uint64_t negative = 0 - (key >> 63);
+        key = ((key ^ negative) - negative) ^ (TOP_BIT & ~negative); // The two zeros are equal.
+        if (isnan(element.real))
+            return order.nan_key;
+    } else if (order.wide == RW_I64) {
+        key ^= TOP_BIT;
     }
+    return order.wants_least ? ~key : key;
+}
+
+static uint64_t *order_keys(rw_arena *scratch, const rw_tensor *tensor, ordering order) {
+    int64_t count = rw_tensor_count(tensor);
+    const wide_element *elements = rw_read_as(scratch, tensor, order.wide);
+    uint64_t *keys = RW_NEW(scratch, uint64_t, count);
+    for (int64_t i = 0; i < count; i++)
+        keys[i] = key_of(order, elements[i]);
     return keys;
 }
 
@@ -61,7 +78,8 @@ static bool evaluate_arg_extreme(rw_evaluation *call) {
     if (!rw_resolve_axis(rw_tensor_integer(call->inputs[1], 0), input->rank, &axis, call->error))
         return false;
     rw_slab slab = rw_slab_around(input, axis);
-    const uint64_t *keys = order_keys(call->scratch, input, call->node->op->key == RW_OP_ArgMin, 0);
+    const uint64_t *keys = order_keys(call->scratch, input,
+                                      ordering_of(input, call->node->op->key == RW_OP_ArgMin, 0));
     for (int64_t outer = 0; outer < slab.outer; outer++)
         for (int64_t inner = 0; inner < slab.inner; inner++) {
             const uint64_t *line = keys + outer * slab.length * slab.inner + inner;
@@ -74,38 +92,65 @@ static bool evaluate_arg_extreme(rw_evaluation *call) {
     return true;
 }
 
-static bool ranks_below(const uint64_t *keys, int64_t a, int64_t b) {
-    return keys[a] < keys[b] || (keys[a] == keys[b] && a > b);
+typedef struct ranked {
+    uint64_t key;
+    int64_t index;
+} ranked;
+
+// Without branches, which would go either way.
+static bool ranks_below(ranked a, ranked b) {
+    return (a.key < b.key) | ((a.key == b.key) & (a.index > b.index));
 }
 
-// The heap holds indices, with the lowest in rank on top.
-static void sift_down(int64_t *heap, int64_t size, int64_t at, const uint64_t *keys) {
-    int64_t moved = heap[at];
+// Puts `moved` in the place of item `at` of a heap that has the lowest in rank on top.
+static void sift_down(ranked *heap, int64_t size, int64_t at, ranked moved) {
     for (int64_t child; (child = 2 * at + 1) < size; at = child) {
-        child += child + 1 < size && ranks_below(keys, heap[child + 1], heap[child]);
-        if (!ranks_below(keys, heap[child], moved))
+        if (child + 1 < size)
+            child += ranks_below(heap[child + 1], heap[child]);
+        if (!ranks_below(heap[child], moved))
             break;
         heap[at] = heap[child];
     }
     heap[at] = moved;
 }
 
-// Leaves in `top` the indices of the `count` highest keys, the highest first.
-static void rank_top(const uint64_t *keys, int64_t length, int64_t *top, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        top[i] = i;
-    for (int64_t i = count / 2; i-- > 0;)
-        sift_down(top, count, i, keys);
-    for (int64_t i = count; i < length; i++)
-        if (ranks_below(keys, top[0], i)) {
-            top[0] = i;
-            sift_down(top, count, 0, keys);
+// The first of the elements from `i` on that may outrank `bar`. Most of a long row cannot.
+static int64_t next_contender(ordering order, const wide_element *elements, int64_t i, int64_t end,
+                              double bar) {
+    if (order.wide == RW_F64 && order.wants_least)
+        while (i < end && elements[i].real >= bar)
+            i++;
+    else if (order.wide == RW_F64)
+        while (i < end && elements[i].real <= bar)
+            i++;
+    return i;
+}
+
+// Leaves in `top` the `count` highest of the elements from `first` on, the highest first.
+static void rank_top(const rw_tensor *tensor, ordering order, int64_t first, int64_t length,
+                     ranked *top, int64_t count) {
+    enum { RUN = 256 };
+    wide_element elements[RUN];
+    double bar = NAN; // The lowest of the heap, once that is full.
+    for (int64_t done = 0; done < length; done += RUN) {
+        int64_t end = length - done < RUN ? length - done : RUN;
+        rw_convert(order.wide, elements, tensor->dtype, rw_element_at(tensor, first + done), 1,
+                   end);
+        for (int64_t i = 0; (i = next_contender(order, elements, i, end, bar)) < end; i++) {
+            ranked next = {key_of(order, elements[i]), done + i};
+            // The heap fills from its last leaf up.
+            if (next.index < count)
+                sift_down(top, count, count - 1 - next.index, next);
+            else if (next.key > top->key)
+                sift_down(top, count, 0, next);
+            if (next.index >= count && order.wide == RW_F64)
+                bar = rw_tensor_real(tensor, first + top->index);
         }
+    }
     for (int64_t size = count - 1; size > 0; size--) {
-        int64_t lowest = top[0];
-        top[0] = top[size];
+        ranked lowest = *top;
+        sift_down(top, size, 0, top[size]);
         top[size] = lowest;
-        sift_down(top, size, 0, keys);
     }
 }
 
@@ -147,16 +192,16 @@ static bool infer_nth_element(rw_inference *call) {
 static bool pick_ranked(rw_evaluation *call, bool wants_least, int64_t first, int64_t count) {
     const rw_tensor *input = call->inputs[0];
     rw_slab slab = rw_slab_around(input, input->rank - 1);
-    const uint64_t *keys =
-        order_keys(call->scratch, input, wants_least, wants_least ? 0 : UINT64_MAX);
-    int64_t *top = RW_NEW(call->scratch, int64_t, count), written = 0;
-    for (int64_t row = 0; row < slab.outer; row++) {
-        rank_top(keys + row * slab.length, slab.length, top, count);
+    const ordering order = ordering_of(input, wants_least, wants_least ? 0 : UINT64_MAX);
+    ranked *top = RW_NEW(call->scratch, ranked, count);
+    for (int64_t row = 0, written = 0; row < slab.outer; row++) {
+        rank_top(input, order, row * slab.length, slab.length, top, count);
         for (int64_t i = first; i < count; i++, written++) {
             memcpy(rw_element_at(call->outputs, written),
-                   rw_element_at(input, row * slab.length + top[i]), rw_dtype_size(input->dtype));
+                   rw_element_at(input, row * slab.length + top[i].index),
+                   rw_dtype_size(input->dtype));
             if (call->output_count > 1)
-                rw_tensor_set_integer(&call->outputs[1], written, top[i]);
+                rw_tensor_set_integer(&call->outputs[1], written, top[i].index);
         }
     }
     return true;

@@ -69,7 +69,7 @@ RW_REAL_ROWS(softsign, x / (1 + fabs(x)))
 REAL_TEST(is_nan, isnan(x))
 REAL_TEST(is_inf, isinf(x))
 REAL_TEST(is_finite, isfinite(x))
-RW_ROW(not_u64, bool, uint64_t, !x)
+RW_ROW(untrue, uint8_t, uint8_t, !x)
 
 static rw_dim negate_dim(rw_shapes *shapes, const rw_dim *operands) {
     return rw_dim_subtract(shapes, 0, operands[0]);
@@ -159,7 +159,7 @@ const rw_semantics rw_unary_ops[] = {
     RW_ELEMENTWISE_OP("IsNan", RW_REALS(is_nan), .is_predicate = true),
     RW_ELEMENTWISE_OP("IsInf", RW_REALS(is_inf), .is_predicate = true),
     RW_ELEMENTWISE_OP("IsFinite", RW_REALS(is_finite), .is_predicate = true),
-    RW_ELEMENTWISE_OP("LogicalNot", RW_BITS(not ), .is_predicate = true, .symbolic = not_dim),
+    RW_ELEMENTWISE_OP("LogicalNot", .truths = untrue, .is_predicate = true, .symbolic = not_dim),
     {"_UnaryOpsComposition", rw_infer_same_shape, .evaluate = evaluate_composition},
     {"Conj", infer_conjugate, evaluate_conjugate, .takes_any_dtype = true},
     {0},

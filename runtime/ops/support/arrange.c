@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-bool rw_check_index(rw_evaluation *call, int64_t index, int64_t size) {
-    return (index >= 0 && index < size) ||
-           RW_REJECT(call, "index %" PRId64 " is not in [0, %" PRId64 ")", index, size);
+bool rw_reject_index(rw_evaluation *call, int64_t index, int64_t size) {
+    return RW_REJECT(call, "index %" PRId64 " is not in [0, %" PRId64 ")", index, size);
 }
 
 int64_t rw_count_axes(const rw_tensor *tensor, int first, int end) {
@@ -38,6 +37,7 @@ void rw_paste(rw_tensor *whole, const int64_t *corner, const rw_tensor *part) {
     rw_walk_over(&walk, part->rank, part->sizes);
     add_box(&walk, whole, corner);
     rw_walk_add_tensor(&walk, part);
+    rw_walk_in_any_order(&walk);
     rw_walk_copy(&walk, whole->data, part->data, rw_dtype_size(part->dtype));
 }
 
@@ -46,6 +46,7 @@ void rw_crop(rw_tensor *part, const rw_tensor *whole, const int64_t *corner) {
     rw_walk_over(&walk, part->rank, part->sizes);
     rw_walk_add_tensor(&walk, part);
     add_box(&walk, whole, corner);
+    rw_walk_in_any_order(&walk);
     rw_walk_copy(&walk, part->data, whole->data, rw_dtype_size(part->dtype));
 }
 

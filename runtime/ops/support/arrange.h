@@ -8,7 +8,10 @@
 #include <inttypes.h>
 
 // Refuses an index outside [0, size).
-bool rw_check_index(rw_evaluation *call, int64_t index, int64_t size);
+bool rw_reject_index(rw_evaluation *call, int64_t index, int64_t size);
+static inline bool rw_check_index(rw_evaluation *call, int64_t index, int64_t size) {
+    return (index >= 0 && index < size) || rw_reject_index(call, index, size);
+}
 
 // The product of the sizes of axes first <= axis < end.
 int64_t rw_count_axes(const rw_tensor *tensor, int first, int end);

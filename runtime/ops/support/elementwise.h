@@ -2,11 +2,7 @@
 #pragma once
 
 #include "ops/elements.h"
-
-#ifndef __clang__
-// At -O2, GCC otherwise vectorizes only loops whose length it knows.
-#pragma GCC optimize("vect-cost-model=dynamic")
-#endif
+#include "ops/support/vectorize.h"
 
 enum { RW_MAX_ROW_OPERANDS = 3 };
 
@@ -23,6 +19,7 @@ typedef void rw_row_function(rw_row *row);
 
 typedef struct rw_elementwise {
     rw_row_function *f32, *f64, *i64, *u64; // NULL where the op has no meaning.
+    rw_row_function *i32, *truths;          // Optional: these spare indices and masks the widening.
     bool is_predicate;                      // Its rows give bool.
     const char *parameter;
     rw_element_function *symbolic; // May be NULL.
@@ -58,6 +55,7 @@ typedef struct rw_elementwise {
 #define RW_NUMBERS(name) RW_REALS(name), RW_INTEGERS(name)
 #define RW_BITS(name) .i64 = name##_u64, .u64 = name##_u64
 #define RW_WRAPPING(name) RW_REALS(name), RW_BITS(name)
+#define RW_INDICES(name) .i32 = name##_i32
 
 #define RW_ELEMENTWISE_OP(name, ...)                                                               \
     {                                                                                              \

@@ -1,5 +1,6 @@
 #include "ops/support/totals.h"
 
+#include "ops/support/vectorize.h"
 #include "ops/support/wide.h"
 
 #include <math.h>
@@ -83,7 +84,14 @@ void rw_totals_take(rw_totals *totals, int64_t first, int64_t step, const rw_ten
 }
 
 void rw_totals_run_on(rw_totals *totals, int64_t distance) {
-    combine(totals, totals->items + distance, 1, totals->items, totals->count - distance);
+    if (distance != 1 || totals->dtype != RW_F64 || totals->reducer != RW_SUM) {
+        combine(totals, totals->items + distance, 1, totals->items, totals->count - distance);
+        return;
+    }
+    // A sum that went through memory at each step would wait for it.
+    double sum = totals->items->real;
+    for (int64_t i = 1; i < totals->count; i++)
+        totals->items[i].real = sum += totals->items[i].real;
 }
 
 void rw_totals_divide(rw_totals *totals, int64_t first, int64_t length, double divisor) {

@@ -5,7 +5,7 @@
 void rw_walk_over(rw_walk *walk, int rank, const int64_t *sizes) {
     walk->rank = rank;
     walk->operand_count = 0;
-    walk->started = false;
+    walk->started = walk->in_any_order = false;
     for (int axis = 0; axis < rank; axis++) {
         walk->sizes[axis] = sizes[axis];
         walk->position[axis] = 0;
@@ -37,6 +37,12 @@ static bool continues(const rw_walk *walk, int outer, int inner) {
     return true;
 }
 
+static void swap_last_two(int64_t *items, int count) {
+    int64_t last = items[count - 1];
+    items[count - 1] = items[count - 2];
+    items[count - 2] = last;
+}
+
 // Merges the axes that every operand crosses evenly, and takes the last one as the row.
 static bool start(rw_walk *walk) {
     int rank = 0;
@@ -52,6 +58,13 @@ static bool start(rw_walk *walk) {
         for (int i = 0; i < walk->operand_count; i++)
             walk->strides[i][rank] = walk->strides[i][axis];
         rank++;
+    }
+    enum { SHORT_ROW = 8 };
+    if (walk->in_any_order && rank > 1 && walk->sizes[rank - 1] <= SHORT_ROW &&
+        walk->sizes[rank - 2] > 2 * walk->sizes[rank - 1]) {
+        swap_last_two(walk->sizes, rank);
+        for (int i = 0; i < walk->operand_count; i++)
+            swap_last_two(walk->strides[i], rank);
     }
     walk->length = rank ? walk->sizes[rank - 1] : 1;
     for (int i = 0; i < walk->operand_count; i++)
@@ -76,26 +89,35 @@ bool rw_walk_next(rw_walk *walk) {
     return false;
 }
 
-static inline void copy_row(const rw_walk *walk, char *target, const char *source, int64_t size) {
-    int64_t target_step = walk->steps[0] * size, source_step = walk->steps[1] * size;
-    for (int64_t i = 0, length = walk->length; i < length; i++)
-        memcpy(target + i * target_step, source + i * source_step, size);
+RW_SIZED void copy_each(char *target, int64_t target_step, const char *source, int64_t source_step,
+                        int64_t count, int64_t size) {
+    for (int64_t i = 0; i < count; i++)
+        memcpy(target + i * target_step * size, source + i * source_step * size, size);
+}
+
+void rw_copy_elements(void *target, int64_t target_step, const void *source, int64_t source_step,
+                      int64_t count, int64_t element_size) {
+    enum { FIRST_COPIES = 16, LONGEST_STRETCH = 2048 };
+    if (target_step == 1 && source_step == 1) {
+        memcpy(target, source, count * element_size);
+        return;
+    }
+    // One element is spread by copying what is filled already.
+    int64_t done = target_step == 1 && !source_step && count > FIRST_COPIES ? FIRST_COPIES : count;
+    RW_WITH_SIZE(element_size, copy_each, target, target_step, source, source_step, done);
+    for (int64_t stretch; done < count; done += stretch) {
+        stretch = done < LONGEST_STRETCH ? done : LONGEST_STRETCH;
+        stretch = stretch < count - done ? stretch : count - done;
+        memcpy((char *)target + done * element_size, target, stretch * element_size);
+    }
 }
 
 void rw_walk_copy(rw_walk *walk, void *target, const void *source, size_t element_size) {
     int64_t size = (int64_t)element_size;
-    while (rw_walk_next(walk)) {
-        char *to = (char *)target + walk->offsets[0] * size;
-        const char *from = (const char *)source + walk->offsets[1] * size;
-        if (walk->steps[0] == 1 && walk->steps[1] == 1)
-            memcpy(to, from, walk->length * size);
-        else if (size == sizeof(float)) // A constant size turns each memcpy into one move.
-            copy_row(walk, to, from, sizeof(float));
-        else if (size == 1)
-            copy_row(walk, to, from, 1);
-        else
-            copy_row(walk, to, from, size);
-    }
+    while (rw_walk_next(walk))
+        rw_copy_elements((char *)target + walk->offsets[0] * size, walk->steps[0],
+                         (const char *)source + walk->offsets[1] * size, walk->steps[1],
+                         walk->length, size);
 }
 
 void rw_broadcast_copy(rw_tensor *target, const rw_tensor *source) {
@@ -103,6 +125,7 @@ void rw_broadcast_copy(rw_tensor *target, const rw_tensor *source) {
     rw_walk_over(&walk, target->rank, target->sizes);
     rw_walk_add_tensor(&walk, target);
     rw_walk_add_tensor(&walk, source);
+    rw_walk_in_any_order(&walk);
     rw_walk_copy(&walk, target->data, source->data, rw_dtype_size(target->dtype));
 }
 

@@ -21,7 +21,7 @@ typedef struct rw_walk {
     int64_t offsets[RW_WALK_OPERANDS], steps[RW_WALK_OPERANDS];
 
     int rank, operand_count;
-    bool started;
+    bool started, in_any_order;
     int64_t sizes[RW_WALK_RANK], position[RW_WALK_RANK];
     int64_t strides[RW_WALK_OPERANDS][RW_WALK_RANK];
 } rw_walk;
@@ -33,8 +33,25 @@ void rw_walk_over(rw_walk *walk, int rank, const int64_t *sizes);
 void rw_walk_add(rw_walk *walk, int64_t offset, const int64_t *strides);
 void rw_walk_add_tensor(rw_walk *walk, const rw_tensor *tensor);
 
+// Lets rows run along the axis before the last, if the last is too short to make good ones.
+static inline void rw_walk_in_any_order(rw_walk *walk) {
+    walk->in_any_order = true;
+}
+
 // Moves to the first or next row. False at the end, and at once if a size is zero.
 bool rw_walk_next(rw_walk *walk);
+
+// Calls an inline function with `size` as its last argument, and as a constant if it is a common
+// size of element. That turns each memcpy of one element into a move.
+#define RW_WITH_SIZE(size, function, ...)                                                          \
+    ((size) == 4   ? function(__VA_ARGS__, 4)                                                      \
+     : (size) == 8 ? function(__VA_ARGS__, 8)                                                      \
+     : (size) == 1 ? function(__VA_ARGS__, 1)                                                      \
+                   : function(__VA_ARGS__, size))
+#define RW_SIZED static inline __attribute__((always_inline))
+
+void rw_copy_elements(void *target, int64_t target_step, const void *source, int64_t source_step,
+                      int64_t count, int64_t element_size);
 
 // Runs a walk of two operands, copying the second to the first.
 void rw_walk_copy(rw_walk *walk, void *target, const void *source, size_t element_size);

@@ -1,5 +1,8 @@
 #include "ops/support/wide.h"
 
+#include "ops/support/vectorize.h"
+#include "ops/support/walk.h"
+
 rw_dtype rw_wide_dtype(rw_dtype dtype) {
     if (dtype == RW_F64 || dtype == RW_U64)
         return dtype;
@@ -23,12 +26,12 @@ static uint64_t real_to_u64(double x) {
 
 #define EACH(target_type, source_type, expression)                                                 \
     for (int64_t i = 0; i < count; i++) {                                                          \
-        source_type x = ((const source_type *)source)[i * step];                                   \
+        source_type x = ((const source_type *)source)[i];                                          \
         ((target_type *)target)[i] = (target_type)(expression);                                    \
     }                                                                                              \
     break
 
-static void widen(void *target, rw_dtype dtype, const void *source, int64_t step, int64_t count) {
+static void widen(void *target, rw_dtype dtype, const void *source, int64_t count) {
     switch (dtype) {
     case RW_F16: EACH (float, uint16_t, rw_f16_to_float(x)) ;
     case RW_BF16: EACH (float, uint16_t, rw_bf16_to_float(x)) ;
@@ -42,9 +45,8 @@ static void widen(void *target, rw_dtype dtype, const void *source, int64_t step
     }
 }
 
-#define NARROW(name, type, as_i32, as_i64, as_u64)                                                 \
-    static void name(rw_dtype dtype, void *target, const void *source, int64_t step,               \
-                     int64_t count) {                                                              \
+#define NARROW(name, type, as_i32, as_i64, as_u64, as_bool)                                        \
+    static void name(rw_dtype dtype, void *target, const void *source, int64_t count) {            \
         switch (dtype) {                                                                           \
         case RW_F32: EACH (float, type, x) ;                                                       \
         case RW_F64: EACH (double, type, x) ;                                                      \
@@ -58,40 +60,52 @@ static void widen(void *target, rw_dtype dtype, const void *source, int64_t step
         case RW_U32: EACH (uint32_t, type, as_i64) ;                                               \
         case RW_I64: EACH (int64_t, type, as_i64) ;                                                \
         case RW_U64: EACH (uint64_t, type, as_u64) ;                                               \
-        default: EACH (uint8_t, type, x != 0) ;                                                    \
+        default: EACH (uint8_t, type, as_bool) ;                                                   \
         }                                                                                          \
     }
-NARROW(from_f32, float, real_to_i32(x), real_to_i64(x), real_to_u64(x))
-NARROW(from_f64, double, real_to_i32(x), real_to_i64(x), real_to_u64(x))
-NARROW(from_i64, int64_t, x, x, x)
-NARROW(from_u64, uint64_t, x, x, x)
+NARROW(from_f32, float, real_to_i32(x), real_to_i64(x), real_to_u64(x), x != 0)
+NARROW(from_f64, double, real_to_i32(x), real_to_i64(x), real_to_u64(x), x != 0)
+NARROW(from_i64, int64_t, x, x, x, rw_has_bits(x))
+NARROW(from_u64, uint64_t, x, x, x, rw_has_bits(x))
+
+enum { RUN = 256 };
+
+typedef union run {
+    float f32[RUN];
+    double f64[RUN];
+    int64_t i64[RUN];
+} run;
+
+static void convert_run(rw_dtype target_dtype, void *target, rw_dtype source_dtype,
+                        const void *source, int64_t count) {
+    rw_dtype wide = rw_wide_dtype(source_dtype);
+    run widened;
+    if (source_dtype != wide) {
+        widen(target_dtype == wide ? target : &widened, source_dtype, source, count);
+        if (target_dtype == wide)
+            return;
+        source = &widened;
+    }
+    switch (wide) {
+    case RW_F32: from_f32(target_dtype, target, source, count); return;
+    case RW_F64: from_f64(target_dtype, target, source, count); return;
+    case RW_U64: from_u64(target_dtype, target, source, count); return;
+    default: from_i64(target_dtype, target, source, count); return;
+    }
+}
 
 void rw_convert(rw_dtype target_dtype, void *target, rw_dtype source_dtype, const void *source,
                 int64_t step, int64_t count) {
-    switch (source_dtype) {
-    case RW_F32: from_f32(target_dtype, target, source, step, count); return;
-    case RW_F64: from_f64(target_dtype, target, source, step, count); return;
-    case RW_I64: from_i64(target_dtype, target, source, step, count); return;
-    case RW_U64: from_u64(target_dtype, target, source, step, count); return;
-    default: break;
-    }
-    rw_dtype wide = rw_wide_dtype(source_dtype);
-    if (target_dtype == wide) {
-        widen(target, source_dtype, source, step, count);
-        return;
-    }
-    enum { RUN = 256 };
-    union {
-        float reals[RUN];
-        int64_t integers[RUN];
-    } run;
-    int64_t source_step = step * (int64_t)rw_dtype_size(source_dtype);
-    int64_t target_step = (int64_t)rw_dtype_size(target_dtype);
+    int64_t source_size = (int64_t)rw_dtype_size(source_dtype);
+    int64_t target_size = (int64_t)rw_dtype_size(target_dtype);
+    run gathered;
     for (int64_t done = 0; done < count; done += RUN) {
         int64_t length = count - done < RUN ? count - done : RUN;
-        widen(&run, source_dtype, (const char *)source + done * source_step, step, length);
-        (wide == RW_F32 ? from_f32 : from_i64)(target_dtype, (char *)target + done * target_step,
-                                               &run, 1, length);
+        const void *from = (const char *)source + done * step * source_size;
+        if (step != 1)
+            rw_copy_elements(&gathered, 1, from, step, length, source_size);
+        convert_run(target_dtype, (char *)target + done * target_size, source_dtype,
+                    step == 1 ? from : &gathered, length);
     }
 }
 
