@@ -32,6 +32,8 @@ librwc_la_SOURCES += \
 	runtime/exec/contract/integer.c \
 	runtime/exec/contract/integer.h \
 	runtime/exec/contract/integer_depthwise.c \
+	runtime/exec/contract/integer_epilogue.c \
+	runtime/exec/contract/integer_epilogue.h \
 	runtime/exec/contract/narrow.c \
 	runtime/exec/contract/packing.c \
 	runtime/exec/contract/packing.h \
@@ -78,6 +80,8 @@ librwc_la_SOURCES += \
 	runtime/exec/steps/reduce.c \
 	runtime/exec/steps/resize.c \
 	runtime/exec/steps/rotary.c \
+	runtime/exec/steps/tables.c \
+	runtime/exec/steps/tables.h \
 	runtime/exec/steps/widen.c \
 	runtime/exec/steps/widen.h \
 	runtime/exec/threads/pool.c \

@@ -25,19 +25,102 @@ rw_range KERNEL(find_range)(const float *from, size_t count) {
 }
 
 void KERNEL(quantize)(uint8_t *to, const float *from, size_t count, float scale, float zero) {
-    ALONG_ROW(count, vec_store_bytes(
-                         to + j, vec_quantize(vec_load_lanes(from + j, lanes) / scale, zero, false),
-                         lanes));
+    for (; count >= sizeof(byte_vec); count -= sizeof(byte_vec), to += sizeof(byte_vec)) {
+        vec steps[4];
+        UNROLL for (size_t i = 0; i < 4; i++, from += LANES) steps[i] = vec_load(from) / scale;
+        ivec_store(to, (ivec)vec_quantize_four(steps, zero, false));
+    }
+    for (size_t j = 0; j < count; j += LANES) {
+        size_t lanes = rw_lesser(LANES, count - j);
+        vec_store_bytes(
+            to + j, vec_quantize(vec_load_partial(from + j, lanes) / scale, zero, false), lanes);
+    }
 }
 
-void KERNEL(center_bytes)(float *to, const uint8_t *from, size_t count, int32_t zero,
-                          bool is_signed) {
-    int32_t flip = is_signed ? 0x80 : 0;
-    ALONG_ROW(count,
-              vec_store_lanes(to + j,
-                              __builtin_convertvector(
-                                  (vec_load_bytes(from + j, lanes) ^ flip) - (zero + flip), vec),
-                              lanes));
+#if defined(X86) && LANES > 4
+// A shuffle looks up 16 entries, and gives 0 for an index that is negative. So an index that falls
+// by 16 each time collects all sixteenths of a half up to its own, which hold differences.
+typedef struct lookup {
+    ivec parts[16];
+} lookup;
+
+INLINE void prepare_lookup(lookup *self, const uint8_t *table) {
+    ivec before = {0};
+    UNROLL for (size_t part = 0; part < 16; part++) {
+        __m128i entries = _mm_loadu_si128((const __m128i *)table + part);
+#if LANES == 16
+        ivec own = (ivec)_mm512_broadcast_i32x4(entries);
+#else
+        ivec own = (ivec)_mm256_broadcastsi128_si256(entries);
+#endif
+        self->parts[part] = part % 8 ? own ^ before : own;
+        before = own;
+    }
+}
+
+INLINE byte_vec look_up(const lookup *self, byte_vec bytes) {
+    byte_vec index = bytes & 0x7f, found[2] = {0};
+    UNROLL for (size_t part = 0; part < 8; part++, index -= 16)
+        UNROLL for (size_t half = 0; half < 2; half++) found[half] ^= (byte_vec)X86(shuffle_epi8)(
+            (x86_integers)self->parts[8 * half + part], (x86_integers)index);
+    return found[0] ^ ((found[0] ^ found[1]) & (byte_vec)(bytes > 127));
+}
+#else
+typedef struct lookup {
+    const uint8_t *table;
+} lookup;
+
+INLINE void prepare_lookup(lookup *self, const uint8_t *table) {
+    self->table = table;
+}
+
+INLINE byte_vec look_up(const lookup *self, byte_vec bytes) {
+#if defined(RW_FOR_NEON)
+    uint8x16_t found = {0};
+    UNROLL for (size_t part = 0; part < 4; part++, bytes -= 64) found =
+        vqtbx4q_u8(found, vld1q_u8_x4(self->table + 64 * part), (uint8x16_t)bytes);
+    return (byte_vec)found;
+#else
+    uint8_t each[sizeof bytes];
+    memcpy(each, &bytes, sizeof each);
+    for (size_t i = 0; i < sizeof each; i++)
+        each[i] = self->table[each[i]];
+    return (byte_vec)ivec_load(each);
+#endif
+}
+#endif
+
+void KERNEL(look_up_bytes)(const uint8_t *table, const uint8_t *from, size_t stride,
+                           const rw_tile *tile) {
+    enum { WHOLE = sizeof(byte_vec) };
+    lookup entries;
+    prepare_lookup(&entries, table);
+    bool is_dense = tile->output_stride == tile->columns && stride == tile->columns;
+    size_t rows = is_dense ? 1 : tile->rows, count = tile->columns * (is_dense ? tile->rows : 1);
+    for (size_t row = 0; row < rows; row++, from += stride) {
+        uint8_t *to = tile->bytes + row * tile->output_stride;
+        size_t j = 0;
+        for (; j + WHOLE <= count; j += WHOLE)
+            ivec_store(to + j, (ivec)look_up(&entries, (byte_vec)ivec_load(from + j)));
+        for (; j < count; j++)
+            to[j] = table[from[j]];
+    }
+}
+
+void KERNEL(center_bytes)(float *to, const rw_byte_windows *from, rw_span pixels) {
+    int32_t flip = from->is_signed ? 0x80 : 0, zero = from->zero + flip;
+    size_t count = from->shape.channels, stride = from->shape.pixel_stride;
+    const uint8_t *row = from->data + pixels.first * stride;
+    if (stride == count) {
+        count *= pixels.count;
+        pixels.count = 1;
+    }
+    for (size_t i = 0; i < pixels.count; i++, to += count)
+        ALONG_ROW(count, vec_store_lanes(
+                             to + j,
+                             __builtin_convertvector(
+                                 (vec_load_bytes(row + i * stride + j, lanes) ^ flip) - zero, vec),
+                             lanes));
 }
 
 // Changing the top bit puts signed bytes in the order of unsigned ones.

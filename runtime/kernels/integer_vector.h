@@ -92,19 +92,6 @@ INLINE void vec_store_bytes(uint8_t *to, ivec value, size_t count) {
 #endif
 }
 
-// 2 * LANES signed bytes, each widened to 16 bits.
-INLINE short_vec vec_load_byte_pairs(const void *from) {
-    int8_t bytes __attribute__((vector_size(LANES * 2)));
-    memcpy(&bytes, from, sizeof bytes);
-#if defined(RW_FOR_AVX512)
-    return (short_vec)_mm512_cvtepi8_epi16((__m256i)bytes);
-#elif defined(RW_FOR_AVX2)
-    return (short_vec)_mm256_cvtepi8_epi16((__m128i)bytes);
-#else
-    return __builtin_convertvector(bytes, short_vec);
-#endif
-}
-
 // In each lane, the dot product of two pairs of signed 16-bit numbers.
 INLINE ivec vec_dot_shorts(ivec a, ivec b) {
 #if defined(X86)
@@ -117,29 +104,40 @@ INLINE ivec vec_dot_shorts(ivec a, ivec b) {
 #endif
 }
 
-// A word is what one lane multiplies at once: four bytes where there is an instruction for that,
-// and else two, which are widened to 16 bits. (x86's older product of bytes saturates.)
+// A word is the four bytes of one lane. A level either has an instruction for the dot product of
+// two words, or takes their even and their odd bytes in turn, widened to 16 bits.
 #if defined(RW_FOR_DOT)
-#define WORD_ITEMS 4
+#define HAS_DOT true
 #else
-#define WORD_ITEMS 2
+#define HAS_DOT false
 #endif
-// Whether the first operand of vec_dot_words is signed. The second always is.
-#if defined(RW_FOR_DOT) && defined(X86)
-#define LEFT_IS_SIGNED false
+// x86's older product of bytes is twice as fast as that, but its sums have only 16 bits.
+#if !defined(RW_FOR_DOT) && defined(X86) && LANES > 4
+#define HAS_SHORT_SUMS true
 #else
+#define HAS_SHORT_SUMS false
+#endif
+// Whether the left side's bytes are signed. The right side's always are.
+#if defined(RW_FOR_DOT) && !defined(X86)
 #define LEFT_IS_SIGNED true
+#else
+#define LEFT_IS_SIGNED false
 #endif
 
-// A vector of words from WORD_ITEMS * LANES signed bytes.
-INLINE ivec vec_load_words(const void *from) {
-    return WORD_ITEMS == 4 ? ivec_load(from) : (ivec)vec_load_byte_pairs(from);
+// The even (0) or the odd (1) bytes of words, as 16-bit numbers.
+INLINE ivec vec_half_of_words(ivec words, size_t half, bool is_signed) {
+    if (!is_signed)
+        return (ivec)(half ? (ushort_vec)words >> 8 : (ushort_vec)words & 0xff);
+    return (ivec)((short_vec)((ushort_vec)words << (half ? 0 : 8)) >> 8);
 }
 
 // sums + the dot product of the words in each lane
 INLINE ivec vec_dot_words(ivec left, ivec right, ivec sums) {
 #if !defined(RW_FOR_DOT)
-    return ivec_add(sums, vec_dot_shorts(left, right));
+    UNROLL for (size_t half = 0; half < 2; half++) sums =
+        ivec_add(sums, vec_dot_shorts(vec_half_of_words(left, half, false),
+                                      vec_half_of_words(right, half, true)));
+    return sums;
 #elif defined(RW_FOR_AVX512)
     return (ivec)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)left, (__m512i)right);
 #elif defined(RW_FOR_AVX2)
@@ -149,24 +147,45 @@ INLINE ivec vec_dot_words(ivec left, ivec right, ivec sums) {
 #endif
 }
 
+// Adds the dot products of pairs of bytes below 128 with pairs of signed ones, to 16-bit sums that
+// wrap.
+INLINE ivec vec_dot_to_shorts(ivec small, ivec bytes, ivec sums) {
+    ushort_vec total = (ushort_vec)sums;
+#if defined(X86) && LANES > 4
+    total += (ushort_vec)X86(maddubs_epi16)((x86_integers)small, (x86_integers)bytes);
+#else
+    UNROLL for (size_t half = 0; half < 2; half++) total +=
+        (ushort_vec)vec_half_of_words(small, half, false) *
+        (ushort_vec)vec_half_of_words(bytes, half, true);
+#endif
+    return (ivec)total;
+}
+
+INLINE ivec vec_sum_shorts(ivec shorts) {
+    return vec_dot_shorts(shorts, 0x10001 + (ivec){0});
+}
+
 // Adds the dot products of four numbers below 16 with four signed bytes above -128. Where `parts`
 // are pairs of 16-bit sums, eight calls still fit; vec_sum_parts then gives each lane's total.
 INLINE ivec vec_dot_nibbles(ivec nibbles, ivec bytes, ivec parts) {
-#if defined(RW_FOR_DOT)
-    return vec_dot_words(nibbles, bytes, parts);
-#elif defined(X86) && LANES > 4
-    return (ivec)((short_vec)parts +
-                  (short_vec)X86(maddubs_epi16)((x86_integers)nibbles, (x86_integers)bytes));
-#else
-    short_vec a = (short_vec)nibbles, b = (short_vec)bytes;
-    short_vec even = (a & 0xff) * ((short_vec)((ushort_vec)b << 8) >> 8);
-    return (ivec)((short_vec)parts + even + (a >> 8) * (b >> 8));
-#endif
+    return HAS_DOT ? vec_dot_words(nibbles, bytes, parts)
+                   : vec_dot_to_shorts(nibbles, bytes, parts);
 }
 
 INLINE ivec vec_sum_parts(ivec parts) {
-    return WORD_ITEMS == 4 ? parts : vec_dot_shorts(parts, 0x10001 + (ivec){0});
+    return HAS_DOT ? parts : vec_sum_shorts(parts);
 }
+
+#if HAS_SHORT_SUMS
+// A bit for each lane of a comparison.
+INLINE uint32_t vec_lane_bits(ivec mask) {
+#if defined(RW_FOR_AVX512)
+    return _mm512_movepi32_mask((__m512i)mask);
+#else
+    return (uint32_t)_mm256_movemask_ps((vec)mask);
+#endif
+}
+#endif
 
 INLINE byte_vec vec_max_bytes(byte_vec a, byte_vec b) {
 #if defined(X86)
@@ -198,4 +217,33 @@ INLINE vec vec_round_steps(vec steps, float zero, bool is_signed) {
 // The result is in the low byte of each lane.
 INLINE ivec vec_quantize(vec steps, float zero, bool is_signed) {
     return (ivec)vec_round_steps(steps, zero, is_signed) + (int32_t)zero;
+}
+
+// The bytes of four vectors, in order.
+INLINE byte_vec vec_quantize_four(const vec steps[4], float zero, bool is_signed) {
+#if defined(X86)
+    // The conversion makes the least integer of NaN, and of all that is too large.
+    x86_integers whole[4], halves[2];
+    UNROLL for (size_t i = 0; i < 4; i++) whole[i] =
+        X86(cvtps_epi32)(vec_min(vec_splat(1024), steps[i]));
+    int16_t middle = (int16_t)((int32_t)zero + (is_signed ? 128 : 0));
+    UNROLL for (size_t i = 0; i < 2; i++) halves[i] = X86(adds_epi16)(
+        X86(packs_epi32)(whole[2 * i], whole[2 * i + 1]), (x86_integers)((short_vec){0} + middle));
+    ivec words = (ivec)X86(packus_epi16)(halves[0], halves[1]); // Each 16 bytes on their own.
+#if LANES == 16
+    words =
+        __builtin_shufflevector(words, words, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+#elif LANES == 8
+    words = __builtin_shufflevector(words, words, 0, 4, 1, 5, 2, 6, 3, 7);
+#endif
+    return (byte_vec)words ^ (uint8_t)(is_signed ? 0x80 : 0);
+#else
+    ivec whole[4];
+    UNROLL for (size_t i = 0; i < 4; i++) whole[i] = vec_quantize(steps[i], zero, is_signed);
+    byte_vec halves[2];
+    UNROLL for (size_t i = 0; i < 2; i++) halves[i] = (byte_vec)__builtin_shufflevector(
+        (short_vec)whole[2 * i], (short_vec)whole[2 * i + 1], EVERY_OTHER_4(0), EVERY_OTHER_4(8));
+    return __builtin_shufflevector(halves[0], halves[1], EVERY_OTHER_4(0), EVERY_OTHER_4(8),
+                                   EVERY_OTHER_4(16), EVERY_OTHER_4(24));
+#endif
 }

@@ -69,9 +69,12 @@
     X(rw_range, find_range, (const float *from, size_t count)) \
     /* To unsigned bytes, as an rw_quantizer does, but dividing by `scale`. */ \
     X(void, quantize, (uint8_t *to, const float *from, size_t count, float scale, float zero)) \
-    /* Each byte less the zero point. */ \
-    X(void, center_bytes, (float *to, const uint8_t *from, size_t count, int32_t zero, \
-                           bool is_signed)) \
+    /* Each byte less the zero point, for the channels of some pixels of the input. */ \
+    X(void, center_bytes, (float *to, const rw_byte_windows *from, rw_span pixels)) \
+    X(void, finish_sums, (const rw_sums *sums, const rw_integer_sink *sink)) \
+    /* Fills the tile's `bytes` with the entries for as many others, which may be the same. */ \
+    X(void, look_up_bytes, (const uint8_t *table, const uint8_t *from, size_t stride, \
+                            const rw_tile *tile)) \
     X(void, pool_bytes, (const rw_byte_pool_line *job)) \
     /* With several blocks, each is whole words. Spans of columns start at a panel. */ \
     X(rw_packed_blocks, block_layout, (size_t depth, size_t columns, size_t bits, size_t block, \
@@ -90,7 +93,7 @@
     /* The windows of some output pixels, as the left side for `right`. */ \
     X(rw_byte_rows, gather_bytes, (const rw_byte_windows *from, rw_span pixels, \
                                    const rw_packed_bytes *right, void *scratch)) \
-    /* The sums are exact. `scratch` holds a panel of them, and `next` is as in rw_gemm. */ \
+    /* The sums are exact. `next` is as in rw_gemm. */ \
     X(void, multiply_bytes, (const rw_byte_rows *left, const rw_packed_bytes *right, \
                              rw_span columns, const rw_integer_sink *sink, rw_memory next, \
                              void *scratch)) \

@@ -2,6 +2,7 @@
 # integer_kernels once more where that has an extension for dot products of bytes.
 integer_kernels = \
 	runtime/kernels/byte_product.c \
+	runtime/kernels/byte_rows.c \
 	runtime/kernels/nibble_product.c \
 	runtime/kernels/tile_bytes.c \
 	runtime/kernels/tile_nibbles.c \
@@ -9,6 +10,7 @@ integer_kernels = \
 
 vector_kernels = \
 	runtime/kernels/block_product.c \
+	runtime/kernels/byte_sink.c \
 	runtime/kernels/bytes.c \
 	runtime/kernels/depthwise.c \
 	runtime/kernels/windows.c \
@@ -25,6 +27,7 @@ vector_kernels = \
 	runtime/kernels/pairs.c \
 	runtime/kernels/rescale.c \
 	runtime/kernels/tile.c \
+	runtime/kernels/tile_shorts.c \
 	$(integer_kernels)
 
 librwc_la_SOURCES += \

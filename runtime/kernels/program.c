@@ -51,10 +51,13 @@ INLINE void store(float *data, size_t stride, const vec *from, const block *at) 
         EACH_SLOT vec_store(to + offset_of(step, i), from[i]);
 }
 
+INLINE const uint8_t *byte_tile_start(const rw_operand *operand, const rw_tile *tile) {
+    return operand->bytes + tile->first_row * operand->row_stride + tile->first_column;
+}
+
 INLINE void load_bytes(vec *to, const rw_operand *operand, const rw_tile *tile, const block *at) {
     size_t stride = operand->row_stride;
-    const uint8_t *from =
-        operand->bytes + (tile->first_row + at->row) * stride + tile->first_column + at->column;
+    const uint8_t *from = byte_tile_start(operand, tile) + at->row * stride + at->column;
     steps step = steps_of(at, LANES, stride);
     int32_t flip = operand->kind == RW_AS_SIGNED_BYTE ? 0x80 : 0;
     ivec bytes[SLOTS];
@@ -172,12 +175,14 @@ static void run_blocks(const rw_program *program, const rw_operand *operands, co
         for (size_t next = 0; next < program->count; next++) {
             const rw_instruction *now = &first[next];
             if (now->source != RW_NO_SOURCE) {
-                if (now->source == RW_FROM_OPERAND)
+                if (rw_reads_operand(now))
                     load_operand(s, &operands[now->index], tile, &at);
                 else if (now->source == RW_FROM_VALUE)
                     EACH_SLOT s[i] = vec_splat(now->value);
                 else
                     EACH_SLOT s[i] = temporaries[now->index][i];
+                if (now->source == RW_FROM_QUANTIZED)
+                    EACH_SLOT s[i] = vec_in_register((s[i] - now->limit) * now->value);
                 combine(now, a, s, temporaries[now->condition]);
             } else if (now->opcode == RW_DO_KEEP) {
                 EACH_SLOT temporaries[now->index][i] = a[i];
@@ -236,6 +241,13 @@ static void run_narrow(const rw_program *program, const rw_operand *operands, co
 }
 
 void KERNEL(program)(const rw_program *program, const rw_operand *operands, const rw_tile *tile) {
+    const rw_instruction *first = program->instructions;
+    if (program->table && program->count == 1 && first->opcode == RW_DO_LOAD &&
+        operands[first->index].kind != RW_AS_FLOAT) {
+        const rw_operand *from = &operands[first->index];
+        KERNEL(look_up_bytes)(program->table, byte_tile_start(from, tile), from->row_stride, tile);
+        return;
+    }
     size_t wide = tile->columns / ((size_t)SLOTS * LANES);
     // Bands of rows keep the strips of one row together in the cache.
     const size_t band = (size_t)4 * SLOTS;
@@ -245,4 +257,6 @@ void KERNEL(program)(const rw_program *program, const rw_operand *operands, cons
             run_blocks(program, operands, tile, (block){each, 0, WIDEST, NULL}, wide);
         run_narrow(program, operands, tile, row, end_row, wide * SLOTS * LANES);
     }
+    if (program->table)
+        KERNEL(look_up_bytes)(program->table, tile->bytes, tile->output_stride, tile);
 }

@@ -66,6 +66,7 @@ typedef enum rw_source {
     RW_FROM_VALUE,     // The instruction's own `value`.
     RW_FROM_OPERAND,   // Operand `index`.
     RW_FROM_TEMPORARY, // Temporary `index`.
+    RW_FROM_QUANTIZED, // (operand `index` - limit) * value
 } rw_source;
 
 typedef struct rw_instruction {
@@ -75,9 +76,14 @@ typedef struct rw_instruction {
     float value, limit;
 } rw_instruction;
 
+static inline bool rw_reads_operand(const rw_instruction *instruction) {
+    return instruction->source == RW_FROM_OPERAND || instruction->source == RW_FROM_QUANTIZED;
+}
+
 typedef struct rw_program {
     const rw_instruction *instructions;
     size_t count;
+    const uint8_t *table; // If set, the result is bytes, and each is replaced by its entry here.
 } rw_program;
 
 // What memory holds for each float. Only whole numbers in range may be stored as bytes.

@@ -28,27 +28,16 @@ typedef struct rw_byte_source {
     const int32_t *zeros; // One a column. Read only if the packed matrix `has_zeros`.
 } rw_byte_source;
 
-// A right side of signed bytes, in panels as in rw_packed. Each lane holds the two or four
-// neighbours along the depth that one instruction multiplies, which are called a word.
+// A right side of signed bytes, in panels as in rw_packed. Each lane holds a word: four neighbours
+// along the depth. After the panels come the columns' sums, their zero points, and on some levels
+// the lengths of each panel's runs (see byte_product.c).
 typedef struct rw_packed_bytes {
     char *data;
     size_t depth, columns, panel;
     size_t words, column_bytes;
-    size_t bytes;   // That `data` must hold. The sums and the zero points of the columns come last.
+    size_t bytes;   // That `data` must hold.
     bool has_zeros; // Unless they are all 0, or all 128 for unsigned bytes.
 } rw_packed_bytes;
-
-static inline size_t rw_padded_columns(size_t columns) {
-    return rw_round_up(columns, 16);
-}
-
-static inline int32_t *rw_column_sums(const rw_packed_bytes *right) {
-    return (int32_t *)(right->data + right->bytes) - 2 * rw_padded_columns(right->columns);
-}
-
-static inline int32_t *rw_column_zeros(const rw_packed_bytes *right) {
-    return rw_column_sums(right) + rw_padded_columns(right->columns);
-}
 
 // The panel at `column`, to be fetched ahead.
 static inline rw_memory rw_byte_panel_memory(const rw_packed_bytes *right, size_t column) {
@@ -65,18 +54,47 @@ typedef struct rw_byte_windows {
     bool is_signed;
 } rw_byte_windows;
 
+typedef enum rw_row_form {
+    RW_WHOLE_WORDS,
+    RW_WIDENED_WORDS, // Each takes two: its even bytes as 16-bit numbers, and then its odd ones.
+    RW_NARROWED_WORDS // Their bytes are below 128, and outliers say where that is off by 128.
+} rw_row_form;
+
+// A word of a narrowed row. `above` and `below` have a 1 in each byte that is 128 more, or less.
+typedef struct rw_outlier {
+    uint32_t word, above, below;
+    uint16_t row;
+    int16_t follows; // -1 if the one before it is of the same row, and else 0.
+} rw_outlier;
+
 // Rows of words, as the instruction set multiplies them.
 typedef struct rw_byte_rows {
     const void *data;
-    size_t count, stride; // The second counts words.
+    size_t count, stride; // The second counts 4 bytes.
     int32_t zero;
     const int32_t *sums; // Of each row less its zero point, if the right side `has_zeros`.
+    rw_row_form form;
+    const rw_outlier *outliers;
+    size_t outlier_count;
 } rw_byte_rows;
 
-// The bytes of scratch that gather_bytes needs.
-static inline size_t rw_gather_scratch(const rw_packed_bytes *right, size_t rows) {
-    return rows * (rw_round_up(4 * right->words + 64, 64) + sizeof(int32_t));
+static inline size_t rw_gathered_row_bytes(const rw_packed_bytes *right) {
+    return rw_round_up(4 * right->words + 64, 64) | 64; // An odd count of lines spreads over L1.
 }
+
+// The bytes of scratch that gather_bytes needs, and multiply_bytes.
+static inline size_t rw_gather_scratch(const rw_packed_bytes *right, size_t rows) {
+    return rows * (3 * rw_gathered_row_bytes(right) + sizeof(int32_t));
+}
+
+static inline size_t rw_sums_scratch(const rw_packed_bytes *right, size_t rows) {
+    return rw_round_up((rows + right->words) * right->panel * sizeof(int32_t), 64);
+}
+
+// value = (byte - zero) * scale
+typedef struct rw_dequantizer {
+    float scale, zero;
+} rw_dequantizer;
 
 // What becomes of integer sums. They are made floats and scaled, go through the sink, and are then
 // quantized if `bytes` is set. Column 0 is the first that was multiplied.
@@ -87,7 +105,23 @@ typedef struct rw_integer_sink {
     rw_sink floats;
     uint8_t *bytes; // In place of the sink's `data`, with its stride.
     rw_quantizer quantizer;
+    // Between the bias and the addend, a value may be quantized and then scaled back.
+    bool rounds;
+    rw_quantizer rounding;
+    float step;
+    // In place of the sink's addend, with its stride.
+    const uint8_t *byte_addend;
+    rw_dequantizer addend_steps;
+    bool addend_is_signed;
 } rw_integer_sink;
+
+// Whole numbers for such a sink. Whole vectors may be read of each row.
+typedef struct rw_sums {
+    const void *data;
+    size_t stride, rows, columns;
+    size_t first_column;    // In the sink.
+    const int32_t *offsets; // One a column, to add to int32 sums. NULL if the sums are floats.
+} rw_sums;
 
 // ---- Floats times narrow weights
 

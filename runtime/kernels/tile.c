@@ -1,11 +1,15 @@
 #include "kernels/tile.h"
 
 // STEP is how far along the depth one multiply-add goes.
-#if defined(RW_FOR_BYTES)
+#if defined(RW_FOR_SHORT_SUMS)
+#define MULTIPLY_PANEL KERNEL(multiply_short_panel)
+#define STEP 1
+#elif defined(RW_FOR_BYTES)
 #define MULTIPLY_PANEL INTEGER_KERNEL(multiply_byte_panel)
 // Left alone, the compiler reorders integer sums, and then runs out of registers.
 #define MULTIPLY_ADD(left, right, sums)                                                            \
-    ivec_in_register(vec_dot_words(ivec_repeat(left), right, sums))
+    ivec_in_register(HAS_DOT ? vec_dot_words(ivec_repeat(left), right, sums)                       \
+                             : ivec_add(sums, vec_dot_shorts(ivec_repeat(left), right)))
 #define STEP 1
 #elif defined(RW_FOR_NIBBLES)
 #define MULTIPLY_PANEL INTEGER_KERNEL(multiply_nibble_panel)
@@ -29,17 +33,18 @@
 #define EACH_VECTOR UNROLL for (size_t v = 0; v < vectors; v++)
 #define LANES_OF(v) ((v) + 1 < vectors ? LANES : last)
 
-// A tile of bytes stores its integer sums as they are, in whole vectors. A vector of its panel
-// takes the room of RIGHT_FLOATS.
+// A tile of bytes stores its integer sums as they are, in whole vectors. Without a dot product of
+// words, a step takes their two HALVES in turn.
 #if defined(RW_FOR_BYTES)
 typedef ivec tile_vector;
-#define LOAD_RIGHT vec_load_words
-#define RIGHT_FLOATS (LANES * WORD_ITEMS / 4)
+#define HALVES (HAS_DOT ? 1 : 2)
+#define LOAD_RIGHT(from, half)                                                                     \
+    (HAS_DOT ? ivec_load(from) : vec_half_of_words(ivec_load(from), half, true))
 #define IS_QUANTIZED true
 #else
 typedef vec tile_vector;
-#define LOAD_RIGHT vec_load
-#define RIGHT_FLOATS LANES
+#define HALVES 1
+#define LOAD_RIGHT(from, half) vec_load(from)
 #define IS_QUANTIZED false
 #endif
 
@@ -94,6 +99,34 @@ INLINE void accumulate(rw_panel_job *job, size_t row, tile_sums sums, size_t row
     }
     job->ahead = ahead;
 }
+#elif defined(RW_FOR_SHORT_SUMS)
+// A run's short sums take the registers, and are then added to the sink's.
+INLINE void accumulate(rw_panel_job *job, size_t row, tile_sums sums, size_t rows, size_t vectors) {
+    const float *right = job->right, *left = job->left + row * job->left_stride;
+    const int32_t *starts = job->starts;
+    size_t stride = job->left_stride, ahead_step = job->ahead_step, width = job->sink.stride;
+    width = TILE_VECTORS == 2 ? (size_t)TILE_VECTORS * LANES : width; // As wide_panel has it.
+    float *to = job->sink.data + row * width;
+    uintptr_t ahead = job->ahead;
+    for (const uint8_t *length = job->run_lengths, *last = length + job->runs; length != last;
+         length++, starts += vectors * LANES) {
+        EACH_ROW EACH_VECTOR sums[r][v] = ivec_in_register(ivec_load(starts + v * LANES));
+        const float *end = left + *length;
+        do {
+            ivec weights[TILE_VECTORS];
+            EACH_VECTOR weights[v] = ivec_in_register(ivec_load(right + v * LANES));
+            prefetch_far(ahead += ahead_step);
+            right += vectors * LANES;
+            EACH_ROW EACH_VECTOR sums[r][v] = ivec_in_register(
+                vec_dot_to_shorts(ivec_repeat(left + r * stride), weights[v], sums[r][v]));
+        } while (++left != end);
+        EACH_ROW EACH_VECTOR {
+            float *total = to + r * width + v * LANES;
+            ivec_store(total, ivec_add(ivec_load(total), vec_sum_shorts(sums[r][v])));
+        }
+    }
+    job->ahead = ahead;
+}
 #else
 INLINE void accumulate(rw_panel_job *job, size_t row, tile_sums sums, size_t rows, size_t vectors) {
     const float *right = job->right;
@@ -104,23 +137,31 @@ INLINE void accumulate(rw_panel_job *job, size_t row, tile_sums sums, size_t row
         const float *ends[TILE_ROWS];
         EACH_ROW ends[r] = run_of_row(job, run, row + r) + job->run_length;
 #pragma GCC unroll 2
-        for (ptrdiff_t k = -(ptrdiff_t)job->run_length; k != 0; k += STEP) {
-            tile_vector weights[TILE_VECTORS];
-            EACH_VECTOR weights[v] = LOAD_RIGHT(right + v * RIGHT_FLOATS);
+        for (ptrdiff_t k = -(ptrdiff_t)job->run_length; k != 0; k += (ptrdiff_t)STEP * HALVES) {
             if (IS_QUANTIZED && rows == 1)
-                prefetch_stream(right, vectors * RIGHT_FLOATS * sizeof(float));
+                prefetch_stream(right, vectors * sizeof(vec));
             else
                 prefetch_far(ahead);
-            right += vectors * RIGHT_FLOATS;
+            UNROLL for (ptrdiff_t half = 0; half < HALVES; half++) {
+                tile_vector weights[TILE_VECTORS];
+                EACH_VECTOR weights[v] = LOAD_RIGHT(right + v * LANES, half);
+                EACH_ROW EACH_VECTOR sums[r][v] =
+                    MULTIPLY_ADD(&ends[r][k + half], weights[v], sums[r][v]);
+            }
+            right += vectors * LANES;
             ahead += ahead_step;
-            EACH_ROW EACH_VECTOR sums[r][v] = MULTIPLY_ADD(&ends[r][k], weights[v], sums[r][v]);
         }
     }
     job->ahead = ahead;
 }
 #endif
 
-#if defined(RW_FOR_BYTES)
+#if defined(RW_FOR_SHORT_SUMS)
+INLINE void multiply_tiles(rw_panel_job *job, size_t row, size_t end, size_t rows, size_t vectors) {
+    for (tile_sums sums; row < end; row += rows)
+        accumulate(job, row, sums, rows, vectors);
+}
+#elif defined(RW_FOR_BYTES)
 INLINE void multiply_tiles(rw_panel_job *job, size_t row, size_t end, size_t rows, size_t vectors) {
     for (; row < end; row += rows) {
         tile_sums sums;

@@ -29,6 +29,9 @@ typedef struct rw_panel_job {
     // For nibbles, whose runs are the groups of rounded rows.
     size_t runs_in_block, zero_stride;
     const uint8_t *zeros;
+    // For short sums, whose runs differ in length, and each start from a row of sums.
+    const uint8_t *run_lengths;
+    const int32_t *starts;
 } rw_panel_job;
 
 // tile.c is compiled once for each form of right side that the level has. The baseline multiplies
@@ -44,6 +47,7 @@ typedef struct rw_panel_job {
 typedef void panel_multiplier(rw_panel_job *job, size_t rows);
 panel_multiplier KERNEL(multiply_panel), KERNEL(multiply_pairs), KERNEL(multiply_interleaved);
 panel_multiplier INTEGER_KERNEL(multiply_byte_panel), INTEGER_KERNEL(multiply_nibble_panel);
+panel_multiplier KERNEL(multiply_short_panel);
 
 INLINE panel_multiplier *multiplier_for(const rw_packed *right) {
 #if HAS_INTERLEAVED_TILES

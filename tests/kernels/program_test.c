@@ -70,7 +70,7 @@ static void check_function(void) {
         input[i] = i < SPECIALS ? specials[i] : (float)ldexp(fraction, exponent);
     }
     rw_instruction only = {.opcode = (uint8_t)tested, .value = LOW, .limit = 6};
-    kernels->program(&(rw_program){&only, 1}, NULL,
+    kernels->program(&(rw_program){&only, .count = 1}, NULL,
                      &(rw_tile){input, output, 0, 0, 1, COUNT, .first_row = 0});
     for (size_t i = 0; i < COUNT; i++) {
         double exact = unary_reference(tested, input[i]);
@@ -143,7 +143,7 @@ static void check_tile(void) {
         {.opcode = RW_DO_SUBTRACT, .source = RW_FROM_TEMPORARY, .index = 3},
         {.opcode = RW_DO_MULTIPLY, .source = RW_FROM_VALUE, .value = 2},
     };
-    kernels->program(&(rw_program){program, 5}, operands, &tile);
+    kernels->program(&(rw_program){program, .count = 5}, operands, &tile);
     bool right = true;
     for (size_t i = 0; i < size; i++) {
         size_t row = i / tile.output_stride, column = i % tile.output_stride;
@@ -180,7 +180,8 @@ static void check_peaks(void) {
         for (int i = 0; i < COUNT; i++)
             x[i] = (cosine ? 0 : (float)M_PI_2) + (float)i * 1e-6f;
         const rw_instruction only = {.opcode = cosine ? RW_DO_COS : RW_DO_SIN};
-        kernels->program(&(rw_program){&only, 1}, NULL, &(rw_tile){x, y, .rows = 1, COUNT});
+        kernels->program(&(rw_program){&only, .count = 1}, NULL,
+                         &(rw_tile){x, y, .rows = 1, COUNT});
         float greatest = 0;
         for (int i = 0; i < COUNT; i++)
             greatest = fmaxf(greatest, y[i]);

@@ -52,6 +52,17 @@ static rw_slide random_slide(size_t most_taps) {
     return slide;
 }
 
+// Moves all but a few bytes into the 128 around `zero`, often to their ends, where short sums are
+// fullest.
+static void gather_near(uint8_t *bytes, size_t count, int32_t zero, bool is_signed) {
+    int32_t least = is_signed ? -128 : 0, low = zero - 64;
+    low = low < least ? least : low > least + 128 ? least + 128 : low;
+    size_t kind = between(0, 3);
+    for (size_t i = 0; i < count; i++)
+        if (between(0, 99))
+            bytes[i] = (uint8_t)(low + (kind > 1 ? bytes[i] & 127 : 127 * (int32_t)kind));
+}
+
 static rw_byte_windows random_windows(size_t *pixels) {
     size_t rows = between(1, 20), images = between(1, 2);
     rw_windows shape = {.channels = between(0, 1) ? between(1, 300) : 4 * between(1, 80),
@@ -70,7 +81,20 @@ static rw_byte_windows random_windows(size_t *pixels) {
     rw_byte_windows windows = {shape, random_bytes(count), .is_signed = between(0, 1)};
     windows.end = between(0, 1) ? windows.data + count : NULL;
     windows.zero = number((uint8_t)between(0, 255), windows.is_signed);
+    if (between(0, 2))
+        gather_near((uint8_t *)windows.data, count, windows.zero, windows.is_signed);
     return windows;
+}
+
+// Small weights make long runs, and those of one sign fill the runs' sums.
+static uint8_t *random_weights(size_t count, bool is_signed) {
+    uint8_t *bytes = random_bytes(count);
+    size_t kind = between(0, 3), most = (size_t)1 << between(0, 7);
+    for (size_t i = 0; kind && i < count; i++) {
+        size_t weight = kind == 1 ? bytes[i] % (2 * most) - most : kind == 2 ? most - 1 : 0 - most;
+        bytes[i] = (uint8_t)(weight + (is_signed ? 0 : 128));
+    }
+    return bytes;
 }
 
 static int32_t window_sum(const rw_byte_windows *left, size_t pixel, const rw_byte_source *right,
@@ -101,12 +125,55 @@ static void expect_finished(const rw_integer_sink *sink, size_t row, size_t colu
         return;
     }
     volatile float scaled = (float)sum * (sink->scales ? sink->scales[column] : sink->scale);
-    float real = through_sink(&sink->floats, row, column, scaled);
-    const rw_quantizer *how = &sink->quantizer;
+    rw_sink later = sink->floats;
+    later.bias = NULL;
+    volatile float real = scaled + (sink->floats.bias ? sink->floats.bias[column] : 0);
+    const rw_quantizer *how = &sink->rounding;
+    if (sink->rounds) {
+        uint8_t byte = quantized(real * how->multiplier, how->zero, how->is_signed);
+        real = ((float)number(byte, how->is_signed) - how->zero) * sink->step;
+    }
+    if (sink->byte_addend) {
+        uint8_t byte = sink->byte_addend[row * later.addend_stride + column];
+        scaled = ((float)number(byte, sink->addend_is_signed) - sink->addend_steps.zero) *
+                 sink->addend_steps.scale;
+        real += scaled;
+    }
+    real = through_sink(&later, row, column, real);
+    how = &sink->quantizer;
     float wanted =
         sink->bytes ? (float)quantized(real * how->multiplier, how->zero, how->is_signed) : real;
     float got = sink->bytes ? (float)sink->bytes[at] : sink->floats.data[at];
     EXPECT(got == wanted, "[%zu, %zu] is %a, not %a", row, column, got, wanted);
+}
+
+static rw_quantizer random_quantizer(float multiplier) {
+    bool is_signed = between(0, 1);
+    return (rw_quantizer){multiplier, (float)number((uint8_t)between(0, 255), is_signed),
+                          is_signed};
+}
+
+static rw_integer_sink random_integer_sink(size_t rows, size_t columns) {
+    rw_integer_sink sink = {between(0, 2) == 0, 0.003F,
+                            between(0, 1) ? random_floats(columns) : NULL,
+                            .floats = random_sink(rows, columns)};
+    float multiplier = sink.scales ? 0.001F : 0.3F;
+    if (sink.keeps_integers)
+        return sink;
+    if (between(0, 1)) {
+        sink.bytes = random_bytes(extent(rows, sink.floats.stride, columns));
+        sink.quantizer = random_quantizer(multiplier);
+    }
+    sink.rounds = between(0, 2) == 0;
+    sink.rounding = random_quantizer(multiplier);
+    sink.step = 0.9F / multiplier;
+    if (!sink.floats.addend && between(0, 2) == 0) {
+        rw_quantizer form = random_quantizer(0);
+        sink.byte_addend = random_bytes(extent(rows, sink.floats.addend_stride, columns));
+        sink.addend_steps = (rw_dequantizer){0.7F / multiplier, form.zero};
+        sink.addend_is_signed = form.is_signed;
+    }
+    return sink;
 }
 
 static void check_byte_product(void) {
@@ -115,7 +182,7 @@ static void check_byte_product(void) {
     size_t depth = windows.shape.y.taps * windows.shape.x.taps * windows.shape.channels;
     int32_t *zeros = (int32_t *)random_floats(columns);
     rw_byte_source source = {.stride = columns + between(0, 2), between(0, 1), zeros};
-    source.data = random_bytes(extent(depth, source.stride, columns));
+    source.data = random_weights(extent(depth, source.stride, columns), source.is_signed);
     rw_packed_bytes right = kernels->byte_layout(depth, columns, between(0, 1));
     for (size_t j = 0; j < columns; j++)
         zeros[j] = right.has_zeros ? number((uint8_t)between(0, 255), source.is_signed)
@@ -125,20 +192,14 @@ static void check_byte_product(void) {
         kernels->pack_bytes(&right, rw_share(columns, right.panel, 2, part), &source);
 
     rw_span rows = {.first = between(0, pixels - 1)}, asked = rw_share(columns, right.panel, 2, 1);
-    rows.count = between(1, rw_lesser(pixels - rows.first, 20));
+    rows.first /= between(1, 4);
+    rows.count = rw_lesser(pixels - rows.first, between(1, 20));
     asked = between(0, 1) ? asked : (rw_span){0, columns};
-    rw_integer_sink sink = {between(0, 2) == 0, 0.003F,
-                            between(0, 1) ? random_floats(columns) : NULL,
-                            .floats = random_sink(rows.count, asked.count)};
-    if (!sink.keeps_integers && between(0, 1)) {
-        sink.bytes = random_bytes(extent(rows.count, sink.floats.stride, asked.count));
-        sink.quantizer = (rw_quantizer){sink.scales ? 0.001F : 0.3F, .is_signed = between(0, 1)};
-        sink.quantizer.zero = (float)number((uint8_t)between(0, 255), sink.quantizer.is_signed);
-    }
+    const rw_integer_sink sink = random_integer_sink(rows.count, asked.count);
     rw_byte_rows left = kernels->gather_bytes(&windows, rows, &right,
                                               random_bytes(rw_gather_scratch(&right, rows.count)));
     kernels->multiply_bytes(&left, &right, asked, &sink, (rw_memory){0},
-                            random_floats(rows.count * right.panel));
+                            random_bytes(rw_sums_scratch(&right, rows.count)));
     for (size_t row = 0; row < rows.count; row++)
         for (size_t j = 0; j < asked.count; j++)
             expect_finished(&sink, row, j,
@@ -302,7 +363,10 @@ static void check_conversions(void) {
     float scale = between(0, 1) ? 0.5F : 0.7F;
     bool is_signed = between(0, 1);
     kernels->quantize(bytes, from, count, scale, zero);
-    kernels->center_bytes(back, bytes, count, number(zero, is_signed), is_signed);
+    size_t channels = count % 2 ? count : count / 2;
+    const rw_byte_windows pixels = {
+        {.pixel_stride = channels, channels}, bytes, .zero = number(zero, is_signed), is_signed};
+    kernels->center_bytes(back, &pixels, (rw_span){0, count / channels});
     for (size_t i = 0; i < count; i++)
         EXPECT(bytes[i] == quantized(from[i] / scale, zero, false) &&
                    back[i] == (float)(number(bytes[i], is_signed) - number(zero, is_signed)),
@@ -323,13 +387,17 @@ static void check_program(void) {
     const rw_instruction instructions[] = {
         {RW_DO_LOAD, .source = RW_FROM_OPERAND},
         {RW_DO_DEQUANTIZE, .value = 0.25F, .limit = 17},
-        {RW_DO_QUANTIZE, .index = to_signed, .value = 6, .limit = 31}};
+        {RW_DO_SUBTRACT, RW_FROM_QUANTIZED, .value = 0.125F, .limit = 17},
+        {RW_DO_QUANTIZE, .index = to_signed, .value = 12, .limit = 31}};
+    const uint8_t *table = between(0, 1) ? random_bytes(256) : NULL;
+    const rw_program program = {instructions, table && between(0, 1) ? 1 : 4, table};
     rw_tile tile = {.bytes = random_bytes(rows * columns), .output_stride = columns, rows, columns};
-    kernels->program(&(rw_program){instructions, 3}, &operand, &tile);
+    kernels->program(&program, &operand, &tile);
     for (size_t i = 0; i < rows * columns; i++) {
         int32_t given = number(operand.bytes[i / columns * stride + i % columns], from_signed);
-        EXPECT(tile.bytes[i] == quantized((float)(given - 17) * 1.5F, 31, to_signed), "%d gave %d",
-               given, tile.bytes[i]);
+        uint8_t made = program.count == 1 ? (uint8_t)given
+                                          : quantized((float)(given - 17) * 1.5F, 31, to_signed);
+        EXPECT(tile.bytes[i] == (table ? table[made] : made), "%d gave %d", given, tile.bytes[i]);
     }
 }
 

@@ -22,7 +22,7 @@ static const float *take_vector(rw_program *program, const rw_operand *operands,
     if (!program->count || next->opcode != opcode || next->source != RW_FROM_OPERAND ||
         operands[next->index].splat || operands[next->index].row_stride)
         return NULL;
-    *program = (rw_program){next + 1, program->count - 1};
+    *program = (rw_program){next + 1, .count = program->count - 1};
     return operands[next->index].data;
 }
 

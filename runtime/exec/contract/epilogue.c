@@ -13,9 +13,9 @@ static bool peel(rw_epilogue *epilogue, const rw_instruction *instruction, rw_si
     const rw_view *view = &epilogue->body->operands[instruction->index];
     if (view->sizes[1] > 1 && view->strides[1] != 1)
         return false;
-    if (epilogue->bias < 0 && view->strides[0] == 0)
+    if (epilogue->bias < 0 && view->strides[0] == 0 && skill != RW_SINK_ONLY_ADDS)
         epilogue->bias = instruction->index;
-    else if (epilogue->addend < 0 && skill == RW_SINK_ADDS)
+    else if (epilogue->addend < 0 && skill != RW_SINK_BIASES)
         epilogue->addend = instruction->index;
     else
         return false;
@@ -41,8 +41,7 @@ const rw_view *rw_bind_epilogue_output(rw_binder *binder, const rw_epilogue *epi
     bool is_spent = epilogue->addend >= 0;
     for (size_t i = 0; i < epilogue->rest.count; i++) {
         const rw_instruction *instruction = &epilogue->rest.instructions[i];
-        is_spent &=
-            instruction->source != RW_FROM_OPERAND || instruction->index != epilogue->addend;
+        is_spent &= !rw_reads_operand(instruction) || instruction->index != epilogue->addend;
     }
     const rw_shape *shape = rw_output_shape(binder, 0);
     rw_view *residual = RW_NEW(binder->arena, rw_view, 1);

@@ -11,8 +11,13 @@ typedef struct rw_epilogue {
     rw_program rest;
 } rw_epilogue;
 
-// What a kernel's sink can do.
-typedef enum rw_sink_skill { RW_SINK_STORES, RW_SINK_BIASES, RW_SINK_ADDS } rw_sink_skill;
+// What a kernel's sink can do. The third takes a bias and a residual, and the last no bias.
+typedef enum rw_sink_skill {
+    RW_SINK_STORES,
+    RW_SINK_BIASES,
+    RW_SINK_ADDS,
+    RW_SINK_ONLY_ADDS
+} rw_sink_skill;
 
 rw_epilogue rw_bind_epilogue(rw_binder *binder, const rw_compiled_body *body, const rw_shape *whole,
                              rw_sink_skill skill);
@@ -41,12 +46,15 @@ void rw_finish_tile(const rw_placed_epilogue *epilogue, rw_tile tile);
 void rw_multiply_tile(const rw_placed_epilogue *epilogue, rw_gemm *gemm, size_t right_column,
                       rw_tile tile);
 
-// Part of a whole output.
+// Part of a whole output, of floats or bytes.
 static inline rw_tile rw_output_tile(const rw_run *run, const rw_view *output, rw_span rows,
                                      rw_span columns) {
     size_t stride = rw_view_row_stride(output);
-    float *data = rw_view_data(run, output);
-    return (rw_tile){.output = data + rows.first * stride + columns.first,
+    size_t first = rows.first * stride + columns.first;
+    void *data = rw_view_data(run, output);
+    bool has_bytes = rw_is_bytes(output->dtype);
+    return (rw_tile){.output = has_bytes ? NULL : (float *)data + first,
+                     .bytes = has_bytes ? (uint8_t *)data + first : NULL,
                      .output_stride = stride,
                      .rows = rows.count,
                      .columns = columns.count,

@@ -41,15 +41,11 @@ static void pack_groups(void *packed, const void *context) {
     rw_parallel(job.run, job.of->groups * job.cuts, pack_share, &job);
 }
 
-static bool is_bytes(rw_dtype dtype) {
-    return dtype == RW_U8 || dtype == RW_I8;
-}
-
 static bool pack_weights(rw_compilation *compilation, layer *compiled, int rank) {
     enum { COLUMNS_AT_ONCE = 256 };
     const rw_tensor *weights = rw_compiled_constant(compilation, RW_INTEGER_WEIGHTS);
     const rw_tensor *zeros = rw_compiled_constant(compilation, RW_INTEGER_ZEROS);
-    if (!weights || !zeros || !is_bytes(weights->dtype) || weights->rank != rank ||
+    if (!weights || !zeros || !rw_is_bytes(weights->dtype) || weights->rank != rank ||
         !rw_tensor_count(weights) || zeros->rank > 1)
         return false;
     size_t outputs = (size_t)weights->sizes[rank - 1], given = (size_t)rw_tensor_count(zeros);
@@ -87,9 +83,9 @@ static const void *compile_layer(rw_compilation *compilation) {
     bool convolves = node->op->key == RW_OP__IntegerConvolution;
     compiled->groups = convolves ? (size_t)rw_node_int(node, "groups") : 1;
     rw_dtype result = node->outputs->facts.dtype;
-    if (!is_bytes(node->inputs->value->facts.dtype) ||
+    if (!rw_is_bytes(node->inputs->value->facts.dtype) ||
         !rw_compile_body_of_bytes(compilation, "after", &compiled->after) ||
-        (compiled->after ? result != RW_F32 && !is_bytes(result) : result != RW_I32) ||
+        (compiled->after ? result != RW_F32 && !rw_is_bytes(result) : result != RW_I32) ||
         (convolves && (!rw_compile_window(node, &compiled->window) || compiled->window.rank != 4)))
         return NULL;
     return pack_weights(compilation, compiled, convolves ? 4 : 2) ? compiled : NULL;
@@ -127,32 +123,12 @@ static bool infer_layer(rw_inference *call, const void *opaque) {
 typedef struct multiplying {
     const layer *of;
     rw_integer_input input;
-    const rw_view *output;
-    rw_epilogue epilogue;
-    // What the kernel does before and after the epilogue's sink, or NULL.
-    const rw_instruction *scaling, *quantizing;
+    rw_integer_epilogue epilogue;
     rw_tiling tiling; // With several groups, its columns are the groups.
     rw_foresight foresight;
     size_t chunk_rows, chunk_columns;
     size_t floats_at, left_at; // In the scratch, which starts with the sums.
 } multiplying;
-
-static rw_integer_sink sink_for(const multiplying *step, const rw_placed_epilogue *epilogue,
-                                const rw_tile *tile) {
-    rw_integer_sink sink = {!step->of->after, 1, .floats = rw_tile_sink(epilogue, tile)};
-    const rw_instruction *scaling = step->scaling, *last = step->quantizing;
-    if (scaling && scaling->source == RW_FROM_VALUE)
-        sink.scale = scaling->value;
-    else if (scaling && epilogue->operands[scaling->index].splat)
-        sink.scale = *epilogue->operands[scaling->index].data;
-    else if (scaling)
-        sink.scales = epilogue->operands[scaling->index].data + tile->first_column;
-    if (last) {
-        sink.bytes = tile->bytes;
-        sink.quantizer = (rw_quantizer){last->value, last->limit, last->index};
-    }
-    return sink;
-}
 
 static void multiply_chunk(const rw_run *run, const multiplying *step,
                            const rw_placed_epilogue *epilogue, rw_span rows, size_t group,
@@ -164,23 +140,16 @@ static void multiply_chunk(const rw_run *run, const multiplying *step,
     for (rw_span columns = {0};
          rw_next_chunk(all_columns, step->chunk_columns, right.panel, &columns);) {
         rw_tile tile =
-            rw_result_tile(run, step->output, rows,
+            rw_output_tile(run, step->epilogue.output, rows,
                            (rw_span){group * right.columns + columns.first, columns.count});
-        rw_tile floats = tile;
-        if (tile.bytes && !step->quantizing) {
-            floats.output = (float *)(scratch + step->floats_at);
-            floats.output_stride = rw_round_up(columns.count, 16);
-        }
-        const rw_integer_sink sink = sink_for(step, epilogue, &floats);
+        const rw_integer_sink sink = rw_integer_tile_sink(&step->epilogue, epilogue, &tile,
+                                                          (float *)(scratch + step->floats_at));
         size_t end = columns.first + columns.count;
         run->kernels->multiply_bytes(
             &left, &right, columns, &sink,
             end < all_columns.first + all_columns.count ? rw_byte_panel_memory(&right, end) : last,
             scratch);
-        tile.input = floats.output;
-        tile.input_stride = floats.output_stride;
-        if (step->epilogue.rest.count)
-            run->kernels->program(&step->epilogue.rest, epilogue->operands, &tile);
+        rw_finish_integer_tile(epilogue, &tile);
     }
 }
 
@@ -188,7 +157,7 @@ static void multiply_part(const rw_run *run, const void *state, size_t task, voi
     const multiplying *step = state;
     const layer *of = step->of;
     rw_placed_epilogue epilogue;
-    rw_place_epilogue(run, &step->epilogue, &epilogue);
+    rw_place_epilogue(run, &step->epilogue.floats, &epilogue);
     rw_span all_rows = rw_task_rows(&step->tiling, task),
             part = rw_task_columns(&step->tiling, task);
     rw_span groups = of->groups > 1 ? part : (rw_span){0, 1};
@@ -218,34 +187,12 @@ static double part_cycles(const rw_binder *binder, const void *context, size_t r
                              0.3 * (double)rows * (double)width);
 }
 
-static void bind_epilogue(rw_binder *binder, multiplying *step) {
-    rw_epilogue *epilogue = &step->epilogue;
-    *epilogue =
-        rw_bind_epilogue(binder, step->of->after, rw_output_shape(binder, 0), RW_SINK_STORES);
-    rw_program *rest = &epilogue->rest;
-    const rw_instruction *first = rest->instructions;
-    if (rest->count && first->opcode == RW_DO_MULTIPLY &&
-        (first->source == RW_FROM_VALUE || (first->source == RW_FROM_OPERAND &&
-                                            !epilogue->body->operands[first->index].strides[0]))) {
-        step->scaling = rest->instructions++;
-        rest->count--;
-    }
-    rw_peel_epilogue(epilogue, RW_SINK_ADDS);
-    rw_dtype result = binder->node->outputs->facts.dtype;
-    if (is_bytes(result) && rest->count == 1 && rest->instructions->opcode == RW_DO_QUANTIZE) {
-        step->quantizing = rest->instructions;
-        rest->count = 0;
-    }
-    step->output = result == RW_F32 ? rw_bind_epilogue_output(binder, epilogue)
-                                    : rw_bind_output(binder, 0, RW_ROWS);
-}
-
 // Weights that stay in L2 allow short chunks, whose rows and sums stay in L1.
 static void choose_chunks(rw_binder *binder, multiplying *step) {
     enum { FEWEST_ROWS = 48, MOST_ROWS = 144, FLOATS_AT_ONCE = 6144 };
     const rw_packed_bytes *right = &step->of->right;
     bool weights_stay = right->bytes / step->tiling.column_parts <= binder->cache_size / 3;
-    size_t fitting = weights_stay ? 0 : binder->cache_size / 2 / rw_gather_scratch(right, 1);
+    size_t fitting = weights_stay ? 0 : binder->cache_size / 4 / rw_gathered_row_bytes(right);
     step->chunk_rows = rw_lesser(rw_greater(fitting, FEWEST_ROWS), MOST_ROWS);
     rw_refine_parts(binder, &step->tiling, 2 * step->chunk_rows);
     size_t task_rows = rw_parts(step->tiling.rows, step->tiling.row_parts);
@@ -253,10 +200,11 @@ static void choose_chunks(rw_binder *binder, multiplying *step) {
     step->chunk_rows = rw_round_up(rw_parts(task_rows, chunks), 6);
     size_t rows = rw_lesser(step->chunk_rows, task_rows);
     size_t columns =
-        step->epilogue.rest.count ? rw_greater(FLOATS_AT_ONCE / rows, 64) : right->columns;
+        step->epilogue.floats.rest.count ? rw_greater(FLOATS_AT_ONCE / rows, 64) : right->columns;
     step->chunk_columns = rw_round_up(rw_lesser(columns, right->columns), right->panel);
-    step->floats_at = rw_round_up(rows * right->panel * sizeof(int32_t), 64);
-    size_t floats = step->epilogue.rest.count ? rows * rw_round_up(step->chunk_columns, 16) : 0;
+    step->floats_at = rw_sums_scratch(right, rows);
+    size_t floats =
+        rw_needs_floats(&step->epilogue) ? rows * rw_round_up(step->chunk_columns, 16) : 0;
     step->left_at = step->floats_at + floats * sizeof(float);
     rw_bind_scratch(binder, step->left_at + rw_gather_scratch(right, rows));
 }
@@ -275,8 +223,8 @@ static bool bind_layer(rw_binder *binder) {
     }
     multiplying *step = RW_NEW(binder->arena, multiplying, 1);
     *step = (multiplying){of, .input = input};
-    bind_epilogue(binder, step);
-    step->tiling = (rw_tiling){.rows = rw_view_rows(step->output),
+    step->epilogue = rw_bind_integer_epilogue(binder, of->after);
+    step->tiling = (rw_tiling){.rows = rw_view_rows(step->epilogue.output),
                                .columns = of->groups > 1 ? of->groups : of->right.columns,
                                .column_unit = of->groups > 1 ? 1 : of->right.panel};
     rw_choose_parts(binder, &step->tiling, part_cycles, of);
@@ -287,7 +235,7 @@ static bool bind_layer(rw_binder *binder) {
     rw_add_step(binder, (rw_step){.task = multiply_part,
                                   .tasks = rw_tiling_tasks(&step->tiling),
                                   .state = step,
-                                  .flops = 2.0 * (double)rw_view_count(step->output) *
+                                  .flops = 2.0 * (double)rw_view_count(step->epilogue.output) *
                                            (double)of->right.depth});
     return true;
 }

@@ -1,8 +1,8 @@
 // What the steps of _IntegerProduct and _IntegerConvolution share.
 #pragma once
 
-#include "exec/contract/epilogue.h"
 #include "exec/contract/geometry.h"
+#include "exec/contract/integer_epilogue.h"
 
 enum { RW_INTEGER_INPUT, RW_INTEGER_WEIGHTS, RW_INTEGER_ZERO, RW_INTEGER_ZEROS };
 
@@ -21,21 +21,6 @@ static inline rw_byte_windows rw_place_bytes(const rw_run *run, const rw_integer
     return (rw_byte_windows){input->windows, data + group * input->windows.channels,
                              has_gaps ? NULL : data + rw_view_count(input->bytes),
                              is_signed && zero >= 128 ? zero - 256 : zero, is_signed};
-}
-
-// Where the results of a part of the output go, if they are bytes and else if they are not.
-static inline rw_tile rw_result_tile(const rw_run *run, const rw_view *output, rw_span rows,
-                                     rw_span columns) {
-    if (rw_dtype_size(output->dtype) > 1)
-        return rw_output_tile(run, output, rows, columns);
-    size_t stride = rw_view_row_stride(output);
-    uint8_t *data = rw_view_data(run, output);
-    return (rw_tile){.bytes = data + rows.first * stride + columns.first,
-                     .output_stride = stride,
-                     .rows = rows.count,
-                     .columns = columns.count,
-                     .first_row = rows.first,
-                     .first_column = columns.first};
 }
 
 // The filter less its zero points, as floats, if it has one channel a group and float32 holds its

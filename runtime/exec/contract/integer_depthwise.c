@@ -28,67 +28,71 @@ const float *rw_pack_integer_depthwise(rw_compilation *compilation, const rw_ten
 
 typedef struct filtering {
     rw_integer_input input;
-    const rw_view *output;
     const float *weights;
-    const rw_body *after;
-    size_t channels, lines, ring, tasks;
+    rw_integer_epilogue epilogue;
+    size_t channels, block, lines, ring, tasks;
 } filtering;
 
-static void widen_line(const rw_run *run, const filtering *step, const rw_byte_windows *input,
-                       size_t line, float *to) {
-    size_t width = input->shape.x.input, stride = input->shape.pixel_stride;
-    size_t together = stride == step->channels ? width : 1;
-    for (size_t x = 0; x < width; x += together)
-        run->kernels->center_bytes(to + x * step->channels,
-                                   input->data + (line * width + x) * stride,
-                                   together * step->channels, input->zero, input->is_signed);
-}
-
-static void filter_lines(const rw_run *run, const void *state, size_t task, void *scratch) {
-    const filtering *step = state;
-    const rw_byte_windows input = rw_place_bytes(run, &step->input, 0);
+static void filter_block(const rw_run *run, const filtering *step, const rw_placed_epilogue *placed,
+                         rw_span lines, rw_span channels, float *ring) {
+    rw_byte_windows input = rw_place_bytes(run, &step->input, channels.first);
+    input.shape.channels = channels.count;
     const rw_slide *y = &input.shape.y, *x = &input.shape.x;
-    size_t channels = step->channels, line_size = x->input * channels;
-    float *ring = scratch, *sums = ring + rw_round_up(step->ring * line_size, 16);
-    rw_depthwise job = {
-        input.shape, step->ring, step->weights, channels, {sums, .stride = channels}};
+    size_t line_size = x->input * channels.count, stride = rw_round_up(channels.count, 16);
+    float *sums = ring + rw_round_up(step->ring * line_size, 16);
+    rw_depthwise job = {input.shape,
+                        step->ring,
+                        step->weights + channels.first,
+                        step->channels,
+                        {sums, .stride = stride}};
     job.windows.data = ring;
-    job.windows.channels = job.windows.pixel_stride = channels;
-    rw_operand operands[RW_MAX_OPERANDS];
-    rw_body_operands(run, step->after, operands);
-    rw_span share = rw_share(step->lines, 1, step->tasks, task);
+    job.windows.pixel_stride = channels.count;
     size_t widened = 0; // Lines of the batch before this one are done.
-    for (size_t line = share.first; line < share.first + share.count; line++) {
+    for (size_t line = lines.first; line < lines.first + lines.count; line++) {
         size_t top = line / y->output * y->input;
         rw_span read = rw_clip_window(line % y->output * y->stride, (y->taps - 1) * y->dilation + 1,
                                       (size_t)y->padding, y->input);
         for (widened = rw_greater(widened, top + read.first);
              widened < top + read.first + read.count; widened++)
-            widen_line(run, step, &input, widened, ring + (widened - top) % step->ring * line_size);
+            run->kernels->center_bytes(ring + (widened - top) % step->ring * line_size, &input,
+                                       (rw_span){widened * x->input, x->input});
         run->kernels->depthwise(&job, (rw_span){line % y->output, 1});
-        rw_tile tile = rw_result_tile(run, step->output, (rw_span){line * x->output, x->output},
-                                      (rw_span){0, channels});
-        tile.input = sums;
-        tile.input_stride = channels;
-        run->kernels->program(&step->after->program, operands, &tile);
+        rw_tile tile = rw_output_tile(run, step->epilogue.output,
+                                      (rw_span){line * x->output, x->output}, channels);
+        const rw_integer_sink sink = rw_integer_tile_sink(&step->epilogue, placed, &tile, sums);
+        run->kernels->finish_sums(&(rw_sums){sums, stride, tile.rows, .columns = tile.columns},
+                                  &sink);
+        rw_finish_integer_tile(placed, &tile);
     }
+}
+
+static void filter_lines(const rw_run *run, const void *state, size_t task, void *scratch) {
+    const filtering *step = state;
+    rw_placed_epilogue placed;
+    rw_place_epilogue(run, &step->epilogue.floats, &placed);
+    rw_span lines = rw_share(step->lines, 1, step->tasks, task);
+    for (size_t first = 0; first < step->channels; first += step->block)
+        filter_block(run, step, &placed, lines,
+                     (rw_span){first, rw_lesser(step->block, step->channels - first)}, scratch);
 }
 
 void rw_bind_integer_depthwise(rw_binder *binder, const rw_integer_input *input,
                                const float *weights, const rw_compiled_body *after) {
+    enum { FLOATS_IN_L1 = 7 << 10 };
     const rw_slide *y = &input->windows.y, *x = &input->windows.x;
     filtering *step = RW_NEW(binder->arena, filtering, 1);
-    *step = (filtering){*input, .weights = weights, .channels = rw_view_columns(input->bytes),
+    *step = (filtering){*input, weights, rw_bind_integer_epilogue(binder, after),
+                        .channels = rw_view_columns(input->bytes),
                         .ring = rw_lesser((y->taps - 1) * y->dilation + 1, y->input)};
-    step->after = rw_bind_body(binder, after, rw_output_shape(binder, 0), 0);
-    step->output = rw_bind_output(binder, 0, RW_ROWS);
-    step->lines = rw_view_rows(step->output) / x->output;
-    double count = (double)rw_view_count(step->output), taps = (double)(y->taps * x->taps);
+    const rw_view *output = step->epilogue.output;
+    step->lines = rw_view_rows(output) / x->output;
+    size_t pixels = step->ring * x->input + x->output, unit = 4 * binder->kernels->lanes;
+    step->block = rw_greater(FLOATS_IN_L1 / pixels / unit, 1) * unit;
+    double count = (double)rw_view_count(output), taps = (double)(y->taps * x->taps);
     step->tasks =
         rw_count_tasks(binder, count * (taps / (double)binder->kernels->lanes + after->cycles),
-                       rw_greater(binder->threads, step->lines / 8));
-    rw_bind_scratch(binder,
-                    ((step->ring * x->input + x->output) * step->channels + 16) * sizeof(float));
+                       rw_greater(binder->threads, step->lines / 14));
+    rw_bind_scratch(binder, (pixels * step->block + 16) * sizeof(float));
     rw_add_step(binder, (rw_step){.task = filter_lines,
                                   .tasks = step->tasks,
                                   .state = step,

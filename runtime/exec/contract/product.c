@@ -22,7 +22,7 @@ static void sum_share(const rw_run *run, const void *state, size_t task, void *s
                                 .row_stride = step->count * columns};
     rw_span rows = rw_share(rw_view_rows(step->output), 1, step->tasks, task);
     rw_tile tile = rw_output_tile(run, step->output, rows, (rw_span){0, columns});
-    run->kernels->program(&(rw_program){step->additions, step->count}, parts, &tile);
+    run->kernels->program(&(rw_program){step->additions, .count = step->count}, parts, &tile);
     rw_placed_epilogue epilogue;
     rw_place_epilogue(run, &step->epilogue, &epilogue);
     rw_finish_tile(&epilogue, tile);

@@ -4,6 +4,7 @@
 #include "exec/steps/grid.h"
 #include "exec/steps/instructions.h"
 #include "exec/steps/kinds.h"
+#include "exec/steps/tables.h"
 #include "exec/steps/widen.h"
 
 // ---- Compiling
@@ -68,7 +69,6 @@ static const rw_compiled_body *compile(rw_compilation *compilation, const rw_gra
     if (!rw_translate_nodes(&nodes, compilation->arena, &translated))
         return NULL;
     body->program = translated.program;
-    body->cycles = rw_program_cycles(&body->program, compilation->kernels->lanes);
     body->operand_count = translated.operand_count;
     body->operands = RW_NEW(compilation->arena, rw_body_operand, (size_t)body->operand_count);
     for (int i = 0; i < body->operand_count; i++) {
@@ -78,6 +78,9 @@ static const rw_compiled_body *compile(rw_compilation *compilation, const rw_gra
             return NULL;
         body->operands[i] = (rw_body_operand){input, own};
     }
+    if (reads_bytes && rw_is_bytes(node->outputs->facts.dtype))
+        rw_tabulate_body(compilation, body, has_tile);
+    body->cycles = rw_program_cycles(&body->program, compilation->kernels->lanes);
     return body;
 }
 
@@ -143,13 +146,9 @@ static bool infer_map(rw_inference *call, const void *compiled) {
 
 // ---- Binding
 
-static bool is_bytes(rw_dtype dtype) {
-    return dtype == RW_U8 || dtype == RW_I8;
-}
-
 // NULL unless the input has a byte of its own for each element of `whole`.
 static const rw_view *whole_bytes(rw_binder *binder, int input, const rw_shape *whole) {
-    if (input < 0 || !is_bytes(binder->node->inputs[input].value->facts.dtype))
+    if (input < 0 || !rw_is_bytes(binder->node->inputs[input].value->facts.dtype))
         return NULL;
     const rw_view *view = rw_bind_input(binder, input, RW_STRIDED);
     rw_view part = rw_view_distinct(view);
@@ -288,7 +287,7 @@ static bool bind_map(rw_binder *binder) {
 // Only _Quantize gives bytes in a program.
 static bool gives_floats_or_bytes(const rw_node *node) {
     return node->output_count == 1 &&
-           (node->outputs->facts.dtype == RW_F32 || is_bytes(node->outputs->facts.dtype));
+           (node->outputs->facts.dtype == RW_F32 || rw_is_bytes(node->outputs->facts.dtype));
 }
 
 // A power that is fit for the kernel, which may miss a whole result, is in a map by now.

@@ -3,6 +3,10 @@
 
 #include "exec/step.h"
 
+static inline bool rw_is_bytes(rw_dtype dtype) {
+    return dtype == RW_U8 || dtype == RW_I8;
+}
+
 // What a program's operand stands for: one of the node's inputs, or else a constant of the body's.
 typedef struct rw_body_operand {
     int input;

@@ -56,13 +56,44 @@ static place *find_place(compiler *self, const rw_value *value) {
     return NULL;
 }
 
+static const rw_value *operand(const rw_node *node, int index) {
+    return node->inputs[index].value;
+}
+
+static bool is_leaf(const rw_node *node) {
+    const rw_context *context = node->graph->module->context;
+    return node->op == context->constant || node->op == context->placeholder;
+}
+
+static const rw_tensor *single_number(const compiler *self, const rw_value *value) {
+    const rw_tensor *constant = self->nodes->find_constant(value, self->nodes->context);
+    return constant && rw_tensor_count(constant) == 1 ? constant : NULL;
+}
+
+// Such a node of a body needs no instruction: its readers dequantize the operand as they load it.
+static bool dequantizes_operand(const compiler *self, const rw_node *node) {
+    if (node->op->key != RW_OP__Dequantize || self->nodes->first == self->nodes->last ||
+        node->input_count != 3)
+        return false;
+    for (int i = 0; i < 3; i++)
+        if (!operand(node, i) || !is_leaf(operand(node, i)->node) ||
+            (single_number(self, operand(node, i)) != NULL) != (i > 0))
+            return false;
+    return operand(node, 0) != self->nodes->tile;
+}
+
 static rw_instruction source_of(compiler *self, const rw_value *value) {
     const place *known = find_place(self, value);
     if (known)
         return known->source;
-    const rw_tensor *constant = self->nodes->find_constant(value, self->nodes->context);
-    if (constant && rw_tensor_count(constant) == 1)
-        return literal((float)rw_tensor_real(constant, 0));
+    const rw_tensor *number = single_number(self, value);
+    if (number)
+        return literal((float)rw_tensor_real(number, 0));
+    if (dequantizes_operand(self, value->node))
+        return (rw_instruction){.source = RW_FROM_QUANTIZED,
+                                .index = source_of(self, operand(value->node, 0)).index,
+                                .value = source_of(self, operand(value->node, 1)).value,
+                                .limit = source_of(self, operand(value->node, 2)).value};
     rw_translated *compiled = self->compiled;
     self->failed |= compiled->operand_count == RW_MAX_OPERANDS;
     rw_instruction source = {.source = RW_FROM_OPERAND, .index = (uint8_t)compiled->operand_count};
@@ -91,10 +122,6 @@ static rw_instruction keep(compiler *self) {
 static void release(compiler *self, rw_instruction source) {
     if (source.source == RW_FROM_TEMPORARY)
         self->busy_temporaries &= ~(1u << source.index);
-}
-
-static const rw_value *operand(const rw_node *node, int index) {
-    return node->inputs[index].value;
 }
 
 static void identity(compiler *self, const rw_node *node, const translation *how) {
@@ -286,14 +313,9 @@ bool rw_op_has_instruction(const rw_op *op) {
     return find_translation(op);
 }
 
-static bool is_leaf(const rw_node *node) {
-    const rw_context *context = node->graph->module->context;
-    return node->op == context->constant || node->op == context->placeholder;
-}
-
 static const rw_node *next_computed(const compiler *self, const rw_node *node) {
     const rw_node *end = self->nodes->last->next;
-    while (node != end && is_leaf(node))
+    while (node != end && (is_leaf(node) || dequantizes_operand(self, node)))
         node = node->next;
     return node == end ? NULL : node;
 }
@@ -369,19 +391,18 @@ bool rw_translate_nodes(const rw_source_nodes *source, rw_arena *arena, rw_trans
         compile_node(&self, node);
     if (!self.failed)
         load(&self, source->result);
-    compiled->program = (rw_program){
-        rw_duplicate(arena, self.instructions, self.count, sizeof(rw_instruction)), self.count};
+    compiled->program =
+        (rw_program){rw_duplicate(arena, self.instructions, self.count, sizeof(rw_instruction)),
+                     .count = self.count};
     return !self.failed;
 }
 
 double rw_program_cycles(const rw_program *program, size_t lanes) {
-    double cycles = 2;
+    double cycles = program->table ? 6 : 2;
     for (size_t i = 0; i < program->count; i++) {
         const rw_instruction *now = &program->instructions[i];
         bool divides = now->opcode == RW_DO_DIVIDE || now->opcode == RW_DO_DIVIDE_INTO;
-        cycles += divides || now->opcode >= RW_DO_SQRT ? 12
-                  : now->source == RW_FROM_OPERAND     ? 2
-                                                       : 1;
+        cycles += divides || now->opcode >= RW_DO_SQRT ? 12 : rw_reads_operand(now) ? 2 : 1;
     }
     return cycles / (double)lanes;
 }

@@ -28,6 +28,7 @@
 #define _mm_mask_storeu_epi8(to, mask, value) STORE_LANES(to, mask, (__v16qu)(value))
 #define _mm512_cvtepu8_epi32(bytes) __builtin_convertvector(bytes, __v16si)
 #define _mm512_cvtepi32_epi8(words) __builtin_convertvector((__v16si)(words), __v16qu)
+#define _mm512_cvtps_epi32 round_lanes
 #define _mm512_cvtph_ps(halves) EACH_LANE(float, 16, _cvtsh_ss(((__v16hu)(halves))[i]))
 #define _mm512_rcp14_ps(value) (1 / (value))
 #undef _mm512_reduce_ps // Only ever toward minus infinity.
@@ -40,4 +41,8 @@ static inline float fold_lanes(__m512 value, int takes_greatest) {
     for (int i = 1; i < 16; i++)
         result = !takes_greatest ? result + value[i] : result > value[i] ? result : value[i];
     return result;
+}
+
+static inline __m512i round_lanes(__m512 value) {
+    return (__m512i)EACH_LANE(int32_t, 16, _mm_cvtss_si32(_mm_set_ss(value[i])));
 }
