@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 // An interrupt waits for no more than this to be written.
-enum { LARGEST_WRITE = 16 << 20 };
+enum { WORTH_FLUSHING = 1 << 17, LARGEST_WRITE = 16 << 20 };
 
 static bool fail_with(int cause) {
     errno = cause;
@@ -146,6 +146,9 @@ bool rw_staged_write(rw_staged_file *file, const void *data, size_t size) {
             done += (size_t)count;
         else if (errno != EINTR)
             return false;
+        // The disk works while we do, and closing has less to wait for.
+        if (*file->temporary && count >= WORTH_FLUSHING)
+            sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
     }
     return true;
 }

@@ -142,6 +142,21 @@ struct rw_graph {
     for (rw_use *use = (value)->uses, *use##_next; (use) && (use##_next = (use)->next, true);      \
          (use) = use##_next)
 
+// A walk over a large graph would wait for memory at each node. This asks for one, with its first
+// output and operands. Like the next, it is inlined because a call with no effect would be dropped.
+__attribute__((always_inline)) static inline void rw_fetch_ahead(const rw_node *node) {
+    for (size_t offset = 0; offset <= 256; offset += 64)
+        __builtin_prefetch((const void *)((uintptr_t)node + offset));
+}
+
+// Asks for what makes the first operands of a node that has arrived.
+__attribute__((always_inline)) static inline void rw_fetch_operands(const rw_node *node) {
+    for (int i = 0; i < node->input_count && i < 3; i++)
+        if (node->inputs[i].value)
+            rw_fetch_ahead((const rw_node *)((uintptr_t)node->inputs[i].value - sizeof *node));
+    __builtin_prefetch(node->attrs);
+}
+
 // ---- graph.c
 
 // The main graph of a new module, which takes over `arena`.

@@ -172,11 +172,15 @@ static bool try_set(rw_matcher *matcher, rw_chosen_set *set, rw_node *node) {
     return false;
 }
 
+static bool is_matchable(const rw_node *node) {
+    return node->output_count && !node->invalid && node->op->declaration;
+}
+
 bool rw_try_phase(rw_matcher *matcher, rw_phase phase, rw_node *node) {
     const rw_selection *selection = matcher->rewriter->job->selection;
     matcher->phase = phase;
     matcher->open_phases = 0;
-    if (!node->output_count || node->invalid || !node->op->declaration)
+    if (!is_matchable(node))
         return false;
     for (int i = 0; i < selection->set_count; i++)
         if (selection->sets[i].enabled && try_set(matcher, &selection->sets[i], node))
@@ -195,6 +199,16 @@ bool rw_try_rules(rw_rewriter *rewriter, rw_phase phase, rw_node *node) {
     unsigned open = matcher->open_phases | (unsigned)closed << RW_LOWER;
     rw_state_of(rewriter, node)->settled |= (uint8_t)(~open | 1U << phase);
     return false;
+}
+
+void rw_settle_idle_phases(rw_rewriter *rewriter, rw_node *node) {
+    const rw_selection *selection = rewriter->job->selection;
+    bool may_lower = selection->is_closed || (is_matchable(node) && node->op->declaration->rules);
+    unsigned open = (unsigned)may_lower << RW_LOWER;
+    for (int i = 0; i < selection->set_count && is_matchable(node); i++)
+        if (selection->sets[i].enabled)
+            open |= rw_proposals_at(rewriter->matcher, &selection->sets[i], node).phases;
+    rw_state_of(rewriter, node)->settled = (uint8_t)~open;
 }
 
 // The decision tree is passed over, since a rule that it rules out may still come near.

@@ -92,6 +92,9 @@ bool rw_try_rules(rw_rewriter *rewriter, rw_phase phase, rw_node *node);
 // As that, with the rules of just this phase.
 bool rw_try_phase(rw_matcher *matcher, rw_phase phase, rw_node *node);
 
+// Settles the node for the phases that have nothing to try there.
+void rw_settle_idle_phases(rw_rewriter *rewriter, rw_node *node);
+
 // Shows the observer what its rule would do at each node of a sorted graph, and changes nothing.
 void rw_rehearse(rw_rewriter *rewriter);
 

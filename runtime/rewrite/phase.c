@@ -22,7 +22,11 @@ static void widen(rw_rewriter *rewriter, rw_nodes *reached, size_t first) {
 }
 
 static void forget_touched(rw_rewriter *rewriter) {
-    for (size_t i = 0; i < rewriter->touched.count; i++)
+    // The states lie together, and the nodes do not.
+    bool are_many = rewriter->touched.count > rewriter->state_capacity / 16;
+    for (size_t id = 0; are_many && id < rewriter->state_capacity; id++)
+        rewriter->states[id].touched = false;
+    for (size_t i = 0; !are_many && i < rewriter->touched.count; i++)
         rw_state_of(rewriter, rewriter->touched.items[i])->touched = false;
     rewriter->touched.count = 0;
 }
@@ -36,8 +40,7 @@ static void whole_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave) {
 static void next_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave, rw_nodes *late) {
     rw_nodes *reached = &rewriter->touched;
     if (reached->count > rewriter->graph->node_count / 4) {
-        for (size_t id = 0; id < rewriter->state_capacity; id++)
-            rewriter->states[id].settled = 0;
+        rw_unsettle_all(rewriter);
         whole_wave(rewriter, phase, wave);
         return;
     }
@@ -67,8 +70,10 @@ static bool postpone(rw_rewriter *rewriter, rw_node *node, rw_nodes *late) {
 static void run_wave(rw_rewriter *rewriter, rw_phase phase, rw_nodes *wave, rw_nodes *late) {
     while (wave->count) {
         rw_node *node = wave->items[--wave->count];
-        if (wave->count >= RW_FETCH_DISTANCE)
+        if (wave->count >= RW_FETCH_DISTANCE) {
             rw_fetch_ahead(wave->items[wave->count - RW_FETCH_DISTANCE]);
+            rw_fetch_operands(wave->items[wave->count - RW_FETCH_DISTANCE / 2]);
+        }
         size_t touched = rewriter->touched.count;
         uint32_t first_new = rewriter->graph->id_limit;
         if (node->removed || postpone(rewriter, node, late) || !rw_try_rules(rewriter, phase, node))

@@ -87,12 +87,13 @@ typedef struct rw_rewriter {
     rw_job *job;
     rw_graph *graph;
     rw_arena *arena;
-    bool names_results; // Its results are fetched by name, not returned by position.
-    bool keeps_effects; // Every stateful node runs, as in a TensorFlow function.
-    bool branches;      // Some node may be a branch.
-    bool has_scopes;    // Some node has a `_scoped_allocator`.
-    bool colocates;     // Some node has a `_class`.
-    int depth;          // How many nodes hold the graph, one in another.
+    bool names_results;   // Its results are fetched by name, not returned by position.
+    bool keeps_effects;   // Every stateful node runs, as in a TensorFlow function.
+    bool branches;        // Some node may be a branch.
+    bool has_scopes;      // Some node has a `_scoped_allocator`.
+    bool colocates;       // Some node has a `_class`.
+    bool changed_settled; // An operand of a settled node has changed since the round began.
+    int depth;            // How many nodes hold the graph, one in another.
     size_t first_node_count;
     unsigned results_matter;
     rw_sensitivities sensitivities;
@@ -181,6 +182,8 @@ static inline bool rw_is_awaited(const rw_node *node) {
 // Copies `age`, `streak` and `epoch`.
 void rw_set_lineage(rw_rewriter *rewriter, const rw_node *node, rw_state from);
 
+void rw_unsettle_all(rw_rewriter *rewriter);
+
 // Works out the node's role, frames, `bound` and `conditional` from its edges.
 void rw_survey(rw_rewriter *rewriter, const rw_node *node);
 
@@ -216,13 +219,7 @@ void rw_note_placed(rw_rewriter *rewriter, rw_node *node);
 // been removed.
 void rw_list_nodes(rw_rewriter *rewriter, unsigned settled, rw_nodes *nodes);
 
-enum { RW_FETCH_DISTANCE = 12 };
-
-// Asks for a node, its first output and its first operands.
-static inline void rw_fetch_ahead(const rw_node *node) {
-    for (size_t offset = 0; offset <= 256; offset += 64)
-        __builtin_prefetch((const char *)node + offset);
-}
+enum { RW_FETCH_DISTANCE = 16 };
 
 // ---- edit.c
 

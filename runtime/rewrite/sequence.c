@@ -67,6 +67,9 @@ static bool gather(rw_rewriter *rewriter, rw_nodes guide) {
             if (next + RW_FETCH_DISTANCE < guide.count)
                 rw_fetch_ahead(guide.items[next + RW_FETCH_DISTANCE]);
         } while (next < guide.count && guide.items[next++]->removed);
+        // Nodes that are fresh from a file lie in order.
+        if (!guide.count)
+            rw_fetch_ahead((const rw_node *)((uintptr_t)node + 4096));
         node->order = (uint32_t)sequence->count;
         sequence->items[sequence->count++] = (rw_entry){node, node->id, node->order};
         clean = clean && follows_its_inputs(rewriter, node, seen) && rw_is_needed(rewriter, node);

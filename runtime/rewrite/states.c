@@ -23,6 +23,11 @@ void rw_set_lineage(rw_rewriter *rewriter, const rw_node *node, rw_state from) {
     state->epoch = from.epoch;
 }
 
+void rw_unsettle_all(rw_rewriter *rewriter) {
+    for (size_t id = 0; id < rewriter->state_capacity; id++)
+        rewriter->states[id].settled = 0;
+}
+
 void rw_survey(rw_rewriter *rewriter, const rw_node *node) {
     uint8_t *known = &rewriter->job->roles[node->op->id];
     if (!*known || !node->op->id)
@@ -112,7 +117,9 @@ void rw_touch(rw_rewriter *rewriter, rw_node *node) {
 void rw_touch_readers(rw_rewriter *rewriter, const rw_value *value, bool stale) {
     for (const rw_use *use = value->uses; use; use = use->next) {
         rw_touch(rewriter, use->user);
-        rw_state_of(rewriter, use->user)->stale |= stale;
+        rw_state *state = rw_state_of(rewriter, use->user);
+        state->stale |= stale;
+        rewriter->changed_settled |= state->settled != 0;
     }
 }
 

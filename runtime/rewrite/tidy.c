@@ -1,7 +1,7 @@
 // The clean-up that goes on around the rules: it keeps facts fresh, and gives each node whose edges
 // changed to the passes that work on one node at a time.
 #include "ops/infer.h"
-#include "rewrite/rewriter.h"
+#include "rewrite/match.h"
 
 static void tidy_node(rw_rewriter *rewriter, rw_node *node) {
     const bool *passes = rewriter->job->passes;
@@ -82,10 +82,13 @@ void rw_tidy(rw_rewriter *rewriter, bool wide_too) {
 
 void rw_tidy_all(rw_rewriter *rewriter) {
     rw_table_clear(&rewriter->expressions);
+    rewriter->changed_settled = false;
     for (size_t i = 0; i < rewriter->sequence.count; i++) {
         rw_node *node = rewriter->sequence.items[i].node;
-        if (i + RW_FETCH_DISTANCE < rewriter->sequence.count)
+        if (i + RW_FETCH_DISTANCE < rewriter->sequence.count) {
             rw_fetch_ahead(rewriter->sequence.items[i + RW_FETCH_DISTANCE].node);
+            __builtin_prefetch(rewriter->sequence.items[i + RW_FETCH_DISTANCE / 2].node->attrs);
+        }
         if (node->removed)
             continue;
         rw_infer_node(node, NULL);
@@ -94,6 +97,11 @@ void rw_tidy_all(rw_rewriter *rewriter) {
         state->untidy = state->stale = false;
         tidy_node(rewriter, node);
         collect_if_grown(rewriter);
+        // While the node and its operands are at hand.
+        if (!node->removed)
+            rw_settle_idle_phases(rewriter, node);
     }
     rw_tidy(rewriter, true);
+    if (rewriter->changed_settled)
+        rw_unsettle_all(rewriter);
 }

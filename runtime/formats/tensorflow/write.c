@@ -77,10 +77,16 @@ static void put_node(rw_encoder *encoder, rw_node *node) {
 
 void rw_tf_put_nodes(rw_encoder *encoder, const rw_graph *graph, uint32_t number) {
     rw_whereabouts place = encoder->place;
-    RW_EACH_NODE (node, graph)
+    RW_EACH_NODE (node, graph) {
+        if (node->next) {
+            __builtin_prefetch(node->next->name);
+            rw_fetch_operands(node->next);
+            rw_fetch_ahead(node->next->next);
+        }
         if (!is_argument(node))
             RW_IN_FIELD (encoder, number)
                 put_node(encoder, node);
+    }
     encoder->place = place;
 }
 
