@@ -45,6 +45,7 @@ include runtime/formats/local.mk
 include runtime/rewrite/local.mk
 include runtime/testing/local.mk
 include runtime/proving/local.mk
+include runtime/finding/local.mk
 include runtime/kernels/local.mk
 include runtime/exec/local.mk
 include runtime/channels/local.mk

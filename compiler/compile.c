@@ -66,6 +66,8 @@ void compilation_emit(compilation *checked, emit_options options, GString *code,
     emit_op_examples(&out, fields);
     emit_rules(&out, fields);
     emit_decision_tree(&out, fields);
+    if (whole->search)
+        emit_search(&out, options.name);
     emit_called_functions(&out);
     append(out.code,
            "const rw_rule_set %s = {\n    .version = " RULES_VERSION
@@ -116,6 +118,8 @@ compilation *compilation_new(const workspace *space, const char *const *paths,
     made->files = workspace_load(space, paths, made->report);
     made->program = program_new(pool_new(), made->report, options.is_prelude);
     declare_files(made->program, made->files);
+    if (options.dialect)
+        open_dialect(made->program, made->files->pdata[made->files->len - 1], options.dialect);
     lower_files(made->program, made->files);
     if (made->report->error_count == 0)
         analyze(made->program, options);

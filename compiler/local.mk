@@ -21,6 +21,7 @@ compiler_libcompiler_la_SOURCES = \
 	compiler/lower/expr.c \
 	compiler/lower/items.c \
 	compiler/lower/lower.h \
+	compiler/lower/name_checks.c \
 	compiler/lower/node.c \
 	compiler/lower/pattern.c \
 	compiler/lower/record.c \

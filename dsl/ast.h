@@ -269,6 +269,7 @@ typedef struct ast_rule {
     GPtrArray *clauses;  // Of ast_clause.
     GPtrArray *results;  // Of ast_expr.
     GPtrArray *examples; // Of ast_example.
+    bool is_search;      // It has only roots and clauses, for `rwgraph find`.
 } ast_rule;
 
 typedef enum ast_item_kind {

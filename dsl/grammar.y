@@ -80,6 +80,7 @@ bool automaton_accepts(const void *parser, int kind) {
 %token PLUS MINUS STAR SLASH TWO_SLASHES PERCENT.
 %token IF LET FOR THEN ELSE EXAMPLE BECOMES STAYS ON WITH.
 %token COLON ASSIGN ARROW SEMICOLON COMMA CLOSE CLOSE_LIST CLOSE_ATTRS.
+%token SEARCH. // No text spells it: the parser puts it before the pattern of `rwgraph find`.
 
 // In `list[x is a:b]`, the colon makes a label.
 %nonassoc NAME.
@@ -114,6 +115,11 @@ item ::= constrained_op(O) initializer(E) examples(X). {
     O->examples = X;
 }
 item ::= rule(R). { ITEM(ITEM_RULE)->rule = R; tree->item->name = R->name; }
+item ::= SEARCH sought(L). { ITEM(ITEM_RULE)->rule = tree_search(tree, L, NULL); }
+item ::= SEARCH leading_bar spread(P) clause_list(C). { ITEM(ITEM_RULE)->rule = tree_search(tree, tree_list_of(tree, P), C); }
+
+sought(A) ::= leading_bar pattern(P). { A = tree_list_of(tree, P); }
+sought(A) ::= sought(A) COMMA pattern(P). { tree_append(A, P); }
 
 %type name {ast_name *}
 name(A) ::= NAME(N). { A = tree_name(tree, N); }

@@ -12,6 +12,7 @@ typedef struct reader {
     tree_builder tree;
     token *next;
     int indent; // Of the item being read.
+    bool seeks; // What is not a declaration is a pattern to search for.
 } reader;
 
 static bool is_word(const token *word) {
@@ -99,6 +100,11 @@ static void note_losses(reader *input, const token *first) {
     }
 }
 
+static bool starts_declaration(const token *word) {
+    return word->kind == TOKEN_LET || word->kind == TOKEN_ON ||
+           (is_item_keyword(word) && word->kind != TOKEN_RULE);
+}
+
 static void read_item(reader *input) {
     tree_builder *tree = &input->tree;
     token *first = input->next;
@@ -108,6 +114,8 @@ static void read_item(reader *input) {
     tree->too_deep = false;
 
     void *parser = automatonAlloc(g_malloc, tree);
+    if (input->seeks && !starts_declaration(first))
+        automaton(parser, TOKEN_SEARCH, first);
     int given;
     do
         given = advance(input, parser, first);
@@ -127,12 +135,13 @@ static void read_item(reader *input) {
         note_losses(input, first);
 }
 
-static ast_file *parse_tokens(GArray *tokens, diagnostics *report) {
+static ast_file *parse_tokens(GArray *tokens, bool seeks, diagnostics *report) {
     ast_file *file = g_atomic_rc_box_new0(ast_file);
     file->blocks = g_ptr_array_new_with_free_func(g_free);
     file->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     reader input = {.tree = {.file = file, .tokens = tokens, .report = report},
-                    .next = &g_array_index(tokens, token, 0)};
+                    .next = &g_array_index(tokens, token, 0),
+                    .seeks = seeks};
     file->items = tree_list(&input.tree);
     file->lost_names = tree_list(&input.tree);
     while (input.next->kind != TOKEN_END_OF_FILE)
@@ -140,16 +149,41 @@ static ast_file *parse_tokens(GArray *tokens, diagnostics *report) {
     return file;
 }
 
-ast_file *parse(source *text, diagnostics *report) {
+static ast_file *parse_source(source *text, bool seeks, diagnostics *report) {
     g_autoptr(GArray) tokens = lex(text);
-    ast_file *file = parse_tokens(tokens, report);
+    ast_file *file = parse_tokens(tokens, seeks, report);
     file->source = text;
+    return file;
+}
+
+ast_file *parse(source *text, diagnostics *report) {
+    return parse_source(text, false, report);
+}
+
+ast_file *parse_search(source *text, const GPtrArray *imported, diagnostics *report) {
+    int earlier_errors = report->error_count, searches = 0;
+    ast_file *file = parse_source(text, true, report);
+    for (guint i = 0; i < file->items->len; i++) {
+        const ast_item *item = file->items->pdata[i];
+        if (item->kind == ITEM_RULE && ++searches == 2)
+            report_error(report, item->place,
+                         "this is a second pattern; put `|` between alternatives");
+    }
+    if (!searches && report->error_count == earlier_errors)
+        report_error(report, (location){0}, "expected a pattern to search for");
+    tree_builder tree = {.file = file};
+    for (guint i = 0; i < imported->len; i++) {
+        const ast_file *other = imported->pdata[i];
+        ast_name *path = KEEP(&tree, ast_name, .text = other->source->path);
+        tree_append(file->items,
+                    KEEP(&tree, ast_item, ITEM_IMPORT, .name = path, .imported = other));
+    }
     return file;
 }
 
 bool mark_tokens(GArray *tokens, diagnostics *report) {
     int earlier_errors = report->error_count;
-    ast_file_unref(parse_tokens(tokens, report));
+    ast_file_unref(parse_tokens(tokens, false, report));
     return report->error_count == earlier_errors;
 }
 

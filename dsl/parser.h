@@ -7,6 +7,10 @@
 // Takes over the source. An item with a syntax error is reported and left out.
 ast_file *parse(source *text, diagnostics *report);
 
+// As `parse`, for the text that `rwgraph find` takes: declarations, and one pattern with clauses
+// but no replacement. It also imports each ast_file of `imported`.
+ast_file *parse_search(source *text, const GPtrArray *imported, diagnostics *report);
+
 // Only checks the syntax, and leaves marks on the tokens for the formatter.
 bool mark_tokens(GArray *tokens, diagnostics *report);
 

@@ -178,6 +178,30 @@ ast_rule *tree_rule(tree_builder *tree) {
     return KEEP(tree, ast_rule, .words = tree_list(tree), .targets = tree_list(tree));
 }
 
+// In `A | B if C` the guard is on both, unless an earlier alternative has clauses of its own.
+static GPtrArray *lift_clauses(tree_builder *tree, void **slot) {
+    const ast_pattern *root = *slot;
+    for (guint i = 0; root->kind == PATTERN_ALTERNATIVES && i < root->items->len; i++) {
+        slot = &root->items->pdata[i];
+        if (i + 1 < root->items->len && ((ast_pattern *)*slot)->kind == PATTERN_GUARDED)
+            return tree_list(tree);
+    }
+    const ast_pattern *last = *slot;
+    if (last->kind != PATTERN_GUARDED)
+        return tree_list(tree);
+    *slot = last->inner;
+    return last->clauses;
+}
+
+ast_rule *tree_search(tree_builder *tree, GPtrArray *roots, GPtrArray *clauses) {
+    ast_rule *search = tree_rule(tree);
+    search->is_search = true;
+    search->roots = roots;
+    search->clauses = clauses ? clauses : lift_clauses(tree, &roots->pdata[roots->len - 1]);
+    search->results = search->examples = tree_list(tree);
+    return search;
+}
+
 ast_op *tree_op(tree_builder *tree) {
     return KEEP(tree, ast_op, .outputs = tree_list(tree), .attrs = tree_list(tree),
                 .traits = tree_list(tree), .permissions = tree_list(tree),

@@ -44,5 +44,8 @@ ast_pattern *tree_alternatives(tree_builder *tree, GPtrArray *alternatives);
 ast_rule *tree_rule(tree_builder *tree);
 ast_op *tree_op(tree_builder *tree);
 
+// With NULL for `clauses`, those that end the last root become the whole search's.
+ast_rule *tree_search(tree_builder *tree, GPtrArray *roots, GPtrArray *clauses);
+
 // Refuses a second modifier of a kind that can stand only once.
 void tree_once(tree_builder *tree, const token *keyword, bool seen);

@@ -13,6 +13,7 @@ struct workspace {
     GPtrArray *prelude;          // Of ast_file.
     diagnostics *prelude_faults; // Only while rwc itself is being changed.
     GHashTable *texts;           // Resolved paths, to GBytes.
+    char *search_path;           // May be NULL.
 };
 
 static GPtrArray *new_file_list(void) {
@@ -31,7 +32,8 @@ workspace *workspace_new(const char *stock_folder) {
     workspace *space = g_new(workspace, 1);
     *space = (workspace){
         g_strdup(stock_folder), new_file_list(), diagnostics_new(),
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref)};
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
+        NULL};
     for (const embedded_file *part = prelude_files; part->path; part++)
         g_ptr_array_add(space->prelude, parse_prelude_file(part, space->prelude_faults));
     return space;
@@ -42,7 +44,13 @@ void workspace_free(workspace *space) {
     g_ptr_array_unref(space->prelude);
     diagnostics_free(space->prelude_faults);
     g_hash_table_unref(space->texts);
+    g_free(space->search_path);
     g_free(space);
+}
+
+void workspace_set_search(workspace *space, const char *path) {
+    g_free(space->search_path);
+    space->search_path = g_strdup(path);
 }
 
 // Absolute and without links, as far as the path exists.
@@ -106,6 +114,19 @@ static char *imported_path(const loader *state, const ast_file *importer, const 
     return g_strdup(*is_stock ? stock : near);
 }
 
+// A search takes the declarations of the files before it, and leaves their rules.
+static ast_file *parse_importing(const loader *state, source *text) {
+    g_autoptr(GPtrArray) imported = g_ptr_array_new();
+    for (guint i = 0; i < state->files->len; i++) {
+        ast_file *file = state->files->pdata[i];
+        if (file->origin == ORIGIN_COMMAND_LINE) {
+            file->origin = ORIGIN_IMPORT;
+            g_ptr_array_add(imported, file);
+        }
+    }
+    return parse_search(text, imported, state->report);
+}
+
 // NULL if the file cannot be read. Files may import each other.
 static ast_file *load_file(loader *state, const char *path, bool is_supplied, location wanted_at,
                            int depth) {
@@ -124,13 +145,14 @@ static ast_file *load_file(loader *state, const char *path, bool is_supplied, lo
         report_error(state->report, wanted_at, "%s", error->message);
         return NULL;
     }
-    file = parse(text, state->report);
+    file = g_strcmp0(path, state->space->search_path) == 0 ? parse_importing(state, text)
+                                                           : parse(text, state->report);
     file->origin = ORIGIN_IMPORT;
     file->is_supplied = is_supplied;
     g_hash_table_insert(state->by_identity, g_steal_pointer(&identity), file);
     for (guint i = 0; i < file->items->len; i++) {
         ast_item *item = file->items->pdata[i];
-        if (item->kind != ITEM_IMPORT)
+        if (item->kind != ITEM_IMPORT || item->imported)
             continue;
         bool is_stock;
         g_autofree char *imported = imported_path(state, file, item->name->text, &is_stock);

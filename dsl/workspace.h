@@ -15,6 +15,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(workspace, workspace_free)
 // is imported. With NULL the disk counts again.
 void workspace_set_text(workspace *space, const char *path, const char *text, size_t length);
 
+// The file at `path` is to be read by parse_search, and imports the files that are loaded before
+// it.
+void workspace_set_search(workspace *space, const char *path);
+
 // The ast_files of the prelude and of `paths`, which ends with NULL. Each file stands once, after
 // those that it imports. They last as long as the array, whatever becomes of the workspace.
 GPtrArray *workspace_load(const workspace *space, const char *const *paths, diagnostics *report);

@@ -23,9 +23,10 @@ runtime/formats rewrite ops terms graph io
 runtime/channels rewrite ops terms graph
 runtime/testing rewrite ops terms graph
 runtime/proving testing rewrite ops terms graph
+runtime/finding formats rewrite ops terms graph
 runtime/exec kernels rewrite ops terms graph io
 runtime/loader
-runtime/cli loader proving
+runtime/cli finding loader proving
 python loader
 END
 exit $status

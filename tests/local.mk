@@ -12,6 +12,7 @@ include tests/graph/local.mk
 include tests/kernels/local.mk
 include tests/ops/local.mk
 include tests/rewrite/local.mk
+include tests/finding/local.mk
 include tests/compiler/local.mk
 include tests/channels/local.mk
 include tests/exec/local.mk

@@ -13,7 +13,7 @@
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
 typedef struct request {
-    char *output, *name, *dependency_file, **inputs;
+    char *output, *name, *dependency_file, **inputs, **texts, *search, *dialect;
     gboolean dependencies, format, check, lean, prelude, examples, statements, termination, version;
 } request;
 
@@ -22,6 +22,9 @@ static void clear_request(request *options) {
     g_free(options->name);
     g_free(options->dependency_file);
     g_strfreev(options->inputs);
+    g_strfreev(options->texts);
+    g_free(options->search);
+    g_free(options->dialect);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(request, clear_request)
 
@@ -51,6 +54,9 @@ static bool parse_options(request *options, int count, char **arguments, GError 
         {"examples", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->examples, NULL, NULL},
         {"statements", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->statements, NULL,
          NULL},
+        {"text", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME_ARRAY, &options->texts, NULL, NULL},
+        {"search", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &options->search, NULL, NULL},
+        {"dialect", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &options->dialect, NULL, NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &options->version, "Print the version", NULL},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->inputs, NULL,
          "FILE.rw..."},
@@ -72,7 +78,7 @@ static bool parse_options(request *options, int count, char **arguments, GError 
 }
 
 static const char *usage_fault(const request *options) {
-    if (!options->inputs && !options->prelude)
+    if (!options->inputs && !options->texts && !options->search && !options->prelude)
         return "no rule files given";
     if (options->format &&
         (options->output || options->name || options->dependencies || options->dependency_file))
@@ -130,12 +136,37 @@ static int print_statements(compilation *checked) {
     return fputs(text->str, stdout) < 0 || fflush(stdout) ? EXIT_BAD_INPUT : 0;
 }
 
+static void add_text(workspace *space, GStrvBuilder *paths, const char *name, const char *text) {
+    workspace_set_text(space, name, text, strlen(text));
+    g_strv_builder_add(paths, name);
+}
+
+// What stood on rwgraph's command line counts as further files, which messages call `argument`,
+// `argument2` and so on, and `pattern`.
+static char **list_sources(const request *options, workspace *space) {
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    if (options->inputs)
+        g_strv_builder_addv(paths, (const char **)options->inputs);
+    for (int i = 0; options->texts && options->texts[i]; i++) {
+        g_autofree char *name = i ? g_strdup_printf("argument%d", i + 1) : g_strdup("argument");
+        add_text(space, paths, name, options->texts[i]);
+    }
+    if (options->search) {
+        add_text(space, paths, "pattern", options->search);
+        workspace_set_search(space, "pattern");
+    }
+    return g_strv_builder_end(paths);
+}
+
 static int compile_files(const request *options) {
     g_autofree char *stock_folder = find_stock_folder();
     g_autoptr(workspace) space = workspace_new(stock_folder);
-    g_autoptr(compilation) checked = compilation_new(
-        space, options->inputs ? (const char *const *)options->inputs : (const char *[]){NULL},
-        (check_options){.is_prelude = options->prelude, .wants_proofs = options->termination});
+    g_auto(GStrv) paths = list_sources(options, space);
+    g_autoptr(compilation) checked =
+        compilation_new(space, (const char *const *)paths,
+                        (check_options){.is_prelude = options->prelude,
+                                        .wants_proofs = options->termination,
+                                        .dialect = options->dialect});
     if (checked->report->error_count == 0 && options->statements)
         return print_statements(checked);
     if (checked->report->error_count == 0 && !options->check)

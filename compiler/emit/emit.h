@@ -172,6 +172,7 @@ void emit_repetition(writer *to, const goal *self);
 void emit_form(unit *in, const rule *of); // As its form_name.
 void emit_literals(emitter *out, const rule *of, GString *fields);
 void emit_rules(emitter *out, GString *fields);
+void emit_search(emitter *out, const char *set_name); // Defines SET_NAME_search.
 void emit_op_examples(emitter *out, GString *fields);
 void emit_ops(emitter *out, GString *fields);
 void emit_targets(emitter *out, GString *fields);

@@ -289,7 +289,7 @@ const char *further_roots(writer *to, const constraint *of) {
 }
 
 // Those that try their inner constraint on each of several values.
-static void emit_search(writer *to, const goal *self) {
+static void emit_candidates(writer *to, const goal *self) {
     const constraint *of = self->constraint;
     const char *index = new_local(to, "i"), *test, *candidate;
     if (of->kind == C_OUTPUTS) {
@@ -298,7 +298,7 @@ static void emit_search(writer *to, const goal *self) {
     } else {
         const char *readers = new_local(to, "readers");
         line(to, "rw_term %s = %s;", readers, further_roots(to, of));
-        emit_check(to, of, "COUNT", NULL, pool_format(to->memory, "%s.count > 0", readers),
+        emit_check(to, of, "PARTNER", NULL, pool_format(to->memory, "%s.count > 0", readers),
                    readers);
         candidate = pool_format(to->memory, "%s.items[%s]", readers, index);
         test = pool_format(to->memory, "%s < %s.count", index, readers);
@@ -320,8 +320,8 @@ const goal *match_goal(writer *to, const constraint *of, const char *subject, co
         [C_LIST] = emit_list,
         [C_TREE] = emit_tree,
         [C_CHAIN] = emit_chain,
-        [C_OUTPUTS] = emit_search,
-        [C_READER] = emit_search,
+        [C_OUTPUTS] = emit_candidates,
+        [C_READER] = emit_candidates,
         [C_EACH] = emit_repetition,
         [C_SIBLINGS] = emit_repetition,
         [C_SHARED] = emit_shared,
@@ -343,6 +343,18 @@ static void emit_replacement(writer *to, const goal *self) {
                                  emit_expr(to, is_one ? root : of->roots), results));
 }
 
+static void emit_report(writer *to, const goal *self) {
+    const rule *of = self->detail;
+    g_autoptr(GString) shown = g_string_new(NULL);
+    EACH (const variable, each, &of->shown)
+        append(shown, "{\"%s\", %d}, ", each->name, representative(each)->slot);
+    const expr *root = of->roots->items.pdata[0];
+    emit_success(to, pool_format(to->memory,
+                                 "rw_found(s, %s, %d, (const rw_variable[]){%s{0}}, m) && %d",
+                                 emit_expr(to, of->roots), root->kind == X_SPREAD, shown->str,
+                                 !of->may_recur));
+}
+
 void emit_matcher(unit *in, const rule *of) {
     int progress = 0;
     writer to = begin_function(in);
@@ -353,5 +365,6 @@ void emit_matcher(unit *in, const rule *of) {
     point_at(&to, of->place);
     declare_frame(&to);
     emit_last_goals(&to, match_goal(&to, of->pattern, hold(&to, of->pattern, "root"),
-                                    &(goal){emit_replacement, .detail = of}));
+                                    &(goal){of->routine.is_search ? emit_report : emit_replacement,
+                                            .detail = of}));
 }

@@ -290,7 +290,8 @@ void emit_chain(writer *to, const goal *self) {
     const char *subject = hold_apart(to, self->constraint, self->subject),
                *links = slot(of->variable);
     const char *longest = new_local(to, "chain"), *start = new_local(to, "start");
-    line(to, "rw_term %s = rw_chain(s, %s, %s);", longest, subject,
+    line(to, "rw_term %s = rw_%schain(s, %s, %s);", longest,
+         to->unit->out->whole->search ? "shared_" : "", subject,
          op_set_test(to->unit->out, of->ops));
     if (of->minimum > 0)
         emit_check(to, of, "OP", op_set_text(to->memory, of->ops),
@@ -360,7 +361,7 @@ static void emit_other_items(writer *to, const goal *self) {
     line(to, "    %s;", to->fail);
     if (of->kind == C_SIBLINGS) {
         const collection *roots = of->collections.pdata[of->collections.len - 1];
-        emit_check(to, of, "COUNT", "two or more siblings",
+        emit_check(to, of, "PARTNER", NULL,
                    pool_format(to->memory, "%s.count > 1", slot(roots->list)), slot(roots->list));
     }
     emit_goals(to, self->next);

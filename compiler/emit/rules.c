@@ -103,6 +103,20 @@ void emit_rules(emitter *out, GString *fields) {
     append(fields, "    .rules = %s,\n    .rule_count = %u,\n", name, rules->len);
 }
 
+// The calls that only a search makes are in runtime/finding/find.h, which is not installed.
+void emit_search(emitter *out, const char *set_name) {
+    rule *search = out->whole->search;
+    g_string_append(out->support,
+                    "bool rw_found(rw_scope *, rw_term, bool, const rw_variable *, const void *);\n"
+                    "rw_term rw_shared_chain(rw_scope *, rw_term, rw_op_set *);\n");
+    unit in = begin_unit(out, &search->routine, new_global(out, "rule", "search"));
+    in.checks_name = new_global(out, in.name, "checks");
+    emit_matcher(&in, search);
+    end_unit(&in);
+    append(out->code, "bool %s_search(rw_scope *s, rw_term root) {\n    return %s(s, root);\n}\n\n",
+           set_name, in.name);
+}
+
 void emit_op_examples(emitter *out, GString *fields) {
     g_autoptr(GString) table = g_string_new(NULL);
     guint count = 0;

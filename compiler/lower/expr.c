@@ -243,6 +243,8 @@ static expr *lower_binary(lowering *context, const ast_expr *syntax) {
     if (is_membership || operation == OPERATOR_EQUAL || operation == OPERATOR_NOT_EQUAL) {
         check_comparable(context, a->type, is_membership ? item_type(b->type) : b->type,
                          syntax->place);
+        check_compared_name(context, a, syntax->second);
+        check_compared_name(context, b, syntax->first);
     } else {
         type number = arithmetic_type(context, syntax, a->type, b->type);
         result = operation >= OPERATOR_ADD ? number : result;
@@ -369,6 +371,7 @@ static expr *lower_is(lowering *context, const ast_expr *syntax) {
     expr *made = around(context, X_IS, SCALAR(TYPE_BOOL), lower_expr(context, syntax->first), NULL);
     binding *outer = context->bound;
     made->constraint = lower_looking(context, syntax->pattern, made->first->type);
+    check_matched_name(context, made->first, syntax->pattern);
     check_unused(context, outer);
     context->bound = outer;
     return made;

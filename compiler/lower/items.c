@@ -171,6 +171,10 @@ static void lower_rules(program *whole, const ast_file *file, GHashTable *names)
         if (item->kind != ITEM_RULE)
             continue;
         rule *lowered = lower_rule(whole, g_hash_table_lookup(whole->modules, file), item, current);
+        if (item->rule->is_search) {
+            whole->search = lowered;
+            continue;
+        }
         const rule *earlier = g_hash_table_lookup(names, lowered->name);
         if (earlier && item->rule->name)
             complain_duplicate(whole, item->rule->name, earlier->place);

@@ -67,6 +67,12 @@ bool check_type(lowering *context, const expr *given, type wanted, location plac
 expr *converted(lowering *context, expr *given, type wanted);
 void check_comparable(lowering *context, type a, type b, location place);
 
+// ---- name_checks.c
+
+// Catches a string that the other side, `name(n)` or `node_name(n)`, can hardly be.
+void check_compared_name(lowering *context, const expr *named, const ast_expr *other);
+void check_matched_name(lowering *context, const expr *named, const ast_pattern *other);
+
 // ---- call.c
 
 expr *lower_call(lowering *context, const ast_expr *syntax);
@@ -92,6 +98,9 @@ constraint *bind_to(lowering *context, variable *bound);
 constraint *lower_pattern(lowering *context, const ast_pattern *syntax, type subject);
 constraint *lower_looking(lowering *context, const ast_pattern *syntax, type subject);
 void lower_clauses(lowering *context, const GPtrArray *clauses, constraint *into, bool may_hide);
+
+// What follows `is`, `not` or a label, where a name is more likely a test than a variable.
+constraint *lower_tested(lowering *context, const ast_pattern *syntax, type subject);
 
 // Binds the label, or compares with it if it is bound.
 constraint *lower_label(lowering *context, const ast_name *name, type subject);

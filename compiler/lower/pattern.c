@@ -96,8 +96,7 @@ static constraint *lower_name_pattern(lowering *context, const ast_name *name, t
     return bind_to(context, bound);
 }
 
-// What follows `is`, `not` or a label.
-static constraint *lower_tested(lowering *context, const ast_pattern *syntax, type subject) {
+constraint *lower_tested(lowering *context, const ast_pattern *syntax, type subject) {
     return syntax->kind == PATTERN_NAME ? lower_name_pattern(context, syntax->name, subject, true)
                                         : lower_pattern(context, syntax, subject);
 }
@@ -150,6 +149,7 @@ static void lower_guard(lowering *context, const ast_expr *syntax, constraint *i
         constraint *made = lower_test(context, C_ON, syntax->first);
         made->place = syntax->place;
         made->inner = lower_looking(context, syntax->pattern, made->value->type);
+        check_matched_name(context, made->value, syntax->pattern);
         add_part(context, into, made);
     } else {
         constraint *made = lower_test(context, C_GUARD, syntax);

@@ -61,7 +61,8 @@ static bool mark_root(constraint *top) {
 
 // Makes `pattern` bind `root` too, at whichever output it asks for.
 static constraint *as_root(lowering *context, constraint *pattern, variable *root, location place) {
-    if (!constraint_ops(context->whole, pattern) && !has_complained(context))
+    if (!context->routine->is_search && !constraint_ops(context->whole, pattern) &&
+        !has_complained(context))
         complain(context->whole, place, "a rule's pattern must have an op at its top");
     bool has_port = mark_root(pattern);
     constraint *bound = both(context, bind_to(context, root), pattern);
@@ -107,8 +108,9 @@ static constraint *lower_siblings(lowering *context, const ast_pattern *syntax, 
 static constraint *lower_root(lowering *context, const ast_pattern *syntax, vector *roots) {
     const binding *earlier = context->bound;
     variable *root = new_variable(context, "root", value_type);
-    constraint *made =
-        as_root(context, lower_pattern(context, syntax, value_type), root, syntax->place);
+    constraint *pattern =
+        (context->routine->is_search ? lower_tested : lower_pattern)(context, syntax, value_type);
+    constraint *made = as_root(context, pattern, root, syntax->place);
     vector_push(context->memory, roots, read_variable(context, root));
     if (roots->len == 1)
         return made;
@@ -227,10 +229,22 @@ static void name_rule(program *whole, rule *lowered, const ast_rule *syntax) {
                                                location_line(lowered->place));
 }
 
+// A search shows each variable that is still in sight, unless its name starts with `_`.
+static void finish_search(lowering *context, rule *lowered) {
+    vector bindings = bindings_since(context, NULL);
+    EACH (const binding, at, &bindings)
+        if (at->variable->name && at->name[0] != '_' &&
+            find_variable(context, at->name) == at->variable)
+            vector_push(context->memory, &lowered->shown, at->variable);
+    EACH (const constraint, part, &lowered->pattern->parts)
+        lowered->may_recur |= part->kind == C_OUTPUTS || part->kind == C_READER;
+}
+
 rule *lower_rule(program *whole, const module *home, const ast_item *item, phase default_phase) {
     const ast_rule *syntax = item->rule;
     rule *lowered = NEW(whole->memory, rule, .item = item, .phase = default_phase,
                         .numerics = NUMERICS_ROUNDING);
+    lowered->routine.is_search = syntax->is_search;
     name_rule(whole, lowered, syntax);
     lower_modifiers(whole, lowered, syntax);
     lowering context = lowering_of(whole, &lowered->routine, home);
@@ -246,7 +260,10 @@ rule *lower_rule(program *whole, const module *home, const ast_item *item, phase
     lowered->roots = list_expr(&context, roots);
     lower_clauses(&context, syntax->clauses, lowered->pattern, true);
     context.builds = true;
-    lowered->results = lower_results(&context, lowered, syntax);
+    if (syntax->is_search)
+        finish_search(&context, lowered);
+    else
+        lowered->results = lower_results(&context, lowered, syntax);
     check_unused(&context, NULL);
     EACH (const ast_example, each, syntax->examples)
         vector_push(whole->memory, &lowered->examples, lower_example(whole, home, each));

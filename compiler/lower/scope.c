@@ -82,7 +82,7 @@ static void report_unused(lowering *context, const variable *bound) {
         suggest_symbols(whole, context->home, &search,
                         1 << SYMBOL_OP | 1 << SYMBOL_TRAIT | 1 << SYMBOL_CONSTANT);
         complain_unknown(whole, bound->place, looks_like_op(name) ? "op" : "trait", &search);
-    } else if (is_first_report(whole, bound->place)) {
+    } else if (!context->routine->is_search && is_first_report(whole, bound->place)) {
         report_warning(whole->report, bound->place,
                        "`%s` is never used; write `_%s` if that is meant", name, name);
         report_replacement(whole->report, pool_format(context->memory, "_%s", name));

@@ -189,3 +189,19 @@ void declare_files(program *whole, GPtrArray *files) {
     EACH (target, linked, &whole->targets)
         link_target(whole, linked);
 }
+
+static void add_bare_name(const module *home, const op *of) {
+    const symbol *entry = find_symbol(home, of->full_name);
+    if (entry && !g_hash_table_contains(home->names[IMPORTED_NAMES], of->name))
+        g_hash_table_insert(home->names[IMPORTED_NAMES], (char *)of->name, (symbol *)entry);
+}
+
+void open_dialect(program *whole, const ast_file *file, const char *dialect) {
+    const module *home = g_hash_table_lookup(whole->modules, file);
+    EACH (const op, each, &whole->ops)
+        if (strcmp(each->dialect, dialect) == 0)
+            add_bare_name(home, each);
+    EACH (const op, each, &whole->ops)
+        if (!find_symbol(home, each->name))
+            add_bare_name(home, each);
+}

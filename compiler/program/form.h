@@ -45,6 +45,7 @@ typedef struct routine {
     vector parameters; // Of variable.
     expr *body;
     bool uses_attrs; // It may read or carry attributes, and so match where others are refused.
+    bool is_search;  // It lists the matches of a pattern, for `rwgraph find`.
 } routine;
 
 // ---- Expressions
@@ -212,4 +213,7 @@ typedef struct rule {
     expr *roots, *results;
     vector examples; // Of example.
     bool is_bare;    // Its replacement is a bare op.
+    // Of a search, which has no `results`.
+    vector shown;   // Of variable.
+    bool may_recur; // One node may be the first root of several matches.
 } rule;

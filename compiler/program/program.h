@@ -131,6 +131,7 @@ struct program {
     vector functions;   // Of function.
     vector permissions; // Of permission: those of this rule set.
     vector rules;       // Of rule.
+    rule *search;       // For `rwgraph find`, and then there are no rules; or NULL.
     int complaints;     // Repeated ones too.
     int nesting;        // Of the passes that follow calls and named patterns.
 };
@@ -170,6 +171,10 @@ bool rules_share_target(const program *whole, const rule *a, const rule *b);
 bool declare_symbol(program *whole, const module *home, const ast_name *name, symbol entry);
 const ast_name *defined_name(const ast_item *item); // Of its symbol, or NULL.
 void declare_files(program *whole, GPtrArray *files);
+
+// In that file, the ops of the dialect also go by their bare names, which hide the prelude's. So do
+// those of other dialects, where the name is free.
+void open_dialect(program *whole, const ast_file *file, const char *dialect);
 
 // ---- namesakes.c
 

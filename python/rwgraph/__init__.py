@@ -9,6 +9,7 @@ from ._errors import (
     SystemCallError,
     UnsupportedError,
 )
+from ._finding import Match, Value, find
 from ._rewriting import Explanation, Miss, explain, optimize
 from ._rwgraph import version as __version__
 from ._session import Port, Session
@@ -18,6 +19,7 @@ __all__ = [
     "Error",
     "Explanation",
     "InvalidError",
+    "Match",
     "Miss",
     "OutOfMemoryError",
     "Port",
@@ -26,8 +28,10 @@ __all__ = [
     "Session",
     "SystemCallError",
     "UnsupportedError",
+    "Value",
     "__version__",
     "explain",
+    "find",
     "optimize",
     "show",
     "test",

@@ -19,9 +19,8 @@ _EXIT_UNSUPPORTED = 3
 _EXTENSIONS = {ONNX: ".onnx", GRAPHDEF: ".pb", TEXT_GRAPHDEF: ".pbtxt"}
 
 
-def show(model: Model, *, signature: str | None = None, dot: bool = False) -> str:
-    """What `rwgraph show` prints: inputs, outputs, ops and costs, or a drawing for Graphviz."""
-    options = ["--dot"] * dot + [f"--signature={signature}"] * bool(signature)
+def run_on(model: Model, command: str, options: list[str], *operands: str) -> tuple[str, str]:
+    """What a subcommand of rwgraph prints, as its result and as warnings."""
     with source_of(model) as (source, form), tempfile.TemporaryDirectory() as folder:
         if form == BY_PATH:
             path = Path(os.fsdecode(source))
@@ -29,15 +28,22 @@ def show(model: Model, *, signature: str | None = None, dot: bool = False) -> st
             path = Path(folder, "model" + _EXTENSIONS[form or Graph.format_of(source)])
             path.write_bytes(source)
         done = subprocess.run(
-            [PROGRAMS / "rwgraph", "show", *options, "--", path],
+            [PROGRAMS / "rwgraph", command, *options, "--", path, *operands],
             capture_output=True,
             encoding="utf-8",
             errors="replace",
         )
     if done.returncode:
         kind = UnsupportedError if done.returncode == _EXIT_UNSUPPORTED else InvalidError
-        raise kind(done.stderr.removeprefix("rwgraph: error: ").replace(f"{folder}/", "").strip())
-    return done.stdout
+        raise kind(done.stderr.replace("rwgraph: error: ", "").replace(f"{folder}/", "").strip())
+    return done.stdout, done.stderr
+
+
+def show(model: Model, *, signature: str | None = None, dot: bool = False) -> str:
+    """What `rwgraph show` prints: inputs, outputs, ops and costs, or a drawing for Graphviz."""
+    return run_on(model, "show", ["--dot"] * dot + [f"--signature={signature}"] * bool(signature))[
+        0
+    ]
 
 
 def _become(program: str) -> NoReturn:

@@ -26,6 +26,10 @@ def listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
+def listed_rules(rules: Rules) -> list[StrPath]:
+    return [rules] if isinstance(rules, str | os.PathLike) else list(rules)
+
+
 def pick(option: str, word: str, words: Sequence[str]) -> int:
     if word not in words:
         raise InvalidError(f"{option} is {' or '.join(map(repr, words))}, not {word!r}")
@@ -48,7 +52,7 @@ def _is_text(rule: StrPath) -> bool:
     return "\n" in rule or "->" in rule or not rule.endswith((".rw", ".c"))
 
 
-def _as_file(rule: StrPath, name: str, folder: str) -> str:
+def as_file(rule: StrPath, name: str, folder: str) -> str:
     if not _is_text(rule):
         return os.path.abspath(rule)
     Path(folder, name).write_text(str(rule), encoding="utf-8")
@@ -61,7 +65,7 @@ def _stock_context() -> Context:
 
 
 def open_context(rules: Rules, optimizes: bool = True) -> Context:
-    given = [rules] if isinstance(rules, str | os.PathLike) else list(rules)
+    given = listed_rules(rules)
     if not given:
         return _stock_context()
     context = Context()
@@ -73,7 +77,7 @@ def open_context(rules: Rules, optimizes: bool = True) -> Context:
     if any(map(_is_text, given)):
         # The cache would never hit if the folder's random name were part of a text's.
         with tempfile.TemporaryDirectory(prefix="rwgraph-") as folder:
-            files = [_as_file(rule, f"text{i}.rw", folder) for i, rule in enumerate(given, 1)]
+            files = [as_file(rule, f"text{i}.rw", folder) for i, rule in enumerate(given, 1)]
             said = add(files, folder)
     else:
         said = add(given, "")

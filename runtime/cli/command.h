@@ -15,7 +15,8 @@ typedef struct command {
 // In the order of `rwgraph --help`. Each file defines its own NAME_command.
 #define COMMANDS(X)                                                                                \
     X(opt)                                                                                         \
-    X(run) X(bench) X(convert) X(show) X(test) X(prove) X(explain) X(channels) X(prune) X(ops)
+    X(run)                                                                                         \
+    X(bench) X(convert) X(show) X(find) X(test) X(prove) X(explain) X(channels) X(prune) X(ops)
 #define DECLARE_COMMAND(name) extern const command name##_command;
 COMMANDS(DECLARE_COMMAND)
 

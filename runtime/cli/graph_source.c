@@ -59,7 +59,7 @@ static rw_graph *load_file(const rw_context *context, const char *path,
     rw_error error;
     rw_load_options options = {.signature = source->signature,
                                .maps_weights = source->maps_weights,
-                               .whole = saves_whole(source)};
+                               .whole = source->is_whole || saves_whole(source)};
     rw_graph *graph = rw_graph_load(context, path, &options, &error);
     if (!graph)
         fail(&error);

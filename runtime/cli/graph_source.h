@@ -8,6 +8,7 @@
 typedef struct graph_source {
     char *signature;
     bool maps_weights; // As in rw_load_options.
+    bool is_whole;     // Load all of a SavedModel, as for saving it again.
     char *output;      // Where the graph will be saved, or NULL.
     char **rules, **shapes;
     char **feeds, **fetches; // Any fetch replaces the outputs that the file names.
@@ -16,8 +17,8 @@ typedef struct graph_source {
 #define SIGNATURE_OPTION(source)                                                                   \
     TEXT_OPTION("signature", 0, &(source).signature, "KEY", "Pick one signature of a SavedModel")
 #define RULES_OPTION(source)                                                                       \
-    LIST_OPTION("rules", &(source).rules, "FILE",                                                  \
-                "Add a .rw file's rules, or a .c file's functions and kernels")
+    LIST_OPTION("rules", &(source).rules, "FILE|RULE",                                             \
+                "Add a .rw file's rules, one rule, or a .c file's functions and kernels")
 #define SHAPE_OPTION(source)                                                                       \
     LIST_OPTION("shape", &(source).shapes, "NAME=SIZES",                                           \
                 "Pin an input's shape, as in x=1,224,224,3")

@@ -18,6 +18,7 @@ rwgraph_SOURCES = \
 	runtime/cli/test.c \
 	runtime/cli/prove.c \
 	runtime/cli/explain.c \
+	runtime/cli/find.c \
 	runtime/cli/convert.c \
 	runtime/cli/channels.c \
 	runtime/cli/prune.c \
@@ -25,7 +26,7 @@ rwgraph_SOURCES = \
 	runtime/cli/show.c
 # All of librwc is linked in and exported, since the code that --rules loads may call any of it.
 rwgraph_LDADD = $(librwc_la_OBJECTS) runtime/proving/libproving.la $(librwc_la_LIBADD) \
-	runtime/loader/libloader.la $(MINIZIP_LIBS)
+	runtime/finding/libfinding.la runtime/loader/libloader.la $(MINIZIP_LIBS)
 rwgraph_DEPENDENCIES = $(librwc_la_OBJECTS) $(kernel_libraries) runtime/loader/libloader.la \
-	runtime/proving/libproving.la
+	runtime/proving/libproving.la runtime/finding/libfinding.la
 rwgraph_LDFLAGS = -export-dynamic

@@ -103,6 +103,8 @@ static void print_attr(const rw_attr_declaration *declared) {
             print_item(attr, i);
         }
         fputs(close, stdout);
+    } else if (!declared->required && !declared->derived) {
+        fputs(" = none", stdout);
     }
     print_versions(declared->versions);
     putchar('\n');

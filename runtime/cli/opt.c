@@ -3,6 +3,7 @@
 #include "cli/dot.h"
 #include "cli/graph_source.h"
 #include "cli/npz.h"
+#include "cli/rules.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -72,6 +73,22 @@ static void draw(rw_graph *graph, const char *path) {
         fail(&error);
 }
 
+// The operands after the graph count as further --rules.
+static const char *take_operands(char **operands, graph_source *source) {
+    g_autoptr(GStrvBuilder) rules = g_strv_builder_new();
+    if (source->rules)
+        g_strv_builder_addv(rules, (const char **)source->rules);
+    for (char **rule = operands + 1; *rule; rule++) {
+        if (!is_rule_text(*rule))
+            fail_usage("expected one graph, and got `%s` too, which is no rule: that has a `->`",
+                       *rule);
+        g_strv_builder_add(rules, *rule);
+    }
+    if (operands[1])
+        source->rules = g_strv_builder_end(rules);
+    return operands[0];
+}
+
 static int opt(char **arguments) {
     graph_source source = {.maps_weights = true};
     rewrite_choices choices = {0};
@@ -87,7 +104,8 @@ static int opt(char **arguments) {
         TEXT_OPTION("dot-before", 0, &before, "FILE", "Draw the graph as it was, for Graphviz"),
         TEXT_OPTION("dot-after", 0, &after, "FILE", "Draw the result"),
         {0}};
-    const char *path = only_operand(parse_command_line(&opt_command, arguments, entries, NULL));
+    const char *path =
+        take_operands(parse_command_line(&opt_command, arguments, entries, NULL), &source);
     require_output(source.output);
     rw_rewrite_options options = rewrite_options(&choices);
     options.trace = traces ? print_rewrite : NULL;
@@ -109,4 +127,4 @@ static int opt(char **arguments) {
     return EXIT_SUCCESS;
 }
 
-const command opt_command = {"opt", "GRAPH -o OUT", "Rewrite a graph", opt};
+const command opt_command = {"opt", "GRAPH ['RULE'...] -o OUT", "Rewrite a graph", opt};

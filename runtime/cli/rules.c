@@ -1,7 +1,6 @@
 #include "cli/rules.h"
 
 #include "cli/command.h"
-#include "loader/loader.h"
 
 #include <string.h>
 
@@ -11,9 +10,29 @@ static char *find_home(void) {
     return g_path_get_dirname(self ? self : ".");
 }
 
+bool is_rule_text(const char *word) {
+    return strstr(word, "->") && !g_file_test(word, G_FILE_TEST_EXISTS);
+}
+
+static void clear_request(load_request *request) {
+    g_strfreev(request->paths);
+    g_strfreev(request->texts);
+    g_free((char *)request->home);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(load_request, clear_request)
+
+static load_request request_for(char **words, bool optimizes) {
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new(), texts = g_strv_builder_new();
+    for (; words && *words; words++)
+        g_strv_builder_add(is_rule_text(*words) ? texts : paths, *words);
+    return (load_request){.paths = g_strv_builder_end(paths),
+                          .texts = g_strv_builder_end(texts),
+                          .home = find_home(),
+                          .optimizes = optimizes};
+}
+
 const rw_rule_set *add_rule_files(rw_context *context, char **paths, bool optimizes) {
-    g_autofree char *home = find_home();
-    load_request request = {.paths = paths, .home = home, .optimizes = optimizes};
+    g_auto(load_request) request = request_for(paths, optimizes);
     const rw_rule_set *rules = NULL;
     rw_error error;
     if (!load_rule_files(context, &request, &rules, &error))
@@ -21,10 +40,17 @@ const rw_rule_set *add_rule_files(rw_context *context, char **paths, bool optimi
     return rules;
 }
 
-char *state_rule_files(char **paths) {
-    g_autofree char *home = find_home();
+void compile_search(char **paths, search_request *search) {
+    g_auto(load_request) request = request_for(paths, false);
     rw_error error;
-    char *text = read_statements(&(load_request){.paths = paths, .home = home}, &error);
+    if (!load_search(&request, search, &error))
+        fail(&error);
+}
+
+char *state_rule_files(char **paths) {
+    g_auto(load_request) request = request_for(paths, false);
+    rw_error error;
+    char *text = read_statements(&request, &error);
     if (!text)
         fail(&error);
     return text;

@@ -15,8 +15,9 @@ typedef struct build {
     const load_request *request;
     rw_error *error;
     char **compiler, *headers;
-    char *cache, *folder;  // The folder is this build's alone.
-    char *source, *header; // What rwc wrote, or NULL.
+    char *cache, *folder;         // The folder is this build's alone.
+    char *source, *header;        // What rwc wrote, or NULL.
+    const search_request *search; // May be NULL.
 } build;
 
 static void clear_build(build *job) {
@@ -55,10 +56,11 @@ static bool find_compiler(build *job) {
     if (!g_shell_parse_argv(chosen && *chosen ? chosen : "cc", NULL, &job->compiler, NULL))
         return refuse(job, RW_INVALID, "CC is not a command: %s", chosen);
     g_autofree char *program = g_find_program_in_path(job->compiler[0]);
-    return program || refuse(job, RW_SYSTEM,
-                             "rules of your own need a C compiler, and there is no `%s`; install "
-                             "gcc or clang, or name one in CC",
-                             job->compiler[0]);
+    return program ||
+           refuse(job, RW_SYSTEM,
+                  "%s a C compiler, and there is no `%s`; install gcc or clang, or name "
+                  "one in CC",
+                  job->search ? "a search needs" : "rules of your own need", job->compiler[0]);
 }
 
 static bool make_folder(build *job) {
@@ -78,13 +80,14 @@ static bool run_tool(const build *job, GStrvBuilder *words, const char *folder, 
     g_autoptr(GError) error = NULL;
     g_autofree char *said = NULL;
     GString *messages = job->request->messages;
+    const char *subject = job->search ? "pattern" : "rules";
     int status = 0;
     if (!g_spawn_sync(folder, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, output,
                       messages ? &said : NULL, &status, &error))
-        return refuse(job, RW_SYSTEM, "the rules did not compile: %s", error->message);
+        return refuse(job, RW_SYSTEM, "the %s did not compile: %s", subject, error->message);
     if (messages)
         g_string_append(messages, said);
-    return !status || refuse(job, RW_INVALID, "the rules did not compile");
+    return !status || refuse(job, RW_INVALID, "the %s did not compile", subject);
 }
 
 static bool is_c(const char *path) {
@@ -103,13 +106,36 @@ static int add_paths(GStrvBuilder *words, char **paths, bool c) {
     return count;
 }
 
+static void add_option(GStrvBuilder *words, const char *option, const char *value) {
+    g_autofree char *word = g_strconcat(option, value, NULL);
+    g_strv_builder_add(words, word);
+}
+
+// Returns how many it added.
+static int add_rule_sources(GStrvBuilder *words, const load_request *request) {
+    int count = add_paths(words, request->paths, false);
+    for (char **text = request->texts; text && *text; text++, count++)
+        add_option(words, "--text=", *text);
+    return count;
+}
+
+static void add_search(GStrvBuilder *words, const search_request *search) {
+    g_strv_builder_add(words, "--lean");
+    add_option(words, "--text=", search->declarations);
+    add_option(words, "--search=", search->pattern);
+    if (search->dialect)
+        add_option(words, "--dialect=", search->dialect);
+}
+
 static bool translate(build *job) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_autofree char *rwc = g_build_filename(job->request->home, "rwc", NULL);
     g_autofree char *source = g_build_filename(job->folder, "rules.c", NULL);
     g_strv_builder_add_many(words, rwc, "--name=" SET_NAME, "-o", source, NULL);
-    if (!add_paths(words, job->request->paths, false))
+    if (!add_rule_sources(words, job->request) && !job->search)
         return true;
+    if (job->search)
+        add_search(words, job->search);
     job->source = g_steal_pointer(&source);
     job->header = g_build_filename(job->folder, "rules.h", NULL);
     return run_tool(job, words, job->request->folder, NULL);
@@ -180,8 +206,9 @@ static void *open_library(const build *job, const char *library) {
     return NULL;
 }
 
-static void *build_and_load(const load_request *request, rw_error *error) {
-    g_auto(build) job = {request, error, .headers = find_headers(request->home)};
+static void *build_and_load(const load_request *request, const search_request *search,
+                            rw_error *error) {
+    g_auto(build) job = {request, error, .headers = find_headers(request->home), .search = search};
     if (!make_folder(&job) || !translate(&job) || !find_compiler(&job))
         return NULL;
     g_autofree char *library = library_path(&job);
@@ -192,7 +219,7 @@ static void *build_and_load(const load_request *request, rw_error *error) {
 
 bool load_rule_files(rw_context *context, const load_request *request, const rw_rule_set **rules,
                      rw_error *error) {
-    void *library = build_and_load(request, error);
+    void *library = build_and_load(request, NULL, error);
     if (!library)
         return false;
     *rules = dlsym(library, SET_NAME);
@@ -202,11 +229,20 @@ bool load_rule_files(rw_context *context, const load_request *request, const rw_
            (!register_kernels || register_kernels(context, error));
 }
 
+bool load_search(const load_request *request, search_request *search, rw_error *error) {
+    void *library = build_and_load(request, search, error);
+    if (!library)
+        return false;
+    search->set = dlsym(library, SET_NAME);
+    search->match = (bool (*)(rw_scope *, rw_term))dlsym(library, SET_NAME "_search");
+    return true;
+}
+
 char *read_statements(const load_request *request, rw_error *error) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_autofree char *rwc = g_build_filename(request->home, "rwc", NULL), *text = NULL;
     g_strv_builder_add_many(words, rwc, "--statements", NULL);
-    add_paths(words, request->paths, false);
+    add_rule_sources(words, request);
     return run_tool(&(build){request, .error = error}, words, request->folder, &text)
                ? g_steal_pointer(&text)
                : NULL;

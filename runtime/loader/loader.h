@@ -3,10 +3,11 @@
 #pragma once
 
 #include <glib.h>
-#include <rwc/rewrite.h>
+#include <rwc/rules.h>
 
 typedef struct load_request {
     char **paths;       // Of .rw and .c files.
+    char **texts;       // Further rule files, as text; may be NULL.
     const char *home;   // The folder that rwc is in.
     const char *folder; // Where rwc looks for .rw files with relative paths; NULL means here.
     // The shared object that holds librwc. NULL if the program itself does, and exports it.
@@ -19,6 +20,18 @@ typedef struct load_request {
 // context. `*rules` is NULL if there was no .rw file.
 bool load_rule_files(rw_context *context, const load_request *request, const rw_rule_set **rules,
                      rw_error *error);
+
+// A pattern for `rwgraph find`, and what it needs to know of the graph.
+typedef struct search_request {
+    const char *pattern;
+    const char *dialect;      // Whose ops go by their bare names; may be NULL.
+    const char *declarations; // As a rule file that it imports, beside the request's.
+    // The results. The set has only declarations, and is added to no context.
+    const rw_rule_set *set;
+    bool (*match)(rw_scope *scope, rw_term root);
+} search_request;
+
+bool load_search(const load_request *request, search_request *search, rw_error *error);
 
 // What `rwc --statements` prints of the .rw files, or NULL.
 char *read_statements(const load_request *request, rw_error *error);

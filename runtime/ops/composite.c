@@ -152,7 +152,8 @@ const rw_graph *rw_meaning_for(const rw_node *node, const rw_tensor *types, rw_a
     return expand(graph, node, operands, NULL) ? graph : NULL;
 }
 
-static const rw_graph *meaning_of(const rw_node *node, rw_arena *arena, rw_error *misfit) {
+static const rw_graph *meaning_of(const rw_node *node, rw_arena *arena, rw_error *misfit,
+                                  rw_error *refusal) {
     rw_graph *graph = scratch_graph(node, node->graph->shapes, arena);
     ((scratch_module *)graph->module)->misfit = misfit;
     rw_value **operands = RW_NEW(arena, rw_value *, node->input_count);
@@ -163,11 +164,11 @@ static const rw_graph *meaning_of(const rw_node *node, rw_arena *arena, rw_error
         if (operand)
             rw_graph_add_parameter(graph, operands[i] = operand_with(graph, operand->facts));
     }
-    return expand(graph, node, operands, NULL) ? graph : NULL;
+    return expand(graph, node, operands, refusal) ? graph : NULL;
 }
 
 const rw_graph *rw_meaning_of(const rw_node *node, rw_arena *arena) {
-    return meaning_of(node, arena, NULL);
+    return meaning_of(node, arena, NULL, NULL);
 }
 
 bool rw_check_meaning(const rw_node *node, rw_error *error) {
@@ -177,10 +178,23 @@ bool rw_check_meaning(const rw_node *node, rw_error *error) {
         return true;
     rw_arena *arena = rw_arena_child(node->graph->arena);
     rw_error misfit = {RW_OK, ""};
-    bool fits = meaning_of(node, arena, &misfit) || misfit.status != RW_INVALID;
+    bool fits = meaning_of(node, arena, &misfit, NULL) || misfit.status != RW_INVALID;
     rw_arena_free(arena);
     return fits || rw_fail(error, RW_INVALID, "its operands do not fit: %s", misfit.message) ||
            rw_fail_at(node, error);
+}
+
+bool rw_meaning_refuses(const rw_node *node, rw_error *why) {
+    if (!rw_has_meaning(node->op) || !node->output_count || node->outputs->facts.shape->rank >= 0)
+        return false;
+    rw_arena *arena = rw_arena_child(node->graph->arena);
+    why->status = RW_OK;
+    const rw_graph *meaning = meaning_of(node, arena, NULL, why);
+    bool refuses = !meaning && why->status != RW_OK;
+    for (const rw_node *part = meaning ? meaning->first : NULL; part && !refuses; part = part->next)
+        refuses = rw_meaning_refuses(part, why);
+    rw_arena_free(arena);
+    return refuses;
 }
 
 // These meanings may need numbers for sizes, while those of the ops after them need only a rank.

@@ -16,5 +16,8 @@ const rw_graph *rw_meaning_of(const rw_node *node, rw_arena *arena);
 // that its operands do not fit.
 bool rw_check_meaning(const rw_node *node, rw_error *error);
 
+// Whether it refuses for any cause, or the meaning of an op within it does; and if so, why.
+bool rw_meaning_refuses(const rw_node *node, rw_error *why);
+
 // Sets the facts of the outputs to those of the body's results, without changing the body.
 bool rw_infer_through(rw_inference *call, const rw_graph *body, rw_arena *arena);

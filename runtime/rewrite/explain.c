@@ -82,12 +82,29 @@ static void begin(rw_observer *observer, const rw_node *root) {
     ((explainer *)observer)->root = root;
 }
 
+static const char *describe_count(rw_arena *arena, const char *found, const rw_check *check,
+                                  rw_term subject) {
+    if (subject.kind == RW_TERM_VALUE) {
+        int count = rw_operand_count(subject);
+        return rw_format(arena, "%s has %d operand%s, and the pattern takes %s", found, count,
+                         count == 1 ? "" : "s", check->text);
+    }
+    if (subject.kind == RW_TERM_LIST)
+        return rw_format(arena, "%s has %d item%s, which `%s` cannot match", found, subject.count,
+                         subject.count == 1 ? "" : "s", check->text);
+    bool says_why = subject.kind == RW_TERM_UNDECIDED && subject.text;
+    return rw_format(arena, "there is no list for `%s` to match%s%s", check->text,
+                     says_why ? ": " : "", says_why ? subject.text : "");
+}
+
 static const char *describe(rw_arena *arena, rw_scope *scope, const rw_check *check,
                             rw_term subject) {
     const char *found = rw_term_text(scope, subject);
     switch (check->kind) {
-    case RW_CHECK_COUNT:
-        return rw_format(arena, "%s has the wrong number of parts for `%s`", found, check->text);
+    case RW_CHECK_COUNT: return describe_count(arena, found, check, subject);
+    case RW_CHECK_PARTNER:
+        return rw_format(arena, "no other node shares an operand with it and matches `%s`",
+                         check->text);
     case RW_CHECK_CONSTANT:
         return rw_format(arena, "%s is not a constant, as `%s` needs", found, check->text);
     case RW_CHECK_ABSENCE: return rw_format(arena, "%s is ruled out by `%s`", found, check->text);

@@ -10,7 +10,8 @@ static void add_readers(rw_matcher *matcher, const rw_value *value, uint32_t mar
 }
 
 // Each reader of a value may search all the others for a partner. Where they are very many, a rule
-// gives up on that value after some searches that found none.
+// gives up on that value after some searches that found none. `rwgraph find` runs no rule, and
+// never gives up.
 enum { CROWD = 1024, FRUITLESS_SEARCHES = 64 };
 
 typedef struct crowd {
@@ -57,7 +58,7 @@ rw_term rw_readers(rw_scope *scope, rw_term value, int depth) {
     for (size_t i = 0; i < scope->trail.count; i++)
         if (scope->trail.items[i].kind == RW_MATCHED)
             rw_visit(rewriter, scope->trail.items[i].node, matched);
-    if (!known && found->count > CROWD)
+    if (!known && found->count > CROWD && matcher->choice)
         note_crowd(matcher, value.value);
     rw_sort_nodes(found);
     for (size_t i = 0; i < found->count; i++)

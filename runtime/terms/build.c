@@ -27,9 +27,21 @@ static rw_term refusal(const draft *node, const char *name, const char *fault) {
         rw_format(node->scope->scratch, "%s: `%s` %s", node->op->name, name, fault));
 }
 
+static const rw_module *model_of(const rw_scope *scope) {
+    return scope->expanded ? scope->expanded->graph->module : scope->graph->module;
+}
+
+static rw_term missing_op(rw_scope *scope, rw_term op) {
+    int version = op.kind == RW_TERM_OP ? rw_module_opset(model_of(scope), op.op->dialect) : 0;
+    if (!version)
+        return rw_undecided(
+            rw_format(scope->scratch, "%s is not a declared op", rw_term_text(scope, op)));
+    return rw_undecided(rw_format(scope->scratch, "the model's opset, %d, has no %s.%s", version,
+                                  op.op->dialect, op.op->name));
+}
+
 static const rw_op *find_op(const rw_scope *scope, const rw_op_name *name) {
-    const rw_module *module =
-        scope->expanded ? scope->expanded->graph->module : scope->graph->module;
+    const rw_module *module = model_of(scope);
     const rw_op *twin = scope->builds_twins && name->twin ? find_op(scope, name->twin) : NULL;
     int version = rw_module_opset(module, name->dialect);
     return twin ? twin
@@ -310,8 +322,7 @@ rw_term rw_build(rw_scope *scope, rw_term op, int operand_count, const rw_term *
     node.model = op.kind == RW_TERM_VALUE ? op.value->node : NULL;
     node.op = node.model ? node.model->op : op.kind == RW_TERM_OP ? find_op(scope, op.op) : NULL;
     if (!node.op || !node.op->declaration)
-        return rw_undecided(rw_format(scope->scratch, "%s is not an op of this graph's opset",
-                                      rw_term_text(scope, op)));
+        return missing_op(scope, op);
     node.declared = node.op->declaration;
     node.attrs = RW_NEW(scope->scratch, draft_attr, node.declared->attr_count);
 

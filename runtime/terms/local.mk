@@ -9,6 +9,7 @@ librwc_la_SOURCES += \
 	runtime/terms/convert.c \
 	runtime/terms/halves.c \
 	runtime/terms/lists.c \
+	runtime/terms/names.c \
 	runtime/terms/nodes.c \
 	runtime/terms/numbers.c \
 	runtime/terms/text.c \

@@ -135,28 +135,44 @@ static bool is_link(rw_term value, rw_op_set *ops, bool is_top) {
     return ops(value) && value.value->port == 0 && (is_top || value.value->use_count == 1);
 }
 
-static bool is_deep_in_chain(rw_term link, rw_op_set *ops) {
-    for (int above = 0; above < LONGEST_INNER_CHAIN; above++) {
-        const rw_use *use = link.value->uses;
-        if (link.value->use_count != 1 || use != use->user->inputs || !use->user->output_count)
-            return false;
-        link = rw_value_term(use->user->outputs);
-        if (!ops(link))
-            return false;
-    }
-    return true;
+// The link that reads this one, or none. With `shares`, other nodes may read it too.
+static rw_term link_above(rw_term link, rw_op_set *ops, bool shares) {
+    for (const rw_use *use = link.value->uses; use && (shares || link.value->use_count == 1);
+         use = use->next)
+        if (use == use->user->inputs && use->user->output_count &&
+            ops(rw_value_term(use->user->outputs)))
+            return rw_value_term(use->user->outputs);
+    return RW_NONE;
 }
 
-rw_term rw_chain(rw_scope *scope, rw_term value, rw_op_set *ops) {
+static bool is_deep_in_chain(rw_term link, rw_op_set *ops, bool shares) {
+    for (int above = 0; above < LONGEST_INNER_CHAIN && node_of(link); above++)
+        link = link_above(link, ops, shares);
+    return node_of(link);
+}
+
+// No chain is longer than its graph, though shared links can go round a loop.
+static rw_term chain(rw_scope *scope, rw_term value, rw_op_set *ops, bool shares) {
     int count = 0;
-    for (rw_term link = value; is_link(link, ops, count == 0) &&
-                               !(count == LONGEST_INNER_CHAIN && is_deep_in_chain(value, ops));
+    for (rw_term link = value;
+         is_link(link, ops, count == 0 || shares) &&
+         (size_t)count < link.value->node->graph->node_count &&
+         !(count == LONGEST_INNER_CHAIN && is_deep_in_chain(value, ops, shares));
          link = rw_operand(link, 0))
         count++;
     rw_term *links = RW_NEW(scope->scratch, rw_term, count);
     for (int i = count; i-- > 0; value = rw_operand(value, 0))
         links[i] = value;
     return rw_list_term(links, count);
+}
+
+rw_term rw_chain(rw_scope *scope, rw_term value, rw_op_set *ops) {
+    return chain(scope, value, ops, false);
+}
+
+// For a search, which other readers do not stop.
+RW_API rw_term rw_shared_chain(rw_scope *scope, rw_term value, rw_op_set *ops) {
+    return chain(scope, value, ops, true);
 }
 
 rw_term rw_tree_leaves(rw_scope *scope, rw_term value, rw_op_set *ops, bool enters) {

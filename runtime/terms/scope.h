@@ -32,6 +32,7 @@ typedef bool rw_noticer(rw_scope *scope, const rw_value *value, bool last_digit)
 // them.
 typedef struct rw_witness {
     void (*see)(struct rw_witness *self, rw_term a, rw_term b);
+    bool saw_name; // The rule has read a node's own name.
 } rw_witness;
 
 // Fill in the first group of fields, and leave the rest zero.

@@ -209,6 +209,12 @@ bool rw_instantiate(rw_tester *tester, rw_specimen *specimen, bool repairs, rw_i
         if (!result->result_count)
             rw_graph_add_result(graph, result);
     }
+    instance->names.arena = graph->arena;
+    for (int i = 0; i < specimen->part_count; i++)
+        if (specimen->parts[i].name && work.nodes[i]) {
+            rw_give_name(work.nodes[i], specimen->parts[i].name);
+            rw_map_put(&instance->names, work.nodes[i], work.nodes[i]->name->text);
+        }
     instance->arguments = RW_NEW(graph->arena, const rw_tensor *, graph->parameters.count);
     for (size_t i = 0; i < graph->parameters.count; i++)
         instance->arguments[i] =

@@ -116,6 +116,7 @@ static void miss(rw_observer *observer, rw_scope *scope, const rw_check *check, 
                  const rw_term *slots) {
     recorder *self = (recorder *)observer;
     rw_attempt *attempt = self->attempt;
+    self->tester->reads_names |= self->witness.saw_name;
     if (check == self->tester->options.removed_guard) {
         attempt->met_removed_guard = true;
         return;
@@ -161,7 +162,7 @@ rw_observer *rw_observe_attempt(rw_tester *tester, const rw_specimen *specimen,
     recorder *self = RW_NEW(instance->graph->arena, recorder, 1);
     *self = (recorder){
         .observer = {tester->rule, NULL, begin, miss, refuse, would_take, change, &self->witness},
-        .witness = {see},
+        .witness = {.see = see},
         .tester = tester,
         .specimen = specimen,
         .instance = instance,

@@ -1,6 +1,7 @@
 // The changes to a specimen that variation, steering and shrinking share.
 #include "testing/tester.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
@@ -129,4 +130,41 @@ void rw_set_opset(rw_tester *tester, rw_specimen *specimen, int opset) {
     RW_EACH_PART (part, specimen)
         if (part->op && !rw_op_is_base(part->op))
             rw_part_set_op(tester, part, rw_op_in_opset(tester, part->op, opset), opset);
+}
+
+// A set in brackets is taken to end at the first `]`.
+static char member_of_set(rw_tester *tester, const char *set, size_t length) {
+    const char *wildcard = rw_copy_text(tester->arena, set, length);
+    char text[] = "0";
+    while (*text < '~' && fnmatch(wildcard, text, 0))
+        ++*text;
+    return *text;
+}
+
+static const char *text_that_fits(rw_tester *tester, const char *wildcards) {
+    char *text = RW_NEW(tester->arena, char, strlen(wildcards) + 1), *end = text;
+    for (const char *at = wildcards; *at; at++) {
+        const char *close = *at == '[' ? strchr(at, ']') : NULL;
+        if (close)
+            *end++ = member_of_set(tester, at, (size_t)(close + 1 - at));
+        else if (*at == '*' || *at == '?')
+            *end++ = 'a';
+        else
+            *end++ = *(at += *at == '\\' && at[1]);
+        at = close ? close : at;
+    }
+    return text;
+}
+
+void rw_rename_part(rw_tester *tester, rw_specimen *specimen, uint64_t focus) {
+    int picked = rw_random(tester, specimen->part_count), count = 0;
+    for (int i = 0; i < specimen->part_count && i < 64; i++)
+        if ((focus >> i & 1) && rw_random(tester, ++count) == 0)
+            picked = i;
+    int word = rw_random(tester, (int)tester->words.count + 1);
+    const char *name = word ? tester->words.items[word - 1] : "";
+    // One word may be wildcards, or may be what a name is compared with.
+    specimen->parts[picked].name = !*name                  ? NULL
+                                   : rw_chance(tester, 80) ? text_that_fits(tester, name)
+                                                           : name;
 }

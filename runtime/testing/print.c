@@ -17,6 +17,7 @@ typedef struct printer {
     rw_map names; // Of inputs by value, and of nodes that are read more than once.
     text inputs;  // What follows `with`.
     int last_name;
+    bool shows_names; // Those that the instance was given, before any rewrite.
 } printer;
 
 RW_PRINTF(3) static void add(printer *out, text *to, const char *format, ...) {
@@ -90,7 +91,7 @@ static void declare_input(printer *out, const char *name, const rw_input *input)
 
 // The graph's own names are unique, but may be keywords or ops.
 static char *name_input(printer *out, const rw_value *value, const rw_input *input) {
-    char *name = input->name
+    char *name = input->name && !rw_map_get(&out->instance->names, value->node)
                      ? rw_format(out->arena, "%s", rw_value_text(value).text)
                      : rw_format(out->arena, "%c%d", input->constant ? 'c' : 'x', ++out->last_name);
     rw_map_put(&out->names, value, name);
@@ -159,6 +160,13 @@ static void add_body(printer *out, text *to, const rw_node *holder, const rw_gra
     add(out, to, ")");
 }
 
+static void add_string(printer *out, text *to, const char *string) {
+    add(out, to, "\"");
+    for (const char *at = string; *at; at++)
+        add(out, to, "%s%c", strchr("\"\\\n", *at) ? "\\" : "", *at == '\n' ? 'n' : *at);
+    add(out, to, "\"");
+}
+
 static void add_attr(printer *out, text *to, const rw_node *holder, rw_attr attr) {
     if (!attr.is_list && attr.kind == RW_ATTR_SHAPE && attr.shape->rank >= 0)
         attr = rw_ints_attr(attr.name, attr.shape->sizes, attr.shape->rank);
@@ -178,12 +186,7 @@ static void add_attr(printer *out, text *to, const rw_node *holder, rw_attr attr
     case RW_ATTR_FLOAT: add(out, to, "%s", real_text(out->arena, attr.f, RW_F32)); break;
     case RW_ATTR_TENSOR: add_data(out, to, attr.tensor, 0, &(int64_t){0}); break;
     case RW_ATTR_GRAPH: add_body(out, to, holder, attr.graph); break;
-    case RW_ATTR_STRING:
-        add(out, to, "\"");
-        for (const char *at = attr.s.data; *at; at++)
-            add(out, to, "%s%c", strchr("\"\\\n", *at) ? "\\" : "", *at == '\n' ? 'n' : *at);
-        add(out, to, "\"");
-        break;
+    case RW_ATTR_STRING: add_string(out, to, attr.s.data); break;
     default: add(out, to, "none");
     }
 }
@@ -210,6 +213,22 @@ static void add_node(printer *out, text *to, const rw_node *node) {
     add(out, to, "%s", shown ? " }" : "");
 }
 
+// Writes an input or a node, with its name if the rule may have read that.
+static void add_named(printer *out, text *to, const rw_node *node, const rw_value *input,
+                      const rw_node *reader) {
+    const char *name = out->shows_names ? rw_map_get(&out->instance->names, node) : NULL;
+    add(out, to, "%s", name ? "with_name(" : "");
+    if (input)
+        add_input(out, to, input, reader);
+    else
+        add_node(out, to, node);
+    if (!name)
+        return;
+    add(out, to, ", ");
+    add_string(out, to, name);
+    add(out, to, ")");
+}
+
 static void add_value(printer *out, text *to, const rw_value *value, const rw_node *reader) {
     // An Identity that only keeps a result's name.
     if (value && !reader && value->node->op == value->node->graph->module->context->identity &&
@@ -220,13 +239,13 @@ static void add_value(printer *out, text *to, const rw_value *value, const rw_no
         for (; *name; name++)
             RW_PUSH(out->arena, *to, *name);
     } else if (value->fed || value->node->op == value->node->graph->module->context->constant) {
-        add_input(out, to, value, reader);
+        add_named(out, to, value->node, value, reader);
     } else {
         name = rw_map_get(&out->names, value->node);
         if (name)
             add(out, to, "%s", name);
         else
-            add_node(out, to, value->node);
+            add_named(out, to, value->node, NULL, NULL);
         if (value->node->op->declaration->outputs->variadic)
             add(out, to, "[%d]", value->port);
         else if (value->port)
@@ -242,7 +261,8 @@ static bool is_shared(const rw_node *node) {
 }
 
 const char *rw_instance_text(rw_arena *arena, const rw_instance *instance, const char *target) {
-    printer out = {.arena = arena, .instance = instance, .names = {.arena = arena}};
+    printer out = {
+        .arena = arena, .instance = instance, .names = {.arena = arena}, .shows_names = target};
     text whole = {0};
     add(&out, &whole, "%s", target ? "example " : "");
     RW_EACH_NODE (node, instance->graph) {
@@ -250,7 +270,7 @@ const char *rw_instance_text(rw_arena *arena, const rw_instance *instance, const
             continue;
         char *name = rw_format(arena, "t%d", ++out.last_name);
         add(&out, &whole, "let %s = ", name);
-        add_node(&out, &whole, node);
+        add_named(&out, &whole, node, NULL, NULL);
         add(&out, &whole, "; ");
         rw_map_put(&out.names, node, name);
     }

@@ -175,7 +175,10 @@ rw_specimen rw_specimen_of(rw_tester *tester, const rw_instance *instance) {
     int *places = RW_NEW(tester->arena, int, graph->id_limit);
     RW_EACH_NODE (node, graph) {
         places[node->id] = specimen.part_count;
-        specimen.parts[specimen.part_count++] = part_of(tester, instance, places, node);
+        rw_part *part = &specimen.parts[specimen.part_count++];
+        *part = part_of(tester, instance, places, node);
+        if (node->name && !(part->input.name && !strcmp(part->input.name, node->name->text)))
+            part->name = node->name->text;
     }
     for (int i = 0; i < specimen.result_count; i++)
         specimen.results[i] = link_to(places, graph->results->inputs[i].value);

@@ -315,6 +315,10 @@ static void nudge(rw_tester *tester, rw_specimen *specimen, rw_input *input) {
 }
 
 void rw_steer(rw_tester *tester, rw_specimen *specimen, const rw_attempt *attempt) {
+    if (tester->reads_names && rw_chance(tester, 50)) {
+        rw_rename_part(tester, specimen, attempt->focus);
+        return;
+    }
     bool is_followed = false;
     for (int i = rw_chance(tester, 70) ? 0 : RW_LAST_HINTS; i < attempt->last_count; i++)
         if ((!is_followed || rw_chance(tester, 15)) && rw_chance(tester, 60))

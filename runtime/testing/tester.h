@@ -40,6 +40,7 @@ typedef struct rw_tester {
     RW_ARRAY(struct rw_goal) goals;
     double nearby[RW_MAX_NEARBY]; // The constants of the specimen that is getting new data.
     int nearby_count;
+    bool reads_names; // Of nodes, so some should be named after its words.
 
     int variable_count, invention_count;
     int judge_calls;
@@ -71,6 +72,7 @@ typedef struct rw_wish {
 // A node, or with no op an input.
 typedef struct rw_part {
     const rw_op *op;
+    const char *name; // Of its node, for a rule that reads names; or NULL.
     rw_link *operands;
     const rw_attr *attrs; // Without the derived ones. Never changed in place.
     int operand_count, capture_count, attr_count;
@@ -125,6 +127,7 @@ typedef struct rw_instance {
     rw_graph *graph;
     const rw_tensor **arguments; // For its parameters.
     rw_map inputs;               // The rw_input of each input's value.
+    rw_map names;                // Of the nodes whose parts have one.
     rw_node **nodes;             // By part, if it was made from a specimen.
 } rw_instance;
 
@@ -318,6 +321,9 @@ void rw_replace_dtype(rw_tester *tester, rw_specimen *specimen, const rw_input *
 
 // Of all elements if `index` is negative. The data then stays as it is.
 void rw_set_element(rw_tester *tester, rw_input *input, int64_t index, double number);
+
+// Names one part, perhaps one in focus, so that it fits one of the rule's words, or else none.
+void rw_rename_part(rw_tester *tester, rw_specimen *specimen, uint64_t focus);
 
 // Does nothing if an op is not in that opset.
 void rw_set_opset(rw_tester *tester, rw_specimen *specimen, int opset);

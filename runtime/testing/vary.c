@@ -268,7 +268,10 @@ void rw_vary(rw_tester *tester, rw_specimen *specimen) {
         vary_attr,         toggle_constant,  add_reader,    vary_target,   vary_attr,
         vary_attr,         vary_opset,       vary_opset,    vary_presence, rw_approach_bound,
         rw_approach_bound, rw_approach_bound};
-    RW_PICK(tester, changes)(tester, specimen);
+    if (tester->reads_names && rw_chance(tester, 10))
+        rw_rename_part(tester, specimen, 0);
+    else
+        RW_PICK(tester, changes)(tester, specimen);
 }
 
 static void drop_attr(rw_tester *tester, rw_part *node, const char *name) {

@@ -218,6 +218,7 @@ const fuzz_target *find_target(const char *name) {
         {"pbtxt", fuzz_pbtxt, true},
         {"onnx", fuzz_onnx, false},
         {"rw", fuzz_rules, false},
+        {"pattern", fuzz_pattern, false},
         {"bytes", fuzz_bytes, false},
         {"npz", fuzz_npz, false},
         {"npy", fuzz_npy, false},

@@ -20,6 +20,7 @@ typedef enum rw_check_kind {
     RW_CHECK_EQUAL,    // It differs from a literal, or from an earlier use of its variable.
     RW_CHECK_ABSENCE,  // It matches what it must not.
     RW_CHECK_GUARD,    // The subject is the guard's result, false or undecided.
+    RW_CHECK_PARTNER,  // No other node could be a further root.
 } rw_check_kind;
 
 typedef struct rw_variable {

@@ -1,4 +1,5 @@
 // What must hold before any rule's rewrite is made. Nothing here changes the graph's edges.
+#include "ops/composite.h"
 #include "ops/evaluate.h"
 #include "rewrite/match.h"
 
@@ -182,6 +183,16 @@ static bool has_opaque_op(const rw_matcher *matcher) {
     return false;
 }
 
+// A shape that is not known may only be the symptom.
+static bool blames_meaning(rw_matcher *matcher, const rw_node *node) {
+    rw_error why;
+    if (!rw_meaning_refuses(node, &why))
+        return false;
+    rw_report_refusal(matcher, "the meaning of %s cannot be built here: %s", node->op->name,
+                      why.message);
+    return true;
+}
+
 static bool check_type(rw_matcher *matcher, rw_swap swap) {
     const rw_facts *old = &swap.old->facts, *now = &swap.replacement->facts;
     if (old->dtype == now->dtype && old->shape == now->shape)
@@ -190,6 +201,13 @@ static bool check_type(rw_matcher *matcher, rw_swap swap) {
                 rw_shape_merge(matcher->rewriter->graph->shapes, old->shape, now->shape);
     if (fits && (!matcher->choice || has_opaque_op(matcher)))
         return true;
+    bool explains = fits && matcher->rewriter->job->observer;
+    for (size_t i = 0; explains && i < matcher->built.count; i++)
+        if (blames_meaning(matcher, matcher->built.items[i]))
+            return false;
+    for (size_t i = 0; explains && i < matcher->members.count; i++)
+        if (blames_meaning(matcher, matcher->members.items[i].node))
+            return false;
     return RW_REFUSE(
         matcher, "`%s` is %s%s and its replacement %s%s%s", rw_value_text(swap.old).text,
         rw_dtype_name(old->dtype), rw_shape_text(old->shape).text, rw_dtype_name(now->dtype),
