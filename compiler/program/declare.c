@@ -20,8 +20,21 @@ bool declare_symbol(program *whole, const module *home, const ast_name *name, sy
     return true;
 }
 
+static const ast_name *parent_name(const ast_item *item) {
+    return item->names && item->names->len > 0 ? item->names->pdata[0] : NULL;
+}
+
+// A file keeps working when a release adds its target to the prelude, unless the parents differ.
+static bool describes_target(const ast_item *item, const target *earlier) {
+    const ast_name *stated = parent_name(item), *actual = parent_name(earlier->item);
+    return earlier->home->is_prelude &&
+           (!stated || (actual && strcmp(stated->text, actual->text) == 0));
+}
+
 static void declare_target(program *whole, const ast_item *item, const module *home) {
     const target *earlier = g_hash_table_lookup(whole->targets_by_name, item->name->text);
+    if (earlier && !home->is_prelude && describes_target(item, earlier))
+        return;
     if (earlier) {
         complain_duplicate(whole, item->name, earlier->item->name->place);
         return;
@@ -104,9 +117,9 @@ static void link_op(program *whole, op *linked) {
 }
 
 static void link_target(program *whole, target *linked) {
-    if (!linked->item->names || linked->item->names->len == 0)
+    const ast_name *name = parent_name(linked->item);
+    if (!name)
         return;
-    const ast_name *name = linked->item->names->pdata[0];
     const target *parent = resolve_target(whole, name);
     if (target_extends(parent, linked))
         complain(whole, name->place, "the target `%s` extends itself", linked->item->name->text);

@@ -46,6 +46,13 @@ expect 0 '2.718' rwgraph run graph.pbtxt --feed=x=zeros.npy --fetch=outer --rule
 echo 'op Neg(x)' >described.rw
 leaves 'Rsqrt Mul' --rules=described.rw
 
+# A target that the prelude has too is the prelude's, unless it extends another.
+printf '%s\n' 'target tensorflow_onednn extends tensorflow' 'target onnxruntime' \
+    'rule own exact on tensorflow_onednn: Neg(Neg(x)) -> x' >target.rw
+expect 0 '1  own' rwgraph opt graph.pbtxt -o out.pbtxt --rules=target.rw --target=tensorflow-onednn
+echo 'target onnxruntime extends native' >other.rw
+expect 1 '`onnxruntime` is already defined' rwc --check other.rw
+
 # with_second FIRST.rw SECOND.rw [EDIT]: adds a second set, whose C sed has edited.
 with_second() {
     rwc -o second.c "$2"
