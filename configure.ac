@@ -28,6 +28,10 @@ PKG_INSTALLDIR
 # The rules' tables are full of pointers. Packed, their relocations take 10 kB instead of 450.
 AC_CHECK_DECL([DT_RELR], [LDFLAGS="-Wl,-z,pack-relative-relocs $LDFLAGS"], [], [#include <elf.h>])
 
+# Calls inside the library are direct, and what nothing calls is left out.
+CFLAGS="-fno-semantic-interposition $CFLAGS"
+LDFLAGS="-Wl,--gc-sections,-Bsymbolic-functions $LDFLAGS"
+
 AC_ARG_WITH([rwc],
   [AS_HELP_STRING([--with-rwc=PROGRAM], [compile rules with a ready rwc, as a cross build must])],
   [READY_RWC=$withval])

@@ -9,3 +9,4 @@ librwc_la_SOURCES += \
 	runtime/channels/rearrange.c \
 	runtime/channels/report.c \
 	runtime/channels/surgery.c
+runtime/channels/%.lo: CFLAGS += $(cold_flags)

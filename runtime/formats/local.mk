@@ -14,3 +14,6 @@ include runtime/formats/saved_model/local.mk
 include runtime/formats/onnx/local.mk
 nodist_librwc_la_SOURCES += $(formats_generated)
 BUILT_SOURCES += $(formats_generated)
+
+# We use protoc-c's descriptors, and few of its functions.
+%.pb-c.lo: CFLAGS += -ffunction-sections

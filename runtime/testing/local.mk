@@ -22,3 +22,7 @@ librwc_la_SOURCES += \
 	runtime/testing/trial.c \
 	runtime/testing/validity.c \
 	runtime/testing/vary.c
+
+# Where little time is spent, small code is worth more than fast code.
+cold_flags = -Os
+runtime/testing/%.lo: CFLAGS += $(cold_flags)

@@ -25,7 +25,7 @@ gives 0 proved_for_shapes for_shapes.rw
 gives 1 refuted wrong.rw --only=one_integer
 # Under sanitizers the point is to reach the code, and the rest is mostly z3's work.
 [ -z "${RWC_SANITIZED:-}" ] || exit 0
-gives 1 refuted wrong.rw
+gives 1 refuted wrong.rw --timeout=4
 # Nor would any have been proved, had the search missed its fault.
 [ "$(grep -c 'assumptions of a proof' "$folder/report")" = 0 ]
 grep -q '"rule": "one_integer".*u16\[\] = ' "$folder/report"

@@ -12,3 +12,4 @@ librwc_la_SOURCES += \
 	runtime/formats/saved_model/saved_model.h \
 	runtime/formats/saved_model/state.c \
 	runtime/formats/saved_model/write.c
+runtime/formats/saved_model/%.lo: CFLAGS += $(cold_flags)
