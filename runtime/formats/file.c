@@ -115,7 +115,7 @@ void rw_file_copy(rw_arena *arena, const rw_file *file, rw_bytes part, void *des
         else if (errno != EINTR)
             rw_unwind_errno(arena, "read it");
     }
-    // Reading the part's header may have mapped a huge page, which would count as the process's.
-    size_t first = start / HUGE_PAGE * HUGE_PAGE;
-    madvise((char *)file->bytes.data + first, start + part.size - first, MADV_DONTNEED);
+    // Reading a header maps as much as a huge page around it, which counts as the process's.
+    if (start / HUGE_PAGE != (start + part.size) / HUGE_PAGE)
+        madvise((void *)file->bytes.data, file->bytes.size, MADV_DONTNEED);
 }

@@ -302,3 +302,6 @@ void rw_module_collect(rw_module *module);
 
 // As that, but keeps the pages for reuse.
 void rw_module_recycle(rw_module *module);
+
+// Whether those would free this data.
+bool rw_module_is_garbage(rw_module *module, const void *data);

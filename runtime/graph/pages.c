@@ -3,9 +3,13 @@
 #include "graph/gaps.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 // A small model fits the first slab, and so is spared the cost of a huge page.
 enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20, FIRST_SLAB = 1 << 20, LEAST_SLAB = 32 << 20 };
+
+// Giving up part of a huge page leaves the rest of it in small ones.
+enum { WORTH_SPLITTING = HUGE_PAGE / 8 };
 
 // Lies at the start of its mapping.
 typedef struct slab {
@@ -79,12 +83,19 @@ size_t rw_pages_in_use(const rw_pages *pages) {
     return pages ? pages->in_use : 0;
 }
 
-void rw_pages_trim(rw_pages *pages) {
-    for (const rw_gap *gap = pages->gaps.items; gap && gap < pages->gaps.items + pages->gaps.count;
-         gap++) {
-        size_t start = round_up(gap->start, HUGE_PAGE);
-        size_t end = (gap->start + gap->size) / HUGE_PAGE * HUGE_PAGE;
-        if (start < end)
-            madvise(address(start), end - start, MADV_DONTNEED);
+static void drop(rw_gap gap, size_t unit) {
+    size_t start = round_up(gap.start, unit), end = (gap.start + gap.size) / unit * unit;
+    if (start < end)
+        madvise(address(start), end - start, MADV_DONTNEED);
+}
+
+void rw_pages_drop(const void *data, size_t size) {
+    drop((rw_gap){(size_t)data, size}, HUGE_PAGE);
+}
+
+void rw_pages_trim(rw_pages *pages, bool is_final) {
+    for (size_t i = 0; pages && i < pages->gaps.count; i++) {
+        rw_gap gap = pages->gaps.items[i];
+        drop(gap, is_final && gap.size >= WORTH_SPLITTING ? (size_t)getpagesize() : HUGE_PAGE);
     }
 }

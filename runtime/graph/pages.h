@@ -15,5 +15,9 @@ void *rw_pages_take(rw_pages *pages, size_t size, rw_arena *caller);
 void rw_pages_give(rw_pages *pages, void *data, size_t size);
 size_t rw_pages_in_use(const rw_pages *pages); // In bytes; 0 for NULL.
 
-// Hands the huge pages that are wholly free back to the system.
-void rw_pages_trim(rw_pages *pages);
+// Hands the huge pages that lie wholly within this memory back to the system. Their contents are
+// lost, but the memory stays taken.
+void rw_pages_drop(const void *data, size_t size);
+
+// Does that for what is free; with small pages too, if nothing more will be taken. Takes NULL.
+void rw_pages_trim(rw_pages *pages, bool is_final);

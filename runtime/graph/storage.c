@@ -137,11 +137,27 @@ bool rw_module_align_tensors(rw_module *module, rw_error *error) {
     return !module->has_unaligned || RW_TRY(module->arena, error, align_tensors(module));
 }
 
+static void mark_storage(rw_module *module) {
+    qsort(module->storage.items, module->storage.count, sizeof(storage), compare_addresses);
+    rw_module_visit(module, walk_node, &(tensor_walk){module, mark_tensor});
+}
+
+bool rw_module_is_garbage(rw_module *module, const void *data) {
+    if (!module->storage.count)
+        return false;
+    mark_storage(module);
+    const storage *entry =
+        bsearch(data, module->storage.items, module->storage.count, sizeof *entry, locate);
+    bool is_garbage = entry && !entry->in_use;
+    for (size_t i = 0; i < module->storage.count; i++)
+        module->storage.items[i].in_use = false;
+    return is_garbage;
+}
+
 void rw_module_recycle(rw_module *module) {
     if (!module->storage.count)
         return;
-    qsort(module->storage.items, module->storage.count, sizeof(storage), compare_addresses);
-    rw_module_visit(module, walk_node, &(tensor_walk){module, mark_tensor});
+    mark_storage(module);
     size_t kept = 0;
     for (size_t i = 0; i < module->storage.count; i++) {
         storage entry = module->storage.items[i];
@@ -161,6 +177,5 @@ void rw_module_recycle(rw_module *module) {
 
 void rw_module_collect(rw_module *module) {
     rw_module_recycle(module);
-    if (module->pages)
-        rw_pages_trim(module->pages);
+    rw_pages_trim(module->pages, false);
 }

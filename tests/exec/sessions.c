@@ -153,7 +153,7 @@ END_TEST
 
 // The product has the table itself, its transpose, or one that differs in its last number.
 START_TEST(a_tied_table_is_kept_once) {
-    enum { WORDS = 2051 };
+    enum { WORDS = 16387 }; // Enough to be packed gradually.
     rw_tensor table = random_tensor(SIZES(WORDS, WIDTH)),
               turned = random_tensor(SIZES(WIDTH, WORDS));
     for (int i = 0; i < WORDS * WIDTH - (_i == 2); i++)
@@ -169,7 +169,25 @@ START_TEST(a_tied_table_is_kept_once) {
     expect_close(rw_session_output(session, 0), &right);
     ck_assert_uint_eq(model->graph->module->stored_bytes, _i == 2 ? rw_tensor_bytes(&table) : 0);
     rw_tensor_set_integer(&words, 1, WORDS);
-    ck_assert(!rw_session_run(session, &words, NULL, &error) && strstr(error.message, "2051"));
+    ck_assert(!rw_session_run(session, &words, NULL, &error) && strstr(error.message, "16387"));
+    rw_session_free(session);
+    rw_model_free(model);
+}
+END_TEST
+
+// Memory that a packing gives up must be no other constant's.
+START_TEST(weights_that_share_their_data_survive_packing) {
+    enum { ROWS = 16384 };
+    rw_value *shared = weights(SIZES(ROWS, WIDTH)), *x = add_input("x", RW_F32, SIZES(1, WIDTH));
+    rw_attr turned = rw_bool_attr("transpose_b", true);
+    rw_value *y = add_op("MatMul", OPERANDS(x, shared), ATTRS(turned));
+    rw_value *other = _i ? OP("Reshape", shared, integers(SIZES(WIDTH, ROWS))) : shared;
+    fetch(add_op("MatMul", OPERANDS(y, other), _i, &turned));
+    rw_tensor input = random_tensor(SIZES(1, WIDTH)), right = plain_result(&input);
+    rw_model *model = load_saved_model();
+    rw_session *session = rw_session_create(model, &error);
+    run(session, &input);
+    expect_close(rw_session_output(session, 0), &right);
     rw_session_free(session);
     rw_model_free(model);
 }
@@ -271,6 +289,7 @@ void add_session_tests(TCase *cases) {
     tcase_add_test(cases, a_model_keeps_only_its_packed_weights);
     tcase_add_loop_test(cases, a_tied_table_is_kept_once, 0, 3);
     tcase_add_loop_test(cases, sessions_run_from_several_threads_at_once, 0, 2);
+    tcase_add_loop_test(cases, weights_that_share_their_data_survive_packing, 0, 2);
     tcase_add_test(cases, an_applications_kernel_runs_unless_it_declines);
     tcase_add_loop_test(cases, every_missing_op_is_named, 0, 2);
 }

@@ -2,6 +2,7 @@
 #include "exec/compile/routine.h"
 
 #include "exec/compile/weights.h"
+#include "exec/contract/tied.h"
 #include "exec/steps/kinds.h"
 #include "ops/composite.h"
 #include "ops/evaluate.h"
@@ -136,10 +137,11 @@ void rw_compile_routines(rw_routines *routines, rw_graph *main, rw_compilation s
     for (size_t i = 0; i < main->module->functions.count; i++)
         infer_if_new(main->module->functions.items[i]);
     compiler self = {routines, start, .scratch = rw_arena_child(start.arena)};
-    self.compilation.weights = rw_weights_create(main->module, self.scratch);
+    rw_tie_tables(main->module, self.scratch);
+    self.compilation.weights = rw_weights_create(main->module, start.run, self.scratch);
     rw_routine_of(routines, main);
     for (size_t next = 0; next < routines->list.count; next++)
         compile_routine(&self, routines->list.items[next]);
-    rw_module_collect(main->module);
+    rw_weights_finish(self.compilation.weights);
     rw_arena_free(self.scratch);
 }

@@ -5,11 +5,14 @@
 
 #include <string.h>
 
-enum { LARGE_BYTES = 1 << 20 };
+enum { LARGE_BYTES = 1 << 20, BULKY_BYTES = 4 << 20, BULKY_SHARE = 16 };
+
+// A gradual packing goes by rounds of tasks, and gives up memory after each.
+enum { TASK_BYTES = 256 << 10, ROUND_TASKS = 16 };
 
 typedef struct packed_form {
     const char *name;
-    const void *data;
+    void *data;
     struct packed_form *next;
 } packed_form;
 
@@ -18,15 +21,20 @@ typedef struct constant {
     size_t unknown_reads;
     bool is_kept;
     packed_form *forms;
+    const rw_gradual_packing *awaited; // Or NULL. It will fill `target`.
+    void *target;
 } constant;
 
 struct rw_weights {
     rw_module *module;
+    const rw_run *run;
     rw_arena *scratch;
     rw_table by_content;
     rw_map by_tensor;
     RW_ARRAY(const rw_node *) products;
-    size_t node_count, freed_bytes; // The second is since the last collection.
+    RW_ARRAY(constant *) bulky;
+    size_t node_count, all_bytes;
+    size_t freed_bytes; // Since the last collection.
 };
 
 static bool has_content(const void *item, const void *tensor) {
@@ -45,14 +53,16 @@ static constant *entry_for(rw_weights *weights, const rw_tensor *tensor) {
     return entry;
 }
 
-static bool is_large(const rw_value *value) {
-    return value && value->facts.constant && rw_tensor_bytes(value->facts.constant) >= LARGE_BYTES;
+bool rw_is_large_constant(const rw_value *value) {
+    const rw_tensor *tensor =
+        value && !value->fed && value->node->op->key == RW_OP_Const ? value->facts.constant : NULL;
+    return tensor && tensor->data && rw_tensor_bytes(tensor) >= LARGE_BYTES;
 }
 
 static void note_node(void *context, const rw_node *node) {
     rw_weights *weights = context;
     weights->node_count++;
-    if (node->op->key == RW_OP__Product && is_large(rw_node_input(node, 1)))
+    if (node->op->key == RW_OP__Product && rw_is_large_constant(rw_node_input(node, 1)))
         RW_PUSH(weights->scratch, weights->products, node);
     bool is_constant = node->op->key == RW_OP_Const && node->output_count == 1;
     rw_value *value = node->outputs;
@@ -73,11 +83,12 @@ static void recycle(rw_weights *weights) {
     weights->freed_bytes = 0;
 }
 
-rw_weights *rw_weights_create(rw_module *module, rw_arena *scratch) {
+rw_weights *rw_weights_create(rw_module *module, const rw_run *run, rw_arena *scratch) {
     rw_weights *weights = RW_NEW(scratch, rw_weights, 1);
-    *weights = (rw_weights){module, scratch, .by_tensor = {.arena = scratch}};
+    *weights = (rw_weights){module, run, scratch, .by_tensor = {.arena = scratch}};
     rw_module_visit(module, note_node, weights);
     rw_module_recycle(module);
+    weights->all_bytes = module->stored_bytes;
     return weights;
 }
 
@@ -124,7 +135,7 @@ static void clear_share(const rw_run *run, const void *state, size_t index, void
     memset(job->data + share.first, 0, share.count);
 }
 
-static const void *pack(const rw_compilation *compilation, const rw_packing *packing) {
+static void *pack(const rw_compilation *compilation, const rw_packing *packing) {
     rw_module *module = compilation->weights->module;
     clearing job = {rw_pages_take(rw_module_pages(module), packing->bytes, module->arena),
                     packing->bytes, compilation->threads};
@@ -133,15 +144,90 @@ static const void *pack(const rw_compilation *compilation, const rw_packing *pac
     return job.data;
 }
 
+static const void *find_form(const constant *entry, const char *name) {
+    for (const packed_form *form = entry->forms; form; form = form->next)
+        if (!strcmp(form->name, name))
+            return form->data;
+    return NULL;
+}
+
+static const void *add_form(rw_weights *weights, constant *entry, const char *name, void *data) {
+    entry->forms = rw_duplicate(weights->scratch, &(packed_form){name, data, entry->forms}, 1,
+                                sizeof *entry->forms);
+    return data;
+}
+
 const void *rw_pack_input(rw_compilation *compilation, int index, rw_packing packing) {
     constant *entry = entry_behind(compilation, index);
-    compilation->packed_inputs |= 1U << index;
-    for (const packed_form *form = entry->forms; form; form = form->next)
-        if (!strcmp(form->name, packing.form))
-            return form->data;
-    packed_form form = {packing.form, pack(compilation, &packing), entry->forms};
-    entry->forms = rw_duplicate(compilation->weights->scratch, &form, 1, sizeof form);
-    return form.data;
+    rw_give_up_input(compilation, index);
+    const void *known = find_form(entry, packing.form);
+    return known ? known
+                 : add_form(compilation->weights, entry, packing.form, pack(compilation, &packing));
+}
+
+// ---- Gradual packing
+
+typedef struct packing_round {
+    const constant *entry;
+    size_t first, task_items;
+} packing_round;
+
+static void pack_items(const rw_run *run, const void *state, size_t index, void *scratch) {
+    (void)run;
+    (void)scratch;
+    const packing_round *job = state;
+    const rw_gradual_packing *packing = job->entry->awaited;
+    size_t first = job->first + index * job->task_items;
+    if (first < packing->items)
+        packing->pack(job->entry->target, packing->context,
+                      (rw_span){first, rw_lesser(job->task_items, packing->items - first)});
+}
+
+// `spent` is the constant's data, if nothing else will read that.
+static void pack_awaited(const rw_weights *weights, constant *entry, const void *spent) {
+    const rw_gradual_packing *packing = entry->awaited;
+    if (!packing)
+        return;
+    size_t item_bytes = rw_tensor_bytes(entry->tensor) / packing->items;
+    packing_round job = {entry, 0, rw_round_up(rw_parts(TASK_BYTES, item_bytes), packing->unit)};
+    for (; job.first < packing->items; job.first += ROUND_TASKS * job.task_items) {
+        if (spent)
+            rw_pages_drop(spent, job.first * item_bytes);
+        rw_parallel(weights->run, ROUND_TASKS, pack_items, &job);
+    }
+    entry->awaited = NULL;
+}
+
+bool rw_is_bulky_input(const rw_compilation *compilation, int index) {
+    return rw_tensor_bytes(rw_compiled_constant(compilation, index)) >=
+           rw_greater(BULKY_BYTES, compilation->weights->all_bytes / BULKY_SHARE);
+}
+
+const void *rw_pack_input_gradually(rw_compilation *compilation, int index,
+                                    rw_gradual_packing packing) {
+    rw_weights *weights = compilation->weights;
+    constant *entry = entry_behind(compilation, index);
+    rw_give_up_input(compilation, index);
+    const void *known = find_form(entry, packing.form);
+    if (known)
+        return known;
+    pack_awaited(weights, entry, NULL);
+    RW_PUSH(weights->scratch, weights->bulky, entry);
+    entry->target =
+        rw_pages_take(rw_module_pages(weights->module), packing.bytes, weights->module->arena);
+    entry->awaited = rw_duplicate(weights->scratch, &packing, 1, sizeof packing);
+    return add_form(weights, entry, packing.form, entry->target);
+}
+
+// ---- Freeing
+
+// A reshaped or sliced constant may share the data.
+static void give_up(rw_weights *weights, constant *entry) {
+    const void *data = entry->tensor->data;
+    weights->freed_bytes += rw_tensor_bytes(entry->tensor);
+    entry->tensor->data = NULL;
+    if (entry->awaited)
+        pack_awaited(weights, entry, rw_module_is_garbage(weights->module, data) ? data : NULL);
 }
 
 void rw_weights_note_reader(rw_weights *weights, const rw_node *node, uint32_t packed_inputs) {
@@ -150,10 +236,15 @@ void rw_weights_note_reader(rw_weights *weights, const rw_node *node, uint32_t p
         if (!entry)
             continue;
         entry->is_kept |= i >= 32 || !(packed_inputs >> i & 1);
-        if (--entry->unknown_reads || entry->is_kept)
-            continue;
-        weights->freed_bytes += rw_tensor_bytes(entry->tensor);
-        entry->tensor->data = NULL;
+        if (!--entry->unknown_reads && !entry->is_kept)
+            give_up(weights, entry);
     }
     recycle(weights);
+}
+
+void rw_weights_finish(rw_weights *weights) {
+    for (size_t i = 0; i < weights->bulky.count; i++)
+        pack_awaited(weights, weights->bulky.items[i], NULL);
+    rw_module_recycle(weights->module);
+    rw_pages_trim(weights->module->pages, true);
 }

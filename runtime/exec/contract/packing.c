@@ -1,5 +1,7 @@
 #include "exec/contract/packing.h"
 
+#include "exec/compile/weights.h"
+
 typedef struct packing {
     rw_pieces pieces;
     size_t tasks;
@@ -90,6 +92,32 @@ const rw_tensor *rw_constant_weights(const rw_compilation *compilation, int inde
                : NULL;
 }
 
+typedef struct transposed_matrix {
+    const rw_kernels *kernels;
+    rw_packed layout;
+    const float *from;
+} transposed_matrix;
+
+// Whole panels are a matrix of their own.
+static void pack_columns(void *packed, const void *context, rw_span columns) {
+    const transposed_matrix *matrix = context;
+    rw_packed part = matrix->layout;
+    size_t start = columns.first * part.depth;
+    part.data = (float *)packed + start;
+    part.columns = columns.count;
+    matrix->kernels->pack(&part, (rw_span){0, part.depth}, matrix->from + start, part.depth, true);
+}
+
+static rw_packed_input pack_gradually(rw_compilation *compilation, int index, const char *form,
+                                      rw_packed layout) {
+    transposed_matrix *matrix = RW_NEW(compilation->arena, transposed_matrix, 1);
+    *matrix = (transposed_matrix){compilation->kernels, layout,
+                                  rw_compiled_constant(compilation, index)->data};
+    const rw_gradual_packing how = {
+        form, layout.size * sizeof(float), layout.columns, layout.panel, pack_columns, matrix};
+    return (rw_packed_input){.constant = (float *)rw_pack_input_gradually(compilation, index, how)};
+}
+
 rw_right_side rw_pack_right_side(rw_compilation *compilation, int index, rw_matrices source) {
     rw_packed layout = layout_of(compilation->kernels,
                                  rw_tensor_count(rw_compiled_constant(compilation, index)), source);
@@ -97,6 +125,9 @@ rw_right_side rw_pack_right_side(rw_compilation *compilation, int index, rw_matr
     const char *form = rw_format(compilation->arena, "%zu of %zu columns, forms %d %d %d",
                                  rw_greater(source.groups, 1), source.columns, source.transposed,
                                  source.in_pairs, layout.interleaved);
+    if (source.transposed && !layout.in_pairs && !layout.interleaved &&
+        rw_is_bulky_input(compilation, index))
+        return (rw_right_side){layout, .input = pack_gradually(compilation, index, form, layout)};
     return (rw_right_side){layout, .input = rw_pack_pieces(compilation, index, form, &pieces)};
 }
 

@@ -7,8 +7,6 @@
 #include "ops/infer.h"
 #include "ops/support/arrange.h"
 
-#include <string.h>
-
 typedef struct lookup {
     const rw_node *node;
     const rw_tied_table *table;
@@ -24,32 +22,76 @@ static void read_row(const rw_tied_table *table, size_t row, float *to) {
         to[k] = from[k * width];
 }
 
-static bool holds_table(const rw_tied_table *tied, const rw_tensor *table, rw_arena *arena) {
-    size_t depth = tied->packed.depth;
-    float *row = RW_NEW(arena, float, depth);
-    for (size_t i = 0; i < tied->packed.columns; i++) {
-        read_row(tied, i, row);
-        if (memcmp(row, (const float *)table->data + i * depth, depth * sizeof *row) != 0)
-            return false;
-    }
-    return true;
+// ---- A file may hold the table a second time, transposed
+
+typedef struct survey {
+    rw_arena *arena;
+    RW_ARRAY(const rw_tensor *) tables;
+    RW_ARRAY(rw_node *) products;
+} survey;
+
+static const rw_tensor *large_matrix(const rw_value *value) {
+    const rw_tensor *tensor = rw_is_large_constant(value) ? value->facts.constant : NULL;
+    return tensor && tensor->dtype == RW_F32 && tensor->rank == 2 ? tensor : NULL;
 }
 
-// The product is packed a little early, which costs nothing if it turns out to be another.
+static void note_node(void *context, const rw_node *node) {
+    survey *found = context;
+    if (node->op->key == RW_OP_GatherV2 && large_matrix(rw_node_input(node, 0)))
+        RW_PUSH(found->arena, found->tables, large_matrix(rw_node_input(node, 0)));
+    if (node->op->key == RW_OP__Product && large_matrix(rw_node_input(node, 1)) &&
+        !rw_node_int(node, "transpose_b"))
+        RW_PUSH(found->arena, found->products, (rw_node *)node);
+}
+
+static bool is_transpose(const rw_tensor *table, const rw_tensor *weights) {
+    enum { BAND = 16 }; // So that whole cache lines of the weights are read.
+    size_t rows = (size_t)table->sizes[0], depth = (size_t)table->sizes[1];
+    const uint32_t *a = table->data, *b = weights->data;
+    uint32_t difference =
+        weights->sizes[0] != table->sizes[1] || weights->sizes[1] != table->sizes[0];
+    for (size_t first = 0; first < rows && !difference; first += BAND)
+        for (size_t k = 0, end = rw_lesser(first + BAND, rows); k < depth; k++)
+            for (size_t row = first; row < end; row++)
+                difference |= a[row * depth + k] ^ b[k * rows + row];
+    return !difference;
+}
+
+static void read_instead(rw_node *product, const rw_tensor *table) {
+    rw_node *old = product->inputs[1].value->node;
+    rw_value *constant = rw_constant_new(product->graph, table);
+    rw_node_move_before(constant->node, product);
+    rw_use_set(&product->inputs[1], constant);
+    rw_node_set_attr(product, rw_bool_attr("transpose_b", true));
+    if (!rw_node_is_used(old))
+        rw_node_remove(old);
+}
+
+void rw_tie_tables(rw_module *module, rw_arena *scratch) {
+    survey found = {.arena = scratch};
+    rw_module_visit(module, note_node, &found);
+    for (size_t i = 0; i < found.products.count; i++) {
+        rw_node *product = found.products.items[i];
+        size_t table = 0;
+        while (table < found.tables.count &&
+               !is_transpose(found.tables.items[table], large_matrix(product->inputs[1].value)))
+            table++;
+        if (table < found.tables.count)
+            read_instead(product, found.tables.items[table]);
+    }
+}
+
+// ---- Gathers
+
 static bool is_tied_to(rw_compilation *compilation, const rw_node *product, rw_tied_table *tied) {
-    const rw_tensor *table = rw_compiled_constant(compilation, 0);
     rw_compilation other = *compilation;
     other.node = product;
-    const rw_tensor *weights = rw_constant_weights(&other, 1, 2);
-    bool transposed = rw_node_int(product, "transpose_b");
-    if (!weights || !weights->data || weights->sizes[transposed] != table->sizes[1] ||
-        weights->sizes[!transposed] != table->sizes[0] ||
-        memcmp(weights->data, table->data, sizeof(float)) != 0)
+    if (rw_compiled_constant(&other, 1) != rw_compiled_constant(compilation, 0) ||
+        !rw_node_int(product, "transpose_b"))
         return false;
     rw_right_side side = rw_pack_product(&other);
     *tied = (rw_tied_table){rw_right_matrix(NULL, &side, 0), compilation->kernels->lanes};
-    return !tied->packed.in_pairs && !tied->packed.interleaved &&
-           ((weights == table && transposed) || holds_table(tied, table, compilation->arena));
+    return !tied->packed.in_pairs && !tied->packed.interleaved;
 }
 
 const rw_tied_table *rw_compile_tied_table(rw_compilation *compilation) {
@@ -61,7 +103,7 @@ const rw_tied_table *rw_compile_tied_table(rw_compilation *compilation) {
     const rw_node *product;
     for (size_t i = 0; (product = rw_weights_large_product(compilation->weights, i)); i++)
         if (is_tied_to(compilation, product, &tied)) {
-            compilation->packed_inputs |= 1;
+            rw_give_up_input(compilation, 0);
             return rw_duplicate(compilation->arena, &tied, 1, sizeof tied);
         }
     return NULL;

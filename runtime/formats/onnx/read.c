@@ -281,7 +281,10 @@ static void keep_annotated(graph_reader *reader, const RwOnnx__Annotation *annot
     }
 }
 
-static void read_declarations(graph_reader *reader, rw_bytes message) {
+// Returns the part of the message that has the nodes. A second pass over the initializers would map
+// much of the file again, at the moment when all of the weights are in memory.
+static rw_bytes read_declarations(graph_reader *reader, rw_bytes message) {
+    rw_bytes nodes = {0};
     rw_decoder *decoder = reader->decoder;
     rw_onnx_graph_origin *origin = reader->origin;
     rw_arena *arena = decoder->module->arena;
@@ -289,7 +292,10 @@ static void read_declarations(graph_reader *reader, rw_bytes message) {
     RW_EACH_FIELD (field, decoder, message) {
         decoder->place.node = (rw_bytes){0};
         switch (field.type == RW_DELIMITED ? field.number : 0) {
-        case ONNX_GRAPH_NODE: break;
+        case ONNX_GRAPH_NODE:
+            nodes.data = nodes.data ? nodes.data : field.whole.data;
+            nodes.size = (size_t)(field.whole.data - nodes.data) + field.whole.size;
+            break;
         case ONNX_GRAPH_INITIALIZER: read_initializer(reader, field.payload); break;
         case ONNX_GRAPH_SPARSE_INITIALIZER: read_sparse_initializer(reader, &field); break;
         case ONNX_GRAPH_INPUT:
@@ -310,6 +316,7 @@ static void read_declarations(graph_reader *reader, rw_bytes message) {
     }
     decoder->place.node = (rw_bytes){0};
     origin->fields = rw_encoder_take(&kept);
+    return nodes;
 }
 
 void rw_onnx_read_graph(rw_onnx_reader *model, rw_bytes message, rw_graph *graph,
@@ -320,10 +327,10 @@ void rw_onnx_read_graph(rw_onnx_reader *model, rw_bytes message, rw_graph *graph
     graph->origin = origin;
     decoder->place = (rw_whereabouts){.function = decoder->place.function};
     rw_decoder_descend(decoder);
-    read_declarations(&reader, message);
+    rw_bytes nodes = read_declarations(&reader, message);
     for (size_t i = 0; i < origin->inputs.count; i++)
         add_input(&reader, i);
-    RW_EACH_FIELD (field, decoder, message)
+    RW_EACH_FIELD (field, decoder, nodes)
         if (field.number == ONNX_GRAPH_NODE)
             read_node(&reader, field.payload);
     for (size_t i = 0; i < reader.nodes.count; i++)

@@ -2,6 +2,7 @@
 // its operands are constants and its result takes the room that they leave. The constant waits for
 // whatever bound the node, which keeps it in its branch and its loop.
 #include "graph/compact.h"
+#include "graph/op_ids.h"
 #include "ops/evaluate.h"
 #include "rewrite/rewriter.h"
 
@@ -72,6 +73,21 @@ static double operand_bytes(const rw_node *node, double *largest) {
     return total + fmin(uniform, RW_LARGEST_EXPANDED);
 }
 
+// The executor's products read their weights either way round, so it needs no second copy.
+static bool only_turns_weights(const rw_node *node) {
+    uint64_t op = node->op->key;
+    if ((op != RW_OP_Transpose && op != RW_OP_onnx_Transpose) ||
+        node->outputs->facts.shape->rank != 2 || node->outputs->facts.dtype != RW_F32)
+        return false;
+    RW_EACH_USE (use, node->outputs) {
+        op = use->user->op->key;
+        if ((op != RW_OP_MatMul && op != RW_OP_BatchMatMulV2 && op != RW_OP_onnx_MatMul) ||
+            use != &use->user->inputs[1])
+            return false;
+    }
+    return true;
+}
+
 static bool may_evaluate(const rw_node *node, const rw_job *job) {
     double bytes = 0, largest = 0;
     for (int port = 0; port < node->output_count; port++) {
@@ -82,6 +98,8 @@ static bool may_evaluate(const rw_node *node, const rw_job *job) {
     }
     double given = operand_bytes(node, &largest);
     bool runs = job && job->options.expands_constants;
+    if (runs && bytes > ALWAYS_EVALUATED && only_turns_weights(node))
+        return false;
     if (!runs)
         given = fmin(given, fmax(largest, LARGEST_JOINED));
     if (bytes > given && bytes > (runs ? ALWAYS_EVALUATED_TO_RUN : ALWAYS_EVALUATED))
