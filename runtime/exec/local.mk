@@ -50,12 +50,13 @@ librwc_la_SOURCES += \
 	runtime/exec/run/buffers.h \
 	runtime/exec/run/control.c \
 	runtime/exec/run/extent.h \
-	runtime/exec/run/lowering.c \
 	runtime/exec/run/profile.c \
 	runtime/exec/run/profile.h \
 	runtime/exec/run/routine.c \
 	runtime/exec/run/segment.c \
+	runtime/exec/run/slices.c \
 	runtime/exec/run/slots.c \
+	runtime/exec/run/turns.c \
 	runtime/exec/session.c \
 	runtime/exec/session.h \
 	runtime/exec/step.h \
@@ -78,6 +79,7 @@ librwc_la_SOURCES += \
 	runtime/exec/steps/pool.c \
 	runtime/exec/steps/quantize.c \
 	runtime/exec/steps/reduce.c \
+	runtime/exec/steps/resample.c \
 	runtime/exec/steps/resize.c \
 	runtime/exec/steps/rotary.c \
 	runtime/exec/steps/tables.c \

@@ -23,10 +23,6 @@ static void free_graph(void *graph) {
     rw_graph_free(graph);
 }
 
-void rw_arena_own_graph(rw_arena *arena, rw_graph *graph) {
-    rw_arena_defer(arena, free_graph, graph);
-}
-
 // An ONNX initializer that a caller may override is held by a control, but the executor knows what
 // is fed.
 static void release_defaults(rw_node *results) {
@@ -155,7 +151,7 @@ static bool compile(rw_model *model, rw_error *error) {
 
 static rw_model *build(rw_arena *arena, rw_graph *graph, const rw_model_options *options,
                        rw_error *error) {
-    rw_arena_own_graph(arena, graph);
+    rw_arena_defer(arena, free_graph, graph);
     rw_model *model = RW_NEW(arena, rw_model, 1);
     *model = (rw_model){.arena = arena, .graph = graph, .is_plain = options->plain};
     if (!choose_hardware(model, options, error) || !rw_module_align_tensors(graph->module, error) ||

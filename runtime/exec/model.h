@@ -9,7 +9,6 @@ struct rw_model {
     rw_graph *graph;
     rw_routines routines; // None if it is plain.
     bool is_plain;
-    bool has_all_sizes; // It is one node of another: see run/lowering.c.
 
     rw_threads *threads;
     const rw_kernels *kernels;
@@ -24,6 +23,3 @@ struct rw_model {
 // Whether the inputs fit what the graph declares. `with_data` also wants their memory.
 bool rw_model_check_inputs(const rw_model *model, const rw_array *inputs, bool with_data,
                            rw_error *error);
-
-// Hands a graph to an arena, which frees it.
-void rw_arena_own_graph(rw_arena *arena, rw_graph *graph);

@@ -15,7 +15,6 @@ typedef struct rw_store {
 
 typedef struct rw_operation_state {
     rw_segment *segment; // That starts here, or NULL.
-    struct rw_lowered *lowered;
     uint64_t run, calls; // How often it has been evaluated in that run of the session.
 } rw_operation_state;
 
@@ -97,6 +96,13 @@ void rw_deactivate_all(rw_session *session);
 rw_segment *rw_bound_segment(rw_activation *activation, uint32_t start, rw_error *error);
 bool rw_run_segment(rw_activation *activation, rw_segment *segment, rw_error *error);
 
+// For a caller that places the exports itself: gives the rest their addresses, and takes the steps.
+void rw_place_segment(rw_activation *activation, rw_segment *segment);
+bool rw_take_steps(rw_session *session, rw_segment *segment, rw_error *error);
+
+// Whether the array has the view's type and strides.
+bool rw_lies_as(const rw_array *array, const rw_view *view);
+
 // Binds what it can to parameters that have no data, and sets the results' types that follow.
 bool rw_prepare_routine(rw_activation *activation, rw_tensor *types, rw_error *error);
 
@@ -109,10 +115,26 @@ bool rw_run_routine(rw_activation *activation, rw_error *error);
 bool rw_evaluate_operation(rw_activation *activation, const rw_operation *operation,
                            rw_error *error);
 
-// ---- run/lowering.c
+// ---- run/slices.c
 
-// False leaves the operation to its plain evaluation, which also says what is wrong with it.
-bool rw_run_lowered(rw_activation *activation, const rw_operation *operation);
+bool rw_run_slice(rw_activation *activation, const rw_operation *operation, rw_error *error);
+
+// ---- run/turns.c
+
+// What is left of a scan. The body's first parameters are the state and the slices of this turn.
+typedef struct rw_turns {
+    rw_activation *body;
+    rw_slot **outputs; // The state, and then the rows so far, with room for all.
+    int state_count, slice_count;
+    const int64_t *slice_steps; // From one turn to the next, in bytes.
+    int64_t count;
+} rw_turns;
+
+// Whether the body is one segment that leaves the state lying as it found it.
+bool rw_turns_are_alike(const rw_turns *turns);
+
+// Runs all such turns, with nothing between them but a change of addresses.
+bool rw_run_like_turns(const rw_turns *turns, rw_error *error);
 
 // ---- run/control.c
 

@@ -1,7 +1,5 @@
 #include "tests/exec/builder.h"
 
-#include "exec/model.h"
-
 #include <math.h>
 
 rw_context *context;
@@ -20,14 +18,18 @@ static void free_session(void *session) {
     rw_session_free(session);
 }
 
+static void free_graph(void *owned) {
+    rw_graph_free(owned);
+}
+
 void new_graph(void) {
     MUST(graph = rw_graph_create(context, &error));
-    rw_arena_own_graph(arena, graph);
+    rw_arena_defer(arena, free_graph, graph);
 }
 
 void new_onnx_graph(void) {
     MUST(graph = rw_graph_create_in(context, "onnx", 21, &error));
-    rw_arena_own_graph(arena, graph);
+    rw_arena_defer(arena, free_graph, graph);
 }
 
 void start_test(void) {
@@ -168,6 +170,7 @@ Suite *test_suite(void) {
     add_contraction_tests(cases);
     add_conversion_tests(cases);
     add_index_tests(cases);
+    add_open_size_tests(cases);
     add_quantized_tests(cases);
     add_step_tests(cases);
     add_session_tests(cases);

@@ -64,6 +64,7 @@ void add_attention_tests(TCase *cases);
 void add_contraction_tests(TCase *cases);
 void add_conversion_tests(TCase *cases);
 void add_index_tests(TCase *cases);
+void add_open_size_tests(TCase *cases);
 void add_quantized_tests(TCase *cases);
 void add_step_tests(TCase *cases);
 void add_session_tests(TCase *cases);

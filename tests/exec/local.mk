@@ -6,6 +6,7 @@ tests_exec_executor_test_SOURCES = \
 	tests/exec/contractions.c \
 	tests/exec/conversions.c \
 	tests/exec/indices.c \
+	tests/exec/open_sizes.c \
 	tests/exec/quantized.c \
 	tests/exec/steps.c \
 	tests/exec/random_graphs.c \
@@ -17,6 +18,5 @@ tests_exec_executor_test_LDFLAGS = $(test_link_flags) \
 	-Wl,--wrap=posix_memalign,--wrap=calloc,--wrap=pthread_create
 
 TESTS += tests/exec/commands.sh
-EXTRA_DIST += tests/exec/commands.sh tests/exec/commands.pbtxt tests/exec/pooled.txtpb \
-	tests/exec/recurrent.pbtxt
+EXTRA_DIST += tests/exec/commands.sh tests/exec/commands.pbtxt tests/exec/recurrent.pbtxt
 $(tests_exec_executor_test_OBJECTS): | $(BUILT_SOURCES)

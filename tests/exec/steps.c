@@ -1,8 +1,8 @@
 // Which steps a graph comes to, and graphs whose data decides their shapes or their branches.
 #include "tests/exec/builder.h"
 
-#include "formats/onnx/onnx.pb-c.h"
-#include "formats/protobuf/text.h"
+#include "exec/bind/binding.h"
+#include "exec/session.h"
 
 #include <string.h>
 
@@ -178,6 +178,25 @@ START_TEST(a_fed_shape_is_bound_once_it_is_known) {
 }
 END_TEST
 
+// It takes its rows from the other end if `_i` is 1.
+START_TEST(a_slice_that_moves_is_a_view_and_binds_nothing_again) {
+    rw_value *x = fed(0, SIZES(9, 6)), *begin = add_input("begin", RW_I32, SIZES(1));
+    rw_value *length = integers(SIZES(_i ? -2 : 2));
+    fetch(classifier(
+        OP("StridedSlice", x, begin, OP("AddV2", begin, length), integers(SIZES(_i ? -1 : 1)))));
+    rw_session *session = make_session(make_model((rw_model_options){0}));
+    uint64_t bindings = 0;
+    for (int row = 2; row < 7; row++) {
+        inputs[1] = integer_tensor(RW_I32, SIZES(row));
+        run(session, inputs);
+        expect_close(rw_session_output(session, 0),
+                     rw_session_output(expect_agreement(inputs, (rw_model_options){0}), 0));
+        ck_assert(row == 2 || session->binding->serial == bindings);
+        bindings = session->binding->serial;
+    }
+}
+END_TEST
+
 START_TEST(a_fed_branch_is_bound_once_it_is_known) {
     rw_value *x = fed(0, SIZES(4, 6)),
              *sides = OP("Switch", OP("Tanh", x), add_input("flag", RW_BOOL, 0, NULL));
@@ -280,34 +299,6 @@ START_TEST(so_does_a_loop_of_enter_nodes) {
 }
 END_TEST
 
-static void load_onnx_text(const char *name) {
-    g_autofree char *source = g_build_filename(g_getenv("RWC_SOURCE"), name, NULL), *text = NULL;
-    ck_assert(g_file_get_contents(source, &text, NULL, NULL));
-    rw_decoder decoder = {.arena = graph->arena, .file.descriptor = -1};
-    rw_bytes binary = rw_text_to_binary(&decoder, &rw_onnx__model__descriptor, rw_bytes_of(text));
-    graph = rw_graph_load_bytes(context, binary.data, binary.size, RW_ONNX_FORMAT, NULL, &error);
-    ck_assert_msg(graph, "%s", error.message);
-}
-
-START_TEST(an_op_that_needs_its_sizes_is_lowered_once_they_are_known) {
-    load_onnx_text("tests/exec/pooled.txtpb");
-    rw_session *session = make_session(make_model((rw_model_options){0}));
-    rw_session *plain = make_session(make_model((rw_model_options){.plain = true}));
-    rw_session_set_profiling(session, true);
-    for (int side = 70; side > 66; side--) {
-        inputs[0] = random_tensor(SIZES(1, 1, side / 2 * 2 + 1, 64));
-        run(session, inputs);
-        run(plain, inputs);
-        expect_close(rw_session_output(session, 0), rw_session_output(plain, 0));
-        const char *steps = steps_of(session);
-        ck_assert_msg(strstr(steps, "MaxPool") && strstr(steps, "_Convolution") &&
-                          !strstr(steps, "plain") && !strstr(steps, "pack"),
-                      "the steps are `%s`", steps);
-    }
-    rw_graph_free(graph);
-}
-END_TEST
-
 START_TEST(open_channels_may_turn_out_to_be_groups) {
     fetch(add_op("Conv2D",
                  OPERANDS(add_input("x", RW_F32, SIZES(1, 5, 5, -1)), weights(SIZES(3, 3, 2, 6))),
@@ -338,6 +329,7 @@ void add_step_tests(TCase *cases) {
     tcase_add_test(cases, a_scoped_allocation_copies_nothing);
     tcase_add_test(cases, few_long_sums_are_shared_between_threads);
     tcase_add_test(cases, a_fed_shape_is_bound_once_it_is_known);
+    tcase_add_loop_test(cases, a_slice_that_moves_is_a_view_and_binds_nothing_again, 0, 2);
     tcase_add_test(cases, a_fed_branch_is_bound_once_it_is_known);
     tcase_add_test(cases, a_shape_that_only_the_data_gives_is_evaluated);
     tcase_add_test(cases, short_rows_are_taken_several_at_once);
@@ -347,7 +339,6 @@ void add_step_tests(TCase *cases) {
     tcase_add_test(cases, a_product_in_a_loop_is_bound_for_each_shape_on_the_same_weights);
     tcase_add_test(cases, a_while_multiplies_all_of_its_inputs_at_once);
     tcase_add_loop_test(cases, so_does_a_loop_of_enter_nodes, 0, 2);
-    tcase_add_test(cases, an_op_that_needs_its_sizes_is_lowered_once_they_are_known);
     tcase_add_loop_test(cases, open_channels_may_turn_out_to_be_groups, 1, 4);
     tcase_add_test(cases, empty_tensors_run);
 }

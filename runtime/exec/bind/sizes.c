@@ -303,7 +303,7 @@ static outcome infer_operation(rw_binding *binding, uint32_t index) {
         return FOUND;
     }
     outcome result = infer(binding, index);
-    if (result == UNKNOWN && pin_inputs(binding, operation))
+    if (result == UNKNOWN && operation->method != RW_BY_SLICING && pin_inputs(binding, operation))
         result = infer(binding, index);
     if (result == FAILED)
         rw_fail_at(operation->node, binding->error);

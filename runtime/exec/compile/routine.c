@@ -4,7 +4,6 @@
 #include "exec/compile/weights.h"
 #include "exec/contract/tied.h"
 #include "exec/steps/kinds.h"
-#include "ops/composite.h"
 #include "ops/evaluate.h"
 #include "ops/infer.h"
 
@@ -91,6 +90,8 @@ static void choose_steps(compiler *self, rw_operation *operation) {
     operation->folds = evaluates && !node->op->kernel;
     if (operation->binds && !(operation->kind && operation->kind->infer))
         find_likeness(self, operation);
+    if (operation->kind == &rw_slice_step || operation->kind == &rw_strided_slice_step)
+        operation->method = RW_BY_SLICING;
 }
 
 static void compile_operation(compiler *self, rw_operation *operation) {
@@ -100,9 +101,6 @@ static void compile_operation(compiler *self, rw_operation *operation) {
     if (operation->method == RW_BY_EVALUATION)
         choose_steps(self, operation);
     const rw_op *op = operation->node->op;
-    operation->awaits_sizes = !operation->binds && !operation->node->invalid &&
-                              rw_has_meaning(op) && !(op->traits & RW_STATEFUL) &&
-                              !rw_find_step_kind(operation->node);
     operation->plain_label =
         op->kernel ? op->name : rw_format(routines->arena, "%s (plain)", op->name);
     if (operation->input_count > routines->most_inputs)

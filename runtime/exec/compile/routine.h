@@ -24,6 +24,7 @@ typedef enum rw_method {
     RW_BY_FORWARDING, // Enter, Exit and NextIteration.
     RW_BY_ENTERING,   // These two have no node. They stand around a loop of such nodes.
     RW_BY_REPEATING,
+    RW_BY_SLICING,
     RW_BY_CALLING,
     RW_BY_IF,
     RW_BY_CASE,
@@ -46,7 +47,6 @@ typedef struct rw_operation {
     bool must_run;            // Whether or not its outputs are read.
     bool folds;               // It can be evaluated while binding, if its inputs are known then.
     bool has_packed_inputs;   // So it cannot be evaluated.
-    bool awaits_sizes;        // It has a meaning that rules could lower if they knew its sizes.
     const rw_step_kind *kind; // NULL if its step is an evaluation.
     const void *compiled;
     uint32_t likeness; // Equal for operations that differ only in their inputs; 0 if unique.

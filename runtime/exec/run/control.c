@@ -274,6 +274,35 @@ static bool arrange_rows(const loop *run, int index) {
     return true;
 }
 
+static rw_turns remaining_turns(const loop *run, rw_activation *body, const rw_array *slices,
+                                int count) {
+    const control *self = &run->self;
+    rw_arena *scratch = self->session->scratch;
+    rw_slot **outputs = RW_NEW(scratch, rw_slot *, (size_t)self->operation->output_count);
+    int64_t *steps = RW_NEW(scratch, int64_t, (size_t)count);
+    for (int port = 0; port < self->operation->output_count; port++)
+        outputs[port] = output(self, port);
+    for (int i = 0; i < count; i++)
+        steps[i] = slices[i].strides[slices[i].tensor.rank] *
+                   (int64_t)rw_dtype_size(slices[i].tensor.dtype);
+    return (rw_turns){body,  outputs, run->state_count,
+                      count, steps,   run->expected_turns - run->turn};
+}
+
+// The first turn may find its state in another layout than the rest do.
+static bool take_scan_turns(loop *run, rw_activation *body, const rw_array *slices, int count) {
+    if (run->turn == 1) {
+        const rw_turns turns = remaining_turns(run, body, slices, count);
+        if (rw_turns_are_alike(&turns)) {
+            run->turn = run->expected_turns;
+            bool done = rw_run_like_turns(&turns, run->self.error);
+            rw_deactivate(body);
+            return done;
+        }
+    }
+    return rw_run_routine(body, run->self.error) && finish_turn(run, body);
+}
+
 static bool scan_slices(loop *run, rw_array *slices, int count) {
     const control *self = &run->self;
     run->expected_turns = first_slices(run, slices, count);
@@ -286,7 +315,7 @@ static bool scan_slices(loop *run, rw_array *slices, int count) {
             move_along(&slices[i], slices[i].tensor.rank, run->turn > 0);
             rw_slot_set(self->session, parameter(body, run->state_count + i), &slices[i], false);
         }
-        if (!body || !rw_run_routine(body, self->error) || !finish_turn(run, body))
+        if (!body || !take_scan_turns(run, body, slices, count))
             return false;
     }
     for (int i = 0; i < self->operation->output_count - run->state_count; i++)

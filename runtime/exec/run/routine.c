@@ -77,17 +77,15 @@ bool rw_evaluate_operation(rw_activation *activation, const rw_operation *operat
     bool nests = semantics && semantics->makes_outputs;
     rw_arena *scratch = nests ? rw_arena_child(session->scratch) : session->scratch;
     rw_arena_mark mark = rw_arena_tell(scratch);
-    bool is_lowered = rw_run_lowered(activation, operation);
-    bool done = is_lowered || evaluate_in(scratch, activation, operation, error);
+    bool done = evaluate_in(scratch, activation, operation, error);
     rw_arena_rewind(scratch, mark);
     if (nests)
         rw_arena_free(scratch);
     if (session->profile.is_on)
         rw_profile_step(
             &session->profile,
-            &(rw_bound_step){.step = {.label = is_lowered ? NULL : operation->plain_label},
-                             .operation = operation},
-            0, start);
+            &(rw_bound_step){.step = {.label = operation->plain_label}, .operation = operation}, 0,
+            start);
     return done;
 }
 
@@ -149,6 +147,8 @@ static bool run_by_method(rw_activation *activation, const rw_operation *operati
         forward(activation, operation);
         return true;
     }
+    if (operation->method == RW_BY_SLICING)
+        return rw_run_slice(activation, operation, error);
     return operation->body_count ? rw_run_bodies(activation, operation, error)
                                  : rw_evaluate_operation(activation, operation, error);
 }

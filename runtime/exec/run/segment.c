@@ -12,7 +12,7 @@ static const rw_slot *find_slot(void *context, uint32_t value) {
     return rw_slot_of(context, value);
 }
 
-static bool lies_as(const rw_array *array, const rw_view *view) {
+bool rw_lies_as(const rw_array *array, const rw_view *view) {
     const rw_tensor *tensor = &array->tensor;
     if (tensor->dtype != view->dtype || tensor->rank != view->rank)
         return false;
@@ -27,7 +27,7 @@ static bool is_unchanged(rw_activation *activation, const rw_import *import) {
     const rw_slot *slot = activation->slots[import->value];
     if (!slot->is_alive || !import->view)
         return !slot->is_alive && !import->view;
-    if (!lies_as(&slot->array, import->view))
+    if (!rw_lies_as(&slot->array, import->view))
         return false;
     size_t bytes = import->pinned ? rw_tensor_bytes(import->pinned) : 0;
     if (!bytes || !slot->array.tensor.data)
@@ -115,7 +115,7 @@ static bool claim_growth(const rw_array *past, const rw_export *export, size_t l
         buffer->capacity != growth->capacity || past->tensor.data != buffer->data)
         return false;
     rw_view start = rw_view_slice(export->view, growth->axis, 0, length);
-    return lies_as(past, &start) &&
+    return rw_lies_as(past, &start) &&
            atomic_compare_exchange_strong(&buffer->length, &length,
                                           export->view->sizes[growth->axis]);
 }
@@ -181,13 +181,17 @@ static void share_region(rw_activation *activation, const rw_segment *segment,
         rw_buffer_retain(slot->array.buffer = activation->slots[region->value]->array.buffer);
 }
 
-static void place_values(rw_activation *activation, rw_segment *segment) {
+void rw_place_segment(rw_activation *activation, rw_segment *segment) {
+    place_workspace(activation->session, segment);
     for (size_t i = 0; i < segment->imports.count; i++) {
         const rw_import *import = &segment->imports.items[i];
         if (import->view)
             segment->addresses[import->view->region] =
                 activation->slots[import->value]->array.tensor.data;
     }
+}
+
+static void place_exports(rw_activation *activation, rw_segment *segment) {
     for (size_t i = 0; i < segment->exports.count; i++)
         place_export(activation, segment, &segment->exports.items[i]);
     for (size_t i = 0; i < segment->exports.count; i++)
@@ -197,36 +201,42 @@ static void place_values(rw_activation *activation, rw_segment *segment) {
 
 // ---- Steps
 
-static bool take_steps(rw_session *session, const rw_segment *segment, rw_error *error) {
-    const rw_run run = {session->model->kernels, segment->addresses, session->scratch, error,
-                        &session->workers,       segment->is_odd};
-    rw_profile *profile = session->profile.is_on ? &session->profile : NULL;
-    double start = profile ? rw_seconds_now() : 0;
+static bool take_profiled_steps(const rw_run *run, const rw_segment *segment, rw_profile *profile) {
+    double start = rw_seconds_now();
     for (size_t i = 0, ordinal = 0; i < segment->steps.count; i++) {
         const rw_bound_step *bound = &segment->steps.items[i];
-        if (bound->step.task)
-            rw_parallel(&run, bound->step.tasks, bound->step.task, bound->step.state);
-        else if (!bound->step.run(&run, bound->step.state))
+        if (!rw_take_step(run, &bound->step))
             return false;
-        if (profile) {
-            ordinal = i && bound[-1].operation == bound->operation ? ordinal + 1 : 0;
-            start = rw_profile_step(profile, bound, ordinal, start);
-        }
+        ordinal = i && bound[-1].operation == bound->operation ? ordinal + 1 : 0;
+        start = rw_profile_step(profile, bound, ordinal, start);
     }
     return true;
 }
 
-bool rw_run_segment(rw_activation *activation, rw_segment *segment, rw_error *error) {
-    rw_session *session = activation->session;
-    place_workspace(session, segment);
-    place_values(activation, segment);
+bool rw_take_steps(rw_session *session, rw_segment *segment, rw_error *error) {
     segment->is_odd = !segment->is_odd;
     session->cycles += segment->cycles;
     if (session->cycles > WORTH_WAKING && !session->workers.pool) {
         rw_workers_acquire(&session->workers);
         session->cycles = 0;
     }
-    if (!take_steps(session, segment, error))
+    const rw_run run = {session->model->kernels, segment->addresses, session->scratch, error,
+                        &session->workers,       segment->is_odd};
+    if (session->profile.is_on)
+        return take_profiled_steps(&run, segment, &session->profile);
+    for (size_t i = 0; i < segment->steps.count; i++)
+        if (!rw_take_step(&run, &segment->steps.items[i].step))
+            return false;
+    return true;
+}
+
+bool rw_run_segment(rw_activation *activation, rw_segment *segment, rw_error *error) {
+    rw_session *session = activation->session;
+    rw_place_segment(activation, segment);
+    place_exports(activation, segment);
+    bool done = rw_take_steps(session, segment, error);
+    rw_restore_float_mode(&session->workers);
+    if (!done)
         return false;
     for (size_t i = 0; i < segment->imports.count; i++) {
         uint32_t value = segment->imports.items[i].value;

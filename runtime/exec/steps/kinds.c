@@ -48,6 +48,8 @@ const rw_step_kind *rw_find_step_kind(const rw_node *node) {
     case RW_OP_AvgPool3D: return &rw_pool_step;
     case RW_OP_ResizeBilinear:
     case RW_OP_ResizeNearestNeighbor: return &rw_resize_step;
+    case RW_OP_onnx_Resize:
+    case RW_OP_onnx_Upsample: return &rw_resample_step;
     case RW_OP__Attention: return &rw_attention_step;
     case RW_OP__Rotary: return &rw_rotary_step;
     case RW_OP_MatMul: return &rw_matmul_step;

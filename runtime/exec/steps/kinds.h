@@ -35,6 +35,9 @@ extern const rw_step_kind rw_dynamic_quantizing_step;
 // steps/reduce.c
 extern const rw_step_kind rw_reduction_step;
 
+// steps/resample.c
+extern const rw_step_kind rw_resample_step;
+
 // steps/resize.c
 extern const rw_step_kind rw_resize_step;
 

@@ -35,6 +35,7 @@ typedef struct job {
 typedef struct rw_pool {
     _Alignas(64) atomic_uint generation; // Counts jobs, and the end.
     atomic_bool is_taken, stops;
+    atomic_int callers_processor; // When the run began, or -1 once a worker has left it.
     job current; // For whoever has claimed a task, since the job cannot end before that does.
     _Alignas(64) atomic_size_t unfinished_tasks;
     _Alignas(64) atomic_size_t sleepers;
@@ -139,6 +140,14 @@ static void wait_for_job(rw_pool *pool, unsigned seen) {
     pthread_mutex_unlock(&pool->lock);
 }
 
+// The system tends to wake a thread where its waker is, and may leave the two there for seconds.
+static void avoid_caller(rw_pool *pool) {
+    int own = sched_getcpu();
+    if (own >= 0 && own == atomic_load_explicit(&pool->callers_processor, memory_order_relaxed) &&
+        atomic_exchange(&pool->callers_processor, -1) == own)
+        rw_leave_processor(own);
+}
+
 static void *serve(void *context) {
     worker *self = context;
     rw_pool *pool = self->pool;
@@ -147,6 +156,7 @@ static void *serve(void *context) {
         unsigned seen = atomic_load(&pool->generation);
         if (atomic_load(&pool->stops))
             return NULL;
+        avoid_caller(pool);
         run_tasks(pool, (size_t)(self - pool->workers));
         wait_for_job(pool, seen);
     }
@@ -184,6 +194,7 @@ static rw_pool *replace_pool(rw_threads *threads, rw_pool *inherited) {
         return NULL;
     memset(pool, 0, size);
     atomic_init(&pool->is_taken, true);
+    atomic_init(&pool->callers_processor, sched_getcpu());
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->wake, NULL);
     pool->process = getpid();
@@ -234,9 +245,13 @@ void rw_workers_acquire(rw_workers *workers) {
         workers->pool = replace_pool(threads, pool);
     else if (!atomic_exchange(&pool->is_taken, true))
         workers->pool = pool;
+    if (workers->pool)
+        atomic_store_explicit(&workers->pool->callers_processor, sched_getcpu(),
+                              memory_order_relaxed);
 }
 
 void rw_workers_release(rw_workers *workers) {
+    rw_restore_float_mode(workers);
     if (workers->pool)
         atomic_store(&workers->pool->is_taken, false);
     workers->pool = NULL;
@@ -259,13 +274,34 @@ static void share_tasks(rw_pool *pool, const job *work, size_t count) {
         back_off(waits++);
 }
 
-void rw_parallel(const rw_run *run, size_t count, rw_task *task, const void *state) {
-    const job work = {run, task, state};
-    uint64_t mode = flush_subnormals();
-    if (count > 1 && count <= UINT32_MAX && run->workers->pool)
-        share_tasks(run->workers->pool, &work, count);
+static void run_job(const job *work, size_t count) {
+    rw_workers *workers = work->run->workers;
+    if (!workers->is_flushing)
+        workers->float_mode = flush_subnormals();
+    workers->is_flushing = true;
+    if (count > 1 && count <= UINT32_MAX && workers->pool)
+        share_tasks(workers->pool, work, count);
     else
         for (size_t index = 0; index < count; index++)
-            run_task(&work, index, 0);
-    WRITE_FLOAT_MODE(mode);
+            run_task(work, index, 0);
+}
+
+void rw_restore_float_mode(rw_workers *workers) {
+    if (workers->is_flushing)
+        WRITE_FLOAT_MODE(workers->float_mode);
+    workers->is_flushing = false;
+}
+
+void rw_parallel(const rw_run *run, size_t count, rw_task *task, const void *state) {
+    run_job(&(job){run, task, state}, count);
+    rw_restore_float_mode(run->workers);
+}
+
+bool rw_take_step(const rw_run *run, const rw_step *step) {
+    if (step->task) {
+        run_job(&(job){run, step->task, step->state}, step->tasks);
+        return true;
+    }
+    rw_restore_float_mode(run->workers);
+    return step->run(run, step->state);
 }

@@ -76,3 +76,13 @@ size_t rw_usable_processors(void) {
         sched_getaffinity(0, sizeof set, &set) ? RW_MAX_THREADS : (size_t)CPU_COUNT(&set);
     return rw_lesser(count, rw_processors_in_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
+
+void rw_leave_processor(int processor) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR(processor, &others);
+    if (!sched_setaffinity(0, sizeof others, &others))
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
