@@ -21,6 +21,7 @@ NEED_PROGRAM([PROTOC_C], [protoc-c])
 PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
+PKG_CHECK_MODULES([JSONRPC], [jsonrpc-glib-1.0 gio-unix-2.0])
 PKG_CHECK_MODULES([MINIZIP], [minizip])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([make check needs libcheck])])
 PKG_INSTALLDIR

@@ -5,6 +5,8 @@
 #include "compiler/emit/emit.h"
 #include "compiler/lower/lower.h"
 
+#include <string.h>
+
 static const char banner[] = "// Written by rwc. Edit the rule files instead.\n";
 
 // As RW_RULES_VERSION. The prelude does not compile if they differ.
@@ -117,6 +119,12 @@ compilation *compilation_new(const workspace *space, const char *const *paths,
     made->report = diagnostics_new();
     made->files = workspace_load(space, paths, made->report);
     made->program = program_new(pool_new(), made->report, options.is_prelude);
+    if (options.keeps_mentions)
+        made->program->mentions = pool_table(made->program->memory, NULL, NULL);
+    EACH (ast_file, file, made->files)
+        if (options.only_first_rules && file->origin == ORIGIN_COMMAND_LINE &&
+            strcmp(file->source->path, paths[0]) != 0)
+            file->origin = ORIGIN_IMPORT;
     declare_files(made->program, made->files);
     if (options.dialect)
         open_dialect(made->program, made->files->pdata[made->files->len - 1], options.dialect);

@@ -5,9 +5,11 @@
 #include "dsl/workspace.h"
 
 typedef struct check_options {
-    bool is_prelude;     // The set holds the prelude's own ops, meanings and targets.
-    bool wants_proofs;   // Warn of each rule that is not proven to end.
-    const char *dialect; // Whose ops the last file may name without it; or NULL.
+    bool is_prelude;       // The set holds the prelude's own ops, meanings and targets.
+    bool wants_proofs;     // Warn of each rule that is not proven to end.
+    const char *dialect;   // Whose ops the last file may name without it; or NULL.
+    bool only_first_rules; // The other files give their declarations, as if imported.
+    bool keeps_mentions;   // For find_mention.
 } check_options;
 
 // Some rule files, as far as they could be understood. It does not depend on its workspace.

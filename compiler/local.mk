@@ -8,6 +8,8 @@ compiler_libcompiler_la_SOURCES = \
 	compiler/program/declare.c \
 	compiler/program/form.c \
 	compiler/program/form.h \
+	compiler/program/mentions.c \
+	compiler/program/mentions.h \
 	compiler/program/namesakes.c \
 	compiler/program/op_sets.c \
 	compiler/program/ops.c \
@@ -52,11 +54,43 @@ compiler_libcompiler_la_SOURCES = \
 	compiler/emit/unit.c
 compiler_libcompiler_la_LIBADD = dsl/libdsl.la -lm -ldl
 
+noinst_LTLIBRARIES += compiler/libfolders.la
+compiler_libfolders_la_SOURCES = compiler/cli/folders.c compiler/cli/folders.h
+compiler_libfolders_la_CPPFLAGS = $(AM_CPPFLAGS) -DSOURCE_FOLDER='"$(abs_srcdir)"' \
+	-DINSTALLED_DATA='"$(pkgdatadir)"' -DINSTALLED_PROGRAMS='"$(bindir)"'
+
 bin_PROGRAMS += rwc
 rwc_SOURCES = compiler/cli/main.c compiler/cli/output.c compiler/cli/output.h
-rwc_CPPFLAGS = $(AM_CPPFLAGS) -DSOURCE_RULES='"$(abs_srcdir)/rules"' \
-	-DINSTALLED_RULES='"$(rulesdir)"'
-rwc_LDADD = compiler/libcompiler.la
+rwc_CPPFLAGS = $(AM_CPPFLAGS)
+rwc_LDADD = compiler/libcompiler.la compiler/libfolders.la $(GLIB_LIBS)
+
+noinst_LTLIBRARIES += compiler/liblsp.la
+compiler_liblsp_la_SOURCES = \
+	compiler/lsp/completion.c \
+	compiler/lsp/documents.c \
+	compiler/lsp/faults.c \
+	compiler/lsp/folder.c \
+	compiler/lsp/hover.c \
+	compiler/lsp/outline.c \
+	compiler/lsp/positions.c \
+	compiler/lsp/referents.c \
+	compiler/lsp/serve.c \
+	compiler/lsp/serve.h \
+	compiler/lsp/server.h \
+	compiler/lsp/sieve.c \
+	compiler/lsp/sieve.h \
+	compiler/lsp/signatures.c \
+	compiler/lsp/values.c \
+	compiler/lsp/values.h \
+	compiler/lsp/views.c
+compiler_liblsp_la_CPPFLAGS = $(AM_CPPFLAGS) $(JSONRPC_CFLAGS)
+$(compiler_liblsp_la_OBJECTS): | dsl/grammar.h
+
+# Its GLib is the one that jsonrpc-glib loads, even where GLIB_LIBS names a static one.
+bin_PROGRAMS += rwc-lsp
+rwc_lsp_SOURCES = compiler/lsp/main.c
+rwc_lsp_CPPFLAGS = $(compiler_liblsp_la_CPPFLAGS)
+rwc_lsp_LDADD = compiler/liblsp.la compiler/libcompiler.la compiler/libfolders.la $(JSONRPC_LIBS)
 
 # The prelude's ops, meanings and targets, as the rule set rw_prelude.
 nodist_librwc_la_SOURCES += runtime/ops/prelude.c

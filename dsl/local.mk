@@ -7,6 +7,7 @@ dsl_libdsl_la_SOURCES = \
 	dsl/ast.h dsl/automaton.h dsl/lexer.h dsl/prelude.h \
 	dsl/diagnostics.h dsl/diagnostics.c \
 	dsl/format.h dsl/format.c \
+	dsl/mend.h dsl/mend.c \
 	dsl/parser.h dsl/parser.c \
 	dsl/render.h dsl/render.c \
 	dsl/source.h dsl/source.c \
@@ -14,7 +15,6 @@ dsl_libdsl_la_SOURCES = \
 	dsl/tree.h dsl/tree.c \
 	dsl/workspace.h dsl/workspace.c
 nodist_dsl_libdsl_la_SOURCES = dsl/grammar.h dsl/grammar.c dsl/lexer.c dsl/prelude.c
-dsl_libdsl_la_LIBADD = $(GLIB_LIBS)
 CLEANFILES += $(nodist_dsl_libdsl_la_SOURCES)
 EXTRA_DIST += dsl/grammar.y dsl/lexer.re dsl/embed.sh
 
@@ -43,4 +43,5 @@ prelude_onnxdir = $(preludedir)/onnx
 dist_prelude_onnx_DATA = $(call prelude_in,onnx/)
 
 editorsdir = $(pkgdatadir)/editors
-dist_editors_DATA = dsl/editors/rw.vim dsl/editors/rw.tmLanguage.json
+dist_editors_DATA = dsl/editors/neovim.lua dsl/editors/rw.vim dsl/editors/rw.tmLanguage.json \
+	dsl/editors/package.json dsl/editors/extension.js dsl/editors/language-configuration.json

@@ -26,10 +26,10 @@ static bool is_item_keyword(const token *word) {
     return word->kind > TOKEN_IMPORT && word->kind <= TOKEN_PHASE && is_word(word + 1);
 }
 
-static bool may_start_item(const reader *input, const token *word) {
+bool may_start_item(const token *word, int indent) {
     if (word->kind == TOKEN_END_OF_FILE)
         return true;
-    if (word->indent < 0 || word->indent > input->indent)
+    if (word->indent < 0 || word->indent > indent)
         return false;
     // A slash there is a comment in the style of C, not a division.
     return word->kind == TOKEN_SLASH || word->kind == TOKEN_TWO_SLASHES ||
@@ -63,7 +63,7 @@ static int kind_in_context(const void *parser, const token *word) {
 // Gives the parser the next token, or the end of the item. Returns what it gave, or TOKEN_INVALID.
 static int advance(reader *input, void *parser, const token *first) {
     token *word = input->next;
-    bool at_boundary = word != first && may_start_item(input, word);
+    bool at_boundary = word != first && may_start_item(word, input->indent);
     if (at_boundary && automaton_accepts(parser, TOKEN_END_OF_ITEM)) {
         automaton(parser, TOKEN_END_OF_ITEM, word);
         return TOKEN_END_OF_ITEM;
@@ -92,7 +92,7 @@ static void note_losses(reader *input, const token *first) {
     for (const token *word = first + 1; word < input->next; word++) {
         const token *before = word - 1;
         depth += (word->kind == TOKEN_OPEN) - (word->kind == TOKEN_CLOSE);
-        bool starts = before == first || may_start_item(input, before) ||
+        bool starts = before == first || may_start_item(before, input->indent) ||
                       (before == first + 1 && first->kind == TOKEN_EXTERN);
         if (is_word(word) &&
             ((starts && names_what_it_declares(before)) || (first->kind == TOKEN_OP && depth <= 0)))
@@ -129,16 +129,21 @@ static void read_item(reader *input) {
         tree->item->place = location_join(first->place, input->next[-1].place);
         tree_append(tree->file->items, tree->item);
     }
-    while (input->next == first || !may_start_item(input, input->next))
+    while (input->next == first || !may_start_item(input->next, input->indent))
         input->next++;
     if (tree->too_deep || given != TOKEN_END_OF_ITEM)
         note_losses(input, first);
 }
 
-static ast_file *parse_tokens(GArray *tokens, bool seeks, diagnostics *report) {
+static ast_file *new_file(void) {
     ast_file *file = g_atomic_rc_box_new0(ast_file);
     file->blocks = g_ptr_array_new_with_free_func(g_free);
     file->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    return file;
+}
+
+static ast_file *parse_tokens(GArray *tokens, bool seeks, diagnostics *report) {
+    ast_file *file = new_file();
     reader input = {.tree = {.file = file, .tokens = tokens, .report = report},
                     .next = &g_array_index(tokens, token, 0),
                     .seeks = seeks};
@@ -185,6 +190,32 @@ bool mark_tokens(GArray *tokens, diagnostics *report) {
     int earlier_errors = report->error_count;
     ast_file_unref(parse_tokens(tokens, false, report));
     return report->error_count == earlier_errors;
+}
+
+item_probe probe_item(const source *text, uint32_t limit) {
+    G_STATIC_ASSERT(TOKEN_SEARCH < MAX_TOKEN_KINDS);
+    g_autoptr(GArray) tokens = lex(text);
+    g_autoptr(ast_file) file = new_file();
+    g_autoptr(diagnostics) ignored = diagnostics_new();
+    tree_builder tree = {.file = file, .tokens = tokens, .report = ignored};
+    tree.item = KEEP(&tree, ast_item, .names = tree_list(&tree));
+    token *word = &g_array_index(tokens, token, 0);
+    word->starts_item = true;
+    void *parser = automatonAlloc(g_malloc, &tree);
+    for (; word->place.offset < limit && !tree.too_deep; word++) {
+        int kind = kind_in_context(parser, word);
+        if (!automaton_accepts(parser, kind))
+            break;
+        word->kind = kind;
+        automaton(parser, kind, word);
+    }
+    item_probe probe = {word->place.offset, word->place.length, token_gap_start(tokens, word),
+                        .is_at_end = word->kind == TOKEN_END_OF_FILE, .is_hopeless = tree.too_deep};
+    for (int kind = 0; kind < MAX_TOKEN_KINDS; kind++)
+        probe.accepts.has[kind] = automaton_accepts(parser, kind);
+    probe.is_whole = probe.is_at_end && probe.accepts.has[TOKEN_END_OF_ITEM];
+    automatonFree(parser, g_free);
+    return probe;
 }
 
 ast_file *ast_file_ref(ast_file *file) {

@@ -12,7 +12,7 @@ struct workspace {
     char *stock_folder;
     GPtrArray *prelude;          // Of ast_file.
     diagnostics *prelude_faults; // Only while rwc itself is being changed.
-    GHashTable *texts;           // Resolved paths, to GBytes.
+    GHashTable *texts;           // Real paths and the prelude's, to GBytes.
     char *search_path;           // May be NULL.
 };
 
@@ -53,8 +53,7 @@ void workspace_set_search(workspace *space, const char *path) {
     space->search_path = g_strdup(path);
 }
 
-// Absolute and without links, as far as the path exists.
-static char *resolved(const char *path) {
+char *real_path_of(const char *path) {
     char *whole = realpath(path, NULL);
     if (whole)
         return whole;
@@ -63,16 +62,24 @@ static char *resolved(const char *path) {
     return g_canonicalize_filename(real_folder ? name : path, real_folder);
 }
 
-void workspace_set_text(workspace *space, const char *path, const char *text, size_t length) {
-    g_autofree char *key = resolved(path);
+static void keep_text(workspace *space, const char *key, const char *text, size_t length) {
     if (text)
-        g_hash_table_insert(space->texts, g_steal_pointer(&key), g_bytes_new(text, length));
+        g_hash_table_insert(space->texts, g_strdup(key), g_bytes_new(text, length));
     else
         g_hash_table_remove(space->texts, key);
 }
 
+void workspace_set_text(workspace *space, const char *path, const char *text, size_t length) {
+    g_autofree char *key = real_path_of(path);
+    keep_text(space, key, text, length);
+}
+
+void workspace_set_prelude_text(workspace *space, const char *path, const char *text) {
+    keep_text(space, path, text, text ? strlen(text) + 1 : 0);
+}
+
 static GBytes *text_in_memory(const workspace *space, const char *path) {
-    g_autofree char *key = resolved(path);
+    g_autofree char *key = real_path_of(path);
     return g_hash_table_lookup(space->texts, key);
 }
 
@@ -80,7 +87,7 @@ static bool exists(const workspace *space, const char *path) {
     return g_file_test(path, G_FILE_TEST_EXISTS) || text_in_memory(space, path);
 }
 
-static source *read_source(const workspace *space, const char *path, GError **error) {
+source *workspace_read(const workspace *space, const char *path, GError **error) {
     GBytes *text = text_in_memory(space, path);
     if (!text)
         return source_read(path, error);
@@ -98,7 +105,7 @@ typedef struct loader {
 static char *identity_of(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0)
-        return resolved(path);
+        return real_path_of(path);
     return g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
 }
 
@@ -140,7 +147,7 @@ static ast_file *load_file(loader *state, const char *path, bool is_supplied, lo
         return NULL;
     }
     g_autoptr(GError) error = NULL;
-    source *text = read_source(state->space, path, &error);
+    source *text = workspace_read(state->space, path, &error);
     if (!text) {
         report_error(state->report, wanted_at, "%s", error->message);
         return NULL;
@@ -168,8 +175,14 @@ GPtrArray *workspace_load(const workspace *space, const char *const *paths, diag
     g_autoptr(GHashTable) by_identity =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     loader state = {space, new_file_list(), by_identity, report};
-    for (guint i = 0; i < space->prelude->len; i++)
-        g_ptr_array_add(state.files, ast_file_ref(space->prelude->pdata[i]));
+    for (guint i = 0; i < space->prelude->len; i++) {
+        const char *path = prelude_files[i].path;
+        GBytes *edited = g_hash_table_lookup(space->texts, path);
+        g_ptr_array_add(state.files,
+                        edited ? parse_prelude_file(
+                                     &(embedded_file){path, g_bytes_get_data(edited, NULL)}, report)
+                               : ast_file_ref(space->prelude->pdata[i]));
+    }
     for (guint i = 0; i < space->prelude_faults->records->len; i++) {
         const diagnostic *fault = space->prelude_faults->records->pdata[i];
         report_error(report, fault->place, "%s", fault->message);

@@ -15,6 +15,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(workspace, workspace_free)
 // is imported. With NULL the disk counts again.
 void workspace_set_text(workspace *space, const char *path, const char *text, size_t length);
 
+// The same for a file of the prelude, by its path in prelude_files.
+void workspace_set_prelude_text(workspace *space, const char *path, const char *text);
+
+// From memory, or else from the disk.
+source *workspace_read(const workspace *space, const char *path, GError **error);
+
+// Absolute and without links, as far as the path exists. The caller frees it.
+char *real_path_of(const char *path);
+
 // The file at `path` is to be read by parse_search, and imports the files that are loaded before
 // it.
 void workspace_set_search(workspace *space, const char *path);

@@ -17,6 +17,7 @@ include tests/compiler/local.mk
 include tests/channels/local.mk
 include tests/exec/local.mk
 include tests/dsl/local.mk
+include tests/lsp/local.mk
 include tests/docs/local.mk
 include tests/examples/local.mk
 include tests/terms/local.mk

@@ -1,20 +1,24 @@
 // rwc's command line.
+#include "compiler/cli/folders.h"
 #include "compiler/cli/output.h"
 #include "compiler/compile.h"
 #include "compiler/program/c_names.h"
 #include "dsl/format.h"
 #include "dsl/render.h"
 
+#include <errno.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
 typedef struct request {
     char *output, *name, *dependency_file, **inputs, **texts, *search, *dialect;
     gboolean dependencies, format, check, lean, prelude, examples, statements, termination, version;
+    gboolean lsp, stdio;
 } request;
 
 static void clear_request(request *options) {
@@ -50,6 +54,10 @@ static bool parse_options(request *options, int count, char **arguments, GError 
          "Leave out the examples and pattern data, which only testing reads", NULL},
         {"termination", 0, 0, G_OPTION_ARG_NONE, &options->termination,
          "Warn of each rule that is not proven to end", NULL},
+        {"lsp", 0, 0, G_OPTION_ARG_NONE, &options->lsp,
+         "Serve an editor, on standard input and output", NULL},
+        // Some clients of language servers add this by themselves.
+        {"stdio", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->stdio, NULL, NULL},
         {"prelude", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->prelude, NULL, NULL},
         {"examples", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->examples, NULL, NULL},
         {"statements", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->statements, NULL,
@@ -89,17 +97,6 @@ static const char *usage_fault(const request *options) {
     return g_strcmp0(identifier, options->name)
                ? "--name must be a C identifier that C and its library leave free"
                : NULL;
-}
-
-// In the sources if rwc is in its build folder. An installation may have been moved.
-static char *find_stock_folder(void) {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *home = g_path_get_dirname(self ? self : ".");
-    g_autofree char *status = g_build_filename(home, "config.status", NULL);
-    g_autofree char *moved = g_canonicalize_filename("../share/rwc/rules", self ? home : NULL);
-    return g_strdup(g_file_test(status, G_FILE_TEST_EXISTS)  ? SOURCE_RULES
-                    : g_file_test(moved, G_FILE_TEST_EXISTS) ? moved
-                                                             : INSTALLED_RULES);
 }
 
 static int print_report(const diagnostics *report) {
@@ -196,6 +193,14 @@ static int format_files(const request *options) {
     return print_report(report);
 }
 
+static int become_server(void) {
+    g_autofree char *folder = find_program_folder();
+    g_autofree char *path = g_build_filename(folder, "rwc-lsp", NULL);
+    execl(path, path, NULL);
+    fprintf(stderr, "rwc: cannot run %s: %s\n", path, strerror(errno));
+    return EXIT_BAD_INPUT;
+}
+
 int main(int count, char **arguments) {
     setlocale(LC_CTYPE, "");
     signal(SIGXFSZ, SIG_IGN); // A file past its size limit then fails as on a full disk.
@@ -205,6 +210,9 @@ int main(int count, char **arguments) {
         return refuse_usage(error->message);
     if (options.version)
         return puts(PACKAGE_STRING) < 0;
+    if (options.lsp)
+        return count > 2 + options.stdio ? refuse_usage("--lsp takes no files and no other options")
+                                         : become_server();
     const char *fault = usage_fault(&options);
     if (fault)
         return refuse_usage(fault);

@@ -65,8 +65,11 @@ expr *call_function(lowering *context, function *callee, const ast_name *name,
                                     callee->result.base == TYPE_GRAPH ||
                                     strcmp(name->text, "attr") == 0;
     const vector *parameters = &callee->routine.parameters;
-    if (!check_argument_count(context, name, parameters->len, arguments->len))
+    if (!check_argument_count(context, name, parameters->len, arguments->len)) {
+        EACH (const ast_expr, argument, arguments)
+            lower_item(context, argument);
         return failed_expr(context);
+    }
     expr *made = NEW(context->memory, expr, X_CALL, callee->result, .function = callee);
     EACH (const ast_expr, argument, arguments) {
         const variable *parameter = parameters->pdata[argument_index];
@@ -213,6 +216,8 @@ static expr *lower_build(lowering *context, const ast_expr *syntax, expr *build,
 }
 
 static expr *lower_rebuild(lowering *context, const ast_expr *syntax, variable *model) {
+    note_mention(context->whole, syntax->name,
+                 (mention){.kind = MENTION_EXPRESSION, .variable = model});
     base_type base = model->type.base;
     if (base != TYPE_VALUE && base != TYPE_OP && base != TYPE_ANY)
         complain(context->whole, syntax->name->place, "`%s` is `%s`, which cannot be called",
@@ -241,6 +246,8 @@ static void complain_of_callee(lowering *context, const ast_name *name, const sy
 }
 
 expr *lower_call(lowering *context, const ast_expr *syntax) {
+    note_mention(context->whole, syntax->name,
+                 (mention){.kind = MENTION_EXPRESSION, .scope = context->bound});
     const ast_name *name = syntax->name;
     const symbol *found = find_symbol(context->home, name->text);
     bool is_callable = found && (found->kind == SYMBOL_OP || found->kind == SYMBOL_FUNCTION);

@@ -144,6 +144,8 @@ expr *op_expr(lowering *context, const op *named) {
 
 expr *lower_name(lowering *context, const ast_name *name) {
     variable *bound = find_variable(context, name->text);
+    note_mention(context->whole, name,
+                 (mention){.kind = MENTION_EXPRESSION, .variable = bound, .scope = context->bound});
     if (bound)
         return read_variable(context, bound);
     const symbol *found = find_symbol(context->home, name->text);

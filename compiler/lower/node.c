@@ -122,6 +122,7 @@ static constraint *expand_body(lowering *context, named_pattern *used, type subj
     used->is_being_expanded = false;
     EACH (const ast_name, name, syntax->parameters) {
         variable *bound = find_variable(&inner, name->text);
+        note_mention(context->whole, name, (mention){.kind = MENTION_BINDING, .variable = bound});
         if (!bound && inner.size <= MAX_ROUTINE_SIZE)
             complain(context->whole, name->place, "the pattern `%s` never binds `%s`",
                      syntax->name->text, name->text);

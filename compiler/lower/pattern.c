@@ -74,6 +74,8 @@ static const symbol *find_unless_hidden(const lowering *context, const char *nam
 
 static constraint *lower_name_pattern(lowering *context, const ast_name *name, type subject,
                                       bool is_test) {
+    note_mention(context->whole, name,
+                 (mention){.kind = MENTION_PATTERN, .scope = context->bound, .subject = subject});
     if (strcmp(name->text, "_") == 0)
         return new_constraint(context, C_ALL, name->place);
     const symbol *found =

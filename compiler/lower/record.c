@@ -13,6 +13,7 @@ static type field_type(program *whole, const record *of, guint index) {
 
 // Complains and gives -1 if there is none.
 static int find_field(program *whole, const record *of, const ast_name *name) {
+    note_mention(whole, name, (mention){.kind = MENTION_FIELD, .record = of});
     suggestion search = {.written = name->text};
     EACH (const ast_parameter, field, of->fields) {
         if (strcmp(field->name->text, name->text) == 0)

@@ -16,6 +16,7 @@ static int find_word(const char *const *words, suggestion *search) {
 }
 
 phase resolve_phase(program *whole, const ast_name *name) {
+    note_mention(whole, name, (mention){.kind = MENTION_PHASE});
     suggestion search = {.written = name->text};
     int found = find_word(phase_names, &search);
     if (found < 0)
@@ -26,6 +27,7 @@ phase resolve_phase(program *whole, const ast_name *name) {
 static void lower_modifiers(program *whole, rule *lowered, const ast_rule *syntax) {
     bool has_level = false;
     EACH (const ast_name, word, syntax->words) {
+        note_mention(whole, word, (mention){.kind = MENTION_MODIFIER});
         suggestion search = {.written = word->text};
         int level = find_word(numerics_names, &search);
         if (level >= 0 && has_level)
@@ -190,6 +192,7 @@ static routine *lower_side(program *whole, const module *home, const ast_example
 }
 
 static routine *lower_input(program *whole, const module *home, const ast_input *input) {
+    note_mention(whole, input->dtype, (mention){.kind = MENTION_DTYPE});
     enum { MAX_RANK = 12 }; // As RW_MAX_RANK.
     if (!dtype_constant(input->dtype->text)) {
         suggestion search = {.written = input->dtype->text};

@@ -26,6 +26,7 @@ variable *bind_name(lowering *context, const ast_name *name, type of) {
     variable *made = new_variable(context, NULL, of);
     made->name = name->text;
     made->place = name->place;
+    note_mention(context->whole, name, (mention){.kind = MENTION_BINDING, .variable = made});
     context->bound = NEW(context->memory, binding, name->text, made, context->bound);
     return made;
 }

@@ -40,6 +40,7 @@ static unsigned listed_dtypes(program *whole, const module *home, const ast_expr
 }
 
 static unsigned resolve_dtypes(program *whole, const module *home, const ast_name *name) {
+    note_mention(whole, name, (mention){.kind = MENTION_DTYPES});
     unsigned dtypes = named_dtypes(whole, home, name);
     if (!dtypes && find_symbol(home, name->text)) {
         complain(whole, name->place, "`%s` must be a constant that lists dtypes", name->text);
@@ -73,6 +74,7 @@ static bool names_any(const GPtrArray *ports, suggestion *search) {
 }
 
 static void check_subject(program *whole, const ast_op *syntax, const ast_name *subject) {
+    note_mention(whole, subject, (mention){.kind = MENTION_PORT});
     suggestion search = {.written = subject->text};
     if (!names_any(syntax->operands, &search) && !names_any(syntax->outputs, &search))
         complain_unknown(whole, subject->place, "port", &search);

@@ -80,6 +80,7 @@ static void declare_item(program *whole, const ast_item *item, const module *hom
 
 static const symbol *find_of_kind(program *whole, const ast_name *name, symbol_kind kind,
                                   const module *home) {
+    note_mention(whole, name, (mention){.kind = kind == SYMBOL_OP ? MENTION_OP : MENTION_TRAIT});
     const symbol *found = find_symbol(home, name->text);
     if (found && found->kind == kind)
         return found;

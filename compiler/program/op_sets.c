@@ -98,6 +98,7 @@ const op_set *resolve_ops(program *whole, const GPtrArray *names, const module *
     vector members = {0};
     unsigned open_traits = 0;
     EACH (const ast_name, name, names) {
+        note_mention(whole, name, (mention){.kind = MENTION_HEAD});
         const symbol *found = find_symbol(home, name->text);
         if (!found) {
             suggestion search = {.written = name->text};

@@ -77,6 +77,7 @@ bool attr_is_derived(const op_version *version, const char *name) {
 
 static void check_port_attr(program *whole, const op_version *version, const ast_name *name,
                             base_type wanted) {
+    note_mention(whole, name, (mention){.kind = MENTION_PORT_TYPE});
     const ast_attr_declaration *attr = version_attr(version, name->text);
     if (!attr) {
         suggestion search = {.written = name->text};
@@ -207,6 +208,7 @@ static void complain_of_attr(program *whole, const op_set *ops, const ast_name *
 }
 
 type resolve_attr(program *whole, const op_set *ops, const ast_name *name) {
+    note_mention(whole, name, (mention){.kind = MENTION_ATTRIBUTE, .ops = ops});
     type joined = SCALAR(TYPE_NONE);
     if (ops)
         EACH (const op, member, &ops->members)

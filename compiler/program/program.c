@@ -123,6 +123,7 @@ void complain_duplicate(program *whole, const ast_name *name, location earlier) 
 type resolve_type_in(program *whole, const module *home, const ast_type *syntax) {
     if (!syntax)
         return SCALAR(TYPE_ANY);
+    note_mention(whole, syntax->name, (mention){.kind = MENTION_TYPE});
     for (base_type base = TYPE_ANY; base < TYPE_RECORD; base++)
         if (strcmp(base_types[base].name, syntax->name->text) == 0)
             return (type){base, syntax->list_depth, NULL};
@@ -143,6 +144,7 @@ type resolve_type(program *whole, const ast_type *syntax) {
 }
 
 const target *resolve_target(program *whole, const ast_name *name) {
+    note_mention(whole, name, (mention){.kind = MENTION_TARGET});
     const target *found = g_hash_table_lookup(whole->targets_by_name, name->text);
     if (!found) {
         suggestion search = {.written = name->text};

@@ -1,7 +1,7 @@
 // Everything that the files of one compilation declare, by name.
 #pragma once
 
-#include "compiler/program/form.h"
+#include "compiler/program/mentions.h"
 #include "dsl/diagnostics.h"
 
 // The names that one file sees, or the whole prelude. A name in an earlier table hides one in a
@@ -126,14 +126,15 @@ struct program {
     GHashTable *targets_by_name, *op_sets, *attr_names, *reported;
     GHashTable *lost_names; // This and the next are as in ast_file, of all files.
     bool lacks_import;
-    vector ops;         // Of op, by id.
-    vector targets;     // Of target.
-    vector functions;   // Of function.
-    vector permissions; // Of permission: those of this rule set.
-    vector rules;       // Of rule.
-    rule *search;       // For `rwgraph find`, and then there are no rules; or NULL.
-    int complaints;     // Repeated ones too.
-    int nesting;        // Of the passes that follow calls and named patterns.
+    GHashTable *mentions; // By the address of their text; or NULL, if none are kept.
+    vector ops;           // Of op, by id.
+    vector targets;       // Of target.
+    vector functions;     // Of function.
+    vector permissions;   // Of permission: those of this rule set.
+    vector rules;         // Of rule.
+    rule *search;         // For `rwgraph find`, and then there are no rules; or NULL.
+    int complaints;       // Repeated ones too.
+    int nesting;          // Of the passes that follow calls and named patterns.
 };
 
 // ---- program.c

@@ -218,6 +218,8 @@ const fuzz_target *find_target(const char *name) {
         {"pbtxt", fuzz_pbtxt, true},
         {"onnx", fuzz_onnx, false},
         {"rw", fuzz_rules, false},
+        {"lsp_messages", fuzz_lsp_messages, false},
+        {"lsp_document", fuzz_lsp_document, false},
         {"pattern", fuzz_pattern, false},
         {"bytes", fuzz_bytes, false},
         {"npz", fuzz_npz, false},

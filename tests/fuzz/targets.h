@@ -26,4 +26,6 @@ const fuzz_target *find_target(const char *name);
 bool encode_onnx(rw_arena *arena, rw_bytes text, rw_bytes *binary);
 
 void fuzz_rules(const fuzz_bench *bench, rw_bytes input);
+void fuzz_lsp_messages(const fuzz_bench *bench, rw_bytes input);
+void fuzz_lsp_document(const fuzz_bench *bench, rw_bytes input);
 void fuzz_pattern(const fuzz_bench *bench, rw_bytes input); // As `rwgraph find` takes it.
