@@ -39,7 +39,8 @@ void check_compared_name(lowering *context, const expr *named, const ast_expr *o
             check_compared_name(context, named, item);
     if (other->kind != EXPR_STRING)
         return;
-    if (calls(named, "name"))
+    // An argument that had an error is left as `none`.
+    if (calls(named, "name") && ((const expr *)named->items.pdata[0])->kind != X_NONE)
         check_op_name(context->whole, other);
     else if (calls(named, "node_name") && strchr(other->text, '*') &&
              is_first_report(context->whole, other->place))
