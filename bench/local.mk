@@ -10,6 +10,7 @@ EXTRA_DIST += \
 	bench/network_parts/report.py \
 	bench/network_parts/vino.py
 EXTRA_DIST += bench/pruning.py bench/python_call.py bench/simplifiers.py
+EXTRA_DIST += bench/transformers_for_ort.py
 EXTRA_DIST += bench/compiler.sh
 
 EXTRA_PROGRAMS += bench/kernels

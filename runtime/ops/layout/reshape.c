@@ -75,7 +75,20 @@ static rw_dim missing_size(rw_shapes *shapes, const rw_shape *input, const rw_di
     rw_dim total = has_zero && input->rank >= 0
                        ? product_of_nonzero(shapes, input->dims, input->rank)
                        : rw_shape_size(shapes, input);
-    return rw_dim_floor_divide(shapes, total, product_of_nonzero(shapes, others, count));
+    rw_dim rest = product_of_nonzero(shapes, others, count);
+    rw_dim quotient = rw_dim_floor_divide(shapes, total, rest);
+    if (rw_dim_is_known(rest) || rw_dim_is_nonnegative(shapes, quotient) ||
+        rw_dim_multiply(shapes, quotient, rest) == total)
+        return quotient;
+    // It is a size, even if the others are only known to be integers.
+    return rw_dim_unknown_size(shapes, "missing", (rw_dim[]){total, rest}, 2);
+}
+
+static bool is_size_in(const rw_shape *shape, rw_dim dim) {
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] == dim)
+            return true;
+    return false;
 }
 
 static bool infer_reshape(rw_inference *call) {
@@ -100,7 +113,7 @@ static bool infer_reshape(rw_inference *call) {
     asked[rank] = total;
     for (int axis = 0; axis < rank && missing < 0; axis++) {
         asked[rank + 1] = axis;
-        if (!rw_dim_is_nonnegative(call->shapes, dims[axis]))
+        if (!rw_dim_is_nonnegative(call->shapes, dims[axis]) && !is_size_in(input, dims[axis]))
             dims[axis] = rw_dim_unknown_size(call->shapes, "reshaped", asked, rank + 2);
     }
     if (missing >= 0)
