@@ -11,7 +11,7 @@ EXTRA_DIST += \
 	bench/network_parts/vino.py
 EXTRA_DIST += bench/pruning.py bench/python_call.py bench/simplifiers.py
 EXTRA_DIST += bench/transformers_for_ort.py
-EXTRA_DIST += bench/compiler.sh
+EXTRA_DIST += bench/compiler.sh bench/lsp.py
 
 EXTRA_PROGRAMS += bench/kernels
 bench_kernels_SOURCES = bench/kernels.c

@@ -19,7 +19,8 @@ typedef struct token {
     int kind;
     location place;
     int indent;        // The width of the space before it, if it starts a line; or else -1.
-    bool starts_item;  // The parser sets this and the rest, for the formatter.
+    bool starts_item;  // The parser sets this and the rest.
+    bool is_broken;    // The item that it starts has a syntax error.
     bool tight_before; // Whatever its kind suggests, no space goes on that side.
     bool tight_after;
     hanging hang;

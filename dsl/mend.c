@@ -79,33 +79,30 @@ static void mend_errors(mender *state, item_probe probe) {
     }
 }
 
-// Takes the tokens from `first` up to `end` as one item. Fails if they are broken and must not be.
-static bool take_item(mender *state, const token *first, const token *end, bool must_be_whole) {
+// Takes the tokens from `first` up to `end` as one item.
+static void take_item(mender *state, const token *first, const token *end, bool may_be_broken) {
     g_autoptr(GString) item =
         g_string_new_len(token_start(first), end->place.offset - first->place.offset);
     state->item = item;
     state->start = first->place.offset;
     state->inserted = 0;
-    item_probe probe = probe_text(item, NO_OFFSET);
-    if (must_be_whole && !probe.is_whole)
-        return false;
-    mend_errors(state, probe);
+    if (may_be_broken)
+        mend_errors(state, probe_text(item, NO_OFFSET));
     g_string_append_len(state->done->text, item->str, (gssize)item->len);
     if (state->cursor >= state->start && state->cursor < end->place.offset) {
         const GArray *all = state->done->insertions;
         uint32_t cursor = mended_offset(all, state->cursor) - mended_offset(all, state->start);
-        probe = probe_text(item, cursor);
+        item_probe probe = probe_text(item, cursor);
         if (probe.stop == cursor)
             state->done->expected = probe.accepts;
     }
-    return true;
 }
 
 // After an open bracket, the parser may have run on into the items that follow.
 static void take_broken_items(mender *state, const token *first, const token *end) {
     for (const token *word = first + 1; word <= end; word++)
         if (word == end || may_start_item(word, first->indent)) {
-            take_item(state, first, word, false);
+            take_item(state, first, word, true);
             first = word;
         }
 }
@@ -122,8 +119,10 @@ mending mend(const source *file, uint32_t cursor) {
         const token *end = first + 1;
         while (end->kind != TOKEN_END_OF_FILE && !end->starts_item)
             end++;
-        if (!take_item(&state, first, end, true))
+        if (first->is_broken)
             take_broken_items(&state, first, end);
+        else
+            take_item(&state, first, end, false);
         first = end;
     }
     return done;

@@ -131,7 +131,8 @@ static void read_item(reader *input) {
     }
     while (input->next == first || !may_start_item(input->next, input->indent))
         input->next++;
-    if (tree->too_deep || given != TOKEN_END_OF_ITEM)
+    first->is_broken = tree->too_deep || given != TOKEN_END_OF_ITEM;
+    if (first->is_broken)
         note_losses(input, first);
 }
 
