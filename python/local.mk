@@ -1,5 +1,5 @@
-# `make python-package` lays out the package in python/site, as links. It can be imported from
-# there, and the wheel is a copy of it. The build must be configured --with-pic.
+# `make python-package` lays out the package in python/site, mostly as links. It can be imported
+# from there, and the wheel is a copy of it. The build must be configured --with-pic.
 PYTHON = python3
 python_modules = $(wildcard $(srcdir)/python/rwgraph/*.py* $(srcdir)/python/rwgraph/py.typed)
 python_includes = $(shell $(PYTHON) -c 'import numpy, sysconfig; \
@@ -26,11 +26,13 @@ $(python__rwgraph_abi3_so_OBJECTS): | $(BUILT_SOURCES)
 .PHONY: python-package
 python-package: python/_rwgraph.abi3.so $(bin_PROGRAMS)
 	$(AM_V_GEN)rm -rf python/site \
-	&& $(MKDIR_P) $(addprefix python/site/rwgraph/,bin include/rwc share/rwc/rules) \
+	&& $(MKDIR_P) $(addprefix python/site/rwgraph/,bin include/rwc share/rwc/rules share/rwc/editors) \
 	&& ln -sr python/_rwgraph.abi3.so $(python_modules) python/site/rwgraph \
 	&& ln -sr $(bin_PROGRAMS) python/site/rwgraph/bin \
 	&& ln -sr $(addprefix $(srcdir)/,$(pkginclude_HEADERS)) python/site/rwgraph/include/rwc \
-	&& ln -sr $(stock_rule_files) python/site/rwgraph/share/rwc/rules
+	&& ln -sr $(stock_rule_files) python/site/rwgraph/share/rwc/rules \
+	&& ln -sr $(addprefix $(srcdir)/,$(dist_editors_DATA)) python/site/rwgraph/share/rwc/editors \
+	&& cp -R --no-preserve=mode $(srcdir)/dsl/prelude python/site/rwgraph/share/rwc
 
 mostlyclean-local:
 	rm -rf python/site
