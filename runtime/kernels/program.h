@@ -1,7 +1,7 @@
 // Programs: chains of float32 elementwise ops that run over a tile in one pass.
 //
 // The machine has one accumulator, which starts as the tile's input and ends as its output. It
-// holds several vectors in registers, so an instruction is decoded once for all of them.
+// holds many vectors, so an instruction is decoded once for all of them.
 #pragma once
 
 #include <stdbool.h>

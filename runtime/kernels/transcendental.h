@@ -38,7 +38,7 @@ INLINE vec vec_scale(vec x, vec n) {
 #endif
 }
 
-// The same in fewer steps, for n in [-126, 127]. `rounded` is n + ROUNDER.
+// The same in fewer steps, for n in [-126, 127]; 128 overflows. `rounded` is n + ROUNDER.
 INLINE vec vec_scale_moderately(vec x, vec rounded) {
 #if defined(RW_FOR_AVX512)
     return _mm512_scalef_ps(x, rounded - ROUNDER);
@@ -56,6 +56,20 @@ INLINE vec vec_reduce_by_ln2(vec x, vec *rounded) {
 
 INLINE vec vec_exp_of_remainder(vec r) {
     return POLYNOMIAL(r, 0.0082903076f, 0.0418979637f, 0.166676372f, 0.499991506f, 0.999999702f, 1);
+}
+
+// 2^x, for x in [-127, 128], as two factors, so that a sum can take it in with one instruction.
+// The ends give 0 and infinity.
+typedef struct power_of_two {
+    vec fraction, whole;
+} power_of_two;
+
+INLINE power_of_two vec_exp2(vec x) {
+    const float rounder = ROUNDER + 127;
+    vec rounded = x + rounder, r = x - (rounded - rounder);
+    return (power_of_two){
+        POLYNOMIAL(r, 0.00132647273f, 0.00967151299f, 0.0555073358f, 0.240222424f, 0.693147004f, 1),
+        (vec)((uvec)rounded << 23)};
 }
 
 #define LEAST_EXPONENT (-87.3365f) // The logarithm of the least normal float.
@@ -140,7 +154,7 @@ INLINE vec vec_tanh(vec x) {
 // 1 + e^-x. It needs no care for underflow, which the 1 hides.
 INLINE vec vec_sigmoid_denominator(vec x) {
     vec rounded, r = vec_reduce_by_ln2(vec_clamp(-x, -20, 89), &rounded);
-    return 1 + vec_scale(vec_exp_of_remainder(r), rounded - ROUNDER);
+    return 1 + vec_scale_moderately(vec_exp_of_remainder(r), rounded);
 }
 
 INLINE vec vec_sigmoid(vec x) {
@@ -160,7 +174,8 @@ INLINE vec vec_gated(vec x, vec gate) {
     vec error = vec_min(vec_fma(-guess, denominator, vec_splat(1)), vec_splat(1)); // Not 0 * inf.
     return x * vec_fma(guess, error, guess);
 #else
-    return x / vec_sigmoid_denominator(gate);
+    power_of_two power = vec_exp2(vec_clamp(gate * (float)-M_LOG2E, -30, 128));
+    return x / vec_fma(power.fraction, power.whole, vec_splat(1));
 #endif
 }
 
@@ -194,28 +209,30 @@ INLINE vec vec_erfc(vec x) {
     return vec_select(x < 0, 2 - tail, tail);
 }
 
-// The normal distribution's mass above x >= 0, with an absolute error below 2e-7.
-INLINE vec vec_normal_tail(vec x) {
-    vec log2 =
-        POLYNOMIAL(vec_min(vec_splat(6), x), 2.50348476e-05f, -0.000699172204f, 0.00785383396f,
-                   -0.0530703701f, -0.459014028f, -1.15112889f, -0.999999523f);
-    vec rounded = log2 + ROUNDER, r = log2 - (rounded - ROUNDER);
-    vec power =
-        POLYNOMIAL(r, 0.00132647273f, 0.00967151299f, 0.0555073358f, 0.240222424f, 0.693147004f, 1);
-    return vec_select(x > 6, vec_splat(0), vec_scale_moderately(power, rounded));
+// The normal distribution's mass between 0 and x >= 0, with an absolute error below 2e-7. From 6
+// on, it is one half.
+INLINE vec vec_normal_mass(vec x) {
+    power_of_two tail = vec_exp2(POLYNOMIAL(vec_min(vec_splat(6), x), 2.50348476e-05f,
+                                            -0.000699172204f, 0.00785383396f, -0.0530703701f,
+                                            -0.459014028f, -1.15112889f, -0.999999523f));
+    return vec_fma(-tail.fraction, tail.whole, vec_splat(0.5f));
+}
+
+// `size`, negated where x has its sign set.
+INLINE vec vec_signed_as(vec size, vec x) {
+    return (vec)((ivec)size ^ ((ivec)x & INT32_MIN));
 }
 
 INLINE vec vec_erf(vec x) {
-    vec size = vec_abs(x), far = 1 - 2 * vec_normal_tail(size * (float)M_SQRT2);
+    vec size = vec_abs(x), far = 2 * vec_normal_mass(size * (float)M_SQRT2);
     vec near = x * POLYNOMIAL(x * x, 7.8539073e-05f, -0.000801020884f, 0.00518832961f,
                               -0.0268538129f, 0.112835854f, -0.37612626f, 1.12837911f);
-    return vec_select(size < 1, near, vec_select(x < 0, -far, far));
+    return vec_select(size < 1, near, vec_signed_as(far, x));
 }
 
 // Both GELUs, like swish, give NaN at minus infinity, as their formulas do.
 INLINE vec vec_gelu(vec x) {
-    vec tail = vec_normal_tail(vec_abs(x));
-    return x * vec_select(x < 0, tail, 1 - tail);
+    return x * (0.5f + vec_signed_as(vec_normal_mass(vec_abs(x)), x));
 }
 
 INLINE vec vec_gelu_tanh(vec x) {
