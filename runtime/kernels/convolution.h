@@ -14,6 +14,10 @@ typedef struct rw_windows {
     const float *data;
     size_t pixel_stride, channels;
     rw_slide z, y, x;
+    size_t later_groups; // Of as many channels, which are read through the same addresses.
+    // For rw_depthwise: if set, `channels` are groups of so many, and each output reads its own
+    // group.
+    size_t group;
 } rw_windows;
 
 #define RW_NO_SLIDE ((rw_slide){1, 1, 1, 1, 1, 0})
@@ -38,17 +42,24 @@ static inline size_t rw_taps_in_run(const rw_windows *windows) {
 static inline size_t rw_windows_scratch(const rw_windows *windows, size_t pixels) {
     size_t merged = rw_taps_in_run(windows), run_bytes = merged * windows->channels * sizeof(float);
     size_t runs = windows->z.taps * windows->y.taps * windows->x.taps / merged * pixels;
-    return runs * (sizeof(float *) + (merged > 1 ? run_bytes : 0)) + run_bytes;
+    return runs * (sizeof(float *) + (merged > 1 ? run_bytes : 0)) +
+           run_bytes * (1 + windows->later_groups);
 }
 
 // One image's depthwise convolution, over `windows.channels` channels.
 typedef struct rw_depthwise {
     rw_windows windows;
     size_t ring;          // Line y of the input is held as line y % ring.
-    const float *weights; // [y.taps][x.taps][weight_stride]
+    const float *weights; // [y.taps][x.taps][weight_stride], which holds a row for each of a group
     size_t weight_stride;
     rw_sink sink; // Its row 0 is the first pixel of the lines asked for. It takes no addend.
 } rw_depthwise;
+
+// Groups that a register tile has too little depth and width for.
+static inline bool rw_is_narrow_group(size_t channels, const rw_slide *y, const rw_slide *x) {
+    return (channels == 4 || channels == 8) && x->taps == 3 && x->dilation == 1 && x->stride <= 2 &&
+           y->taps <= 3;
+}
 
 // A 3x3 convolution with unit strides and dilations, computed in patches of 4x4 outputs, which
 // are numbered by image, then row, then column.

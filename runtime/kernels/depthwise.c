@@ -1,5 +1,5 @@
 // Depthwise convolution: the vectors lie along the channels, and a strip of neighbouring outputs
-// shares each input that it loads.
+// shares each input that it loads. Narrow groups run the same way, once for each of their channels.
 #include "kernels/vector.h"
 
 enum { STRIP = 8, MAX_VECTORS = 2, MAX_TAPS = 7, LINES_AT_ONCE = 16 };
@@ -23,6 +23,9 @@ typedef struct strip {
 // What the compiler must know to keep the sums in registers.
 typedef struct form {
     size_t taps, stride; // along x; no taps stands for any window
+    // Which channel of the input a lane reads: its own, or one of its group, which may fill the
+    // vector or be a part of it.
+    enum reading { OWN, OF_WIDE_GROUP, OF_SHORT_GROUP } reads;
     size_t vectors, lanes;
 } form;
 
@@ -32,8 +35,14 @@ typedef vec strip_sums[STRIP][MAX_VECTORS];
 #define EACH_VECTOR UNROLL for (size_t v = 0; v < is.vectors; v++)
 #define LOAD(from) vec_load_partial((from) + v * LANES, is.lanes)
 
+INLINE vec load_input(const float *pixel, size_t v, ivec members, form is) {
+    if (is.reads == OF_WIDE_GROUP)
+        return vec_splat(*pixel);
+    return is.reads == OWN ? LOAD(pixel) : vec_pick_nearby(LOAD(pixel), members);
+}
+
 INLINE void add_line(strip_sums sums, const rw_depthwise *job, const strip *at, const float *line,
-                     const float *weights, form is) {
+                     const float *weights, ivec members, form is) {
     vec weight[MAX_TAPS][MAX_VECTORS];
     EACH_TAP EACH_VECTOR weight[tap][v] = LOAD(weights + tap * job->weight_stride);
     // An integer, since it may start before the line.
@@ -46,7 +55,7 @@ INLINE void add_line(strip_sums sums, const rw_depthwise *job, const strip *at, 
             continue;
         EACH_VECTOR {
             // NOLINTNEXTLINE(performance-no-int-to-ptr)
-            vec value = vec_in_register(LOAD((const float *)address));
+            vec value = vec_in_register(load_input((const float *)address, v, members, is));
             EACH_TAP {
                 size_t output = (i - tap) / is.stride;
                 if (tap <= i && (i - tap) % is.stride == 0 && output < STRIP)
@@ -54,6 +63,15 @@ INLINE void add_line(strip_sums sums, const rw_depthwise *job, const strip *at, 
             }
         }
     }
+}
+
+INLINE void add_group_line(strip_sums sums, const rw_depthwise *job, const strip *at,
+                           const float *line, const float *weights, size_t channel, form is) {
+    size_t group = job->windows.group, row = job->weight_stride >> __builtin_ctzl(group);
+    ivec members = vec_lane_numbers() & -(int32_t)group;
+    line += is.reads == OF_WIDE_GROUP ? channel & -group : channel;
+    for (size_t i = 0; i < group; i++, members += 1, weights += row)
+        add_line(sums, job, at, line + (is.reads == OF_WIDE_GROUP ? i : 0), weights, members, is);
 }
 
 INLINE void add_any_line(strip_sums sums, const rw_depthwise *job, const strip *at,
@@ -85,8 +103,10 @@ INLINE void convolve_strip(const rw_depthwise *job, const lines *from, const str
     }
     for (size_t line = 0; line < from->count; line++) {
         const float *data = from->data[line] + channel, *weights = from->weights[line] + channel;
-        if (is.taps)
-            add_line(sums, job, at, data, weights, is);
+        if (is.reads != OWN)
+            add_group_line(sums, job, at, from->data[line], weights, channel, is);
+        else if (is.taps)
+            add_line(sums, job, at, data, weights, (ivec){0}, is);
         else
             add_any_line(sums, job, at, data, weights, is);
     }
@@ -103,21 +123,24 @@ INLINE uint32_t bits_below(ptrdiff_t end) {
     return end <= 0 ? 0 : end >= 32 ? UINT32_MAX : (1u << end) - 1;
 }
 
-INLINE void convolve_line(const rw_depthwise *job, const lines *from, size_t taps, size_t stride) {
+INLINE void convolve_line(const rw_depthwise *job, const lines *from, size_t taps, size_t stride,
+                          enum reading reads) {
     const rw_slide *slide = &job->windows.x;
     size_t channels = job->windows.channels;
-    size_t vectors = (STRIP + taps + 1) * MAX_VECTORS <= REGISTERS ? MAX_VECTORS : 1;
+    size_t vectors =
+        (STRIP + taps + 1) * MAX_VECTORS <= REGISTERS && reads == OWN ? MAX_VECTORS : 1;
     for (size_t x = 0; x < slide->output; x += STRIP) {
         strip at = {.x = rw_slide_position(slide, x, 0),
                     .width = rw_lesser(STRIP, slide->output - x),
                     .output = from->output + x * job->sink.stride};
         at.inside = bits_below((ptrdiff_t)(slide->input - at.x)) & ~bits_below(-(ptrdiff_t)at.x);
         size_t channel = 0;
-        for (; channel + vectors * LANES <= channels; channel += vectors * LANES)
-            convolve_strip(job, from, &at, channel, (form){taps, stride, vectors, LANES});
-        for (; channel < channels; channel += LANES)
+        for (; reads != OF_SHORT_GROUP && channel + vectors * LANES <= channels;
+             channel += vectors * LANES)
+            convolve_strip(job, from, &at, channel, (form){taps, stride, reads, vectors, LANES});
+        for (; reads != OF_WIDE_GROUP && channel < channels; channel += LANES)
             convolve_strip(job, from, &at, channel,
-                           (form){taps, stride, 1, rw_lesser(LANES, channels - channel)});
+                           (form){taps, stride, reads, 1, rw_lesser(LANES, channels - channel)});
     }
 }
 
@@ -125,7 +148,7 @@ typedef void line_function(const rw_depthwise *job, const lines *from);
 
 #define DEFINE_WINDOW(taps, stride)                                                                \
     static void convolve_##taps##_by_##stride(const rw_depthwise *job, const lines *from) {        \
-        convolve_line(job, from, taps, stride);                                                    \
+        convolve_line(job, from, taps, stride, OWN);                                               \
     }
 DEFINE_WINDOW(0, 0)
 DEFINE_WINDOW(3, 1)
@@ -134,9 +157,23 @@ DEFINE_WINDOW(5, 1)
 DEFINE_WINDOW(5, 2)
 DEFINE_WINDOW(7, 1)
 
-static line_function *choose_function(const rw_windows *windows) {
+#define DEFINE_GROUPS(stride)                                                                      \
+    static void convolve_groups_by_##stride(const rw_depthwise *job, const lines *from) {          \
+        if (LANES == 4 || (LANES == 8 && job->windows.group == 8))                                 \
+            convolve_line(job, from, 3, stride, OF_WIDE_GROUP);                                    \
+        else                                                                                       \
+            convolve_line(job, from, 3, stride, OF_SHORT_GROUP);                                   \
+    }
+DEFINE_GROUPS(1)
+DEFINE_GROUPS(2)
+
+static line_function *choose_function(const rw_depthwise *job) {
+    const rw_windows *windows = &job->windows;
     const rw_slide *x = &windows->x;
-    if (x->dilation != 1 || x->stride > 2 || windows->y.taps > LINES_AT_ONCE)
+    if (job->windows.group)
+        return x->stride == 1 ? convolve_groups_by_1 : convolve_groups_by_2;
+    // The baseline is not worth the size of a function for each window.
+    if (IS_BASELINE || x->dilation != 1 || x->stride > 2 || windows->y.taps > LINES_AT_ONCE)
         return convolve_0_by_0;
     switch (x->taps) {
     case 3: return x->stride == 1 ? convolve_3_by_1 : convolve_3_by_2;
@@ -148,7 +185,7 @@ static line_function *choose_function(const rw_windows *windows) {
 
 void KERNEL(depthwise)(const rw_depthwise *job, rw_span output_lines) {
     const rw_windows *windows = &job->windows;
-    line_function *convolve = choose_function(windows);
+    line_function *convolve = choose_function(job);
     for (size_t line = 0; line < output_lines.count; line++)
         for (size_t first = 0; first < windows->y.taps; first += LINES_AT_ONCE) {
             size_t end = rw_lesser(first + LINES_AT_ONCE, windows->y.taps);

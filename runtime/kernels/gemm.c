@@ -122,7 +122,7 @@ static void multiply_tiles(const rw_gemm *gemm, size_t rows, rw_span columns) {
             rw_span part = rw_share(length, LINE_FLOATS, cuts, cut);
             job.table = gemm->table ? gemm->table + run * gemm->left_stride : NULL;
             job.runs = rw_lesser(runs_at_once, runs - run);
-            job.run_start = part.first;
+            job.run_start = gemm->run_offset + part.first;
             job.run_length = part.count;
             multiply_stretch(gemm, &job, run * length + part.first, rows, columns);
         }

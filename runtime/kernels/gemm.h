@@ -68,7 +68,7 @@ typedef struct rw_gemm {
     // For a left side that is not a matrix, as in a convolution. If `table` is set, a row is
     // `runs` runs of equal length, and run r of row i starts at table[r * left_stride + i].
     const float *const *table;
-    size_t runs;
+    size_t runs, run_offset; // Each run lies so many floats past its address.
 } rw_gemm;
 
 // The same sink, with its origin moved to (row, column).

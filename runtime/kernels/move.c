@@ -1,6 +1,8 @@
 // Transposing and resizing.
 #include "kernels/vector.h"
 
+enum { MOST_WOVEN = 4 };
+
 INLINE void transpose_square(float *to, size_t to_stride, const float *from, size_t from_stride,
                              size_t rows, size_t columns) {
     vec square[LANES];
@@ -11,7 +13,42 @@ INLINE void transpose_square(float *to, size_t to_stride, const float *from, siz
         vec_store_partial(to + i * to_stride, square[i], columns);
 }
 
+// Pixels of a few channels would leave most of a square empty. The compiler finds shuffles for
+// these loops, whose counts it knows.
+INLINE void weave(float *restrict pixels, const float *restrict planes, size_t plane_stride,
+                  size_t channels) {
+    for (size_t i = 0; i < LANES; i++)
+        UNROLL for (size_t c = 0; c < channels; c++) pixels[i * channels + c] =
+            planes[c * plane_stride + i];
+}
+
+INLINE void unweave(float *restrict planes, size_t plane_stride, const float *restrict pixels,
+                    size_t channels) {
+    float parts[MOST_WOVEN][LANES];
+    for (size_t i = 0; i < LANES; i++)
+        UNROLL for (size_t c = 0; c < channels; c++) parts[c][i] = pixels[i * channels + c];
+    UNROLL for (size_t c = 0; c < channels; c++)
+        vec_store(planes + c * plane_stride, vec_load(parts[c]));
+}
+
+// The last vector of pixels overlaps the one before it.
+INLINE bool transpose_pixels(rw_rows job, size_t channels) {
+    bool weaves = job.columns == channels && job.output_stride == channels && job.rows >= LANES;
+    bool unweaves = job.rows == channels && job.input_stride == channels && job.columns >= LANES;
+    for (size_t next = 0; weaves && next < job.rows; next += LANES) {
+        size_t i = rw_lesser(next, job.rows - LANES);
+        weave(job.output + i * channels, job.input + i, job.input_stride, channels);
+    }
+    for (size_t next = 0; unweaves && next < job.columns; next += LANES) {
+        size_t j = rw_lesser(next, job.columns - LANES);
+        unweave(job.output + j, job.output_stride, job.input + j * channels, channels);
+    }
+    return weaves || unweaves;
+}
+
 void KERNEL(transpose)(const rw_rows *job) {
+    UNROLL for (size_t channels = 2; channels <= MOST_WOVEN;
+                channels++) if (transpose_pixels(*job, channels)) return;
     // A band of rows takes whole cache lines from the input.
     for (size_t band = 0; band < job->rows; band += LINE_FLOATS)
         for (size_t j = 0; j < job->columns; j += LANES)

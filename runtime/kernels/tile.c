@@ -50,6 +50,21 @@ typedef vec tile_vector;
 
 typedef tile_vector tile_sums[TILE_ROWS][TILE_VECTORS];
 
+// Left alone, the compiler works out every row's address ahead of the loops, and spills them all.
+#define FORGET(variable) __asm__ volatile("" : "+r"(variable))
+
+INLINE void find_ends(const rw_panel_job *job, size_t run, size_t row, size_t rows,
+                      const float **ends) {
+    FORGET(job);
+    size_t end = job->run_start + job->run_length, stride = job->left_stride;
+    if (job->table) {
+        const float *const *starts = job->table + run * stride + row;
+        EACH_ROW ends[r] = starts[r] + end;
+    } else {
+        EACH_ROW ends[r] = r ? ends[r - 1] + stride : job->left + row * stride + end;
+    }
+}
+
 #if defined(RW_FOR_NIBBLES)
 // A group's integer sums take the registers, and are then scaled and added to the floats.
 INLINE void accumulate(rw_panel_job *job, size_t row, tile_sums sums, size_t rows, size_t vectors) {
@@ -135,7 +150,7 @@ INLINE void accumulate(rw_panel_job *job, size_t row, tile_sums sums, size_t row
     for (size_t run = 0; run < job->runs; run++) {
         // Counting up to zero from the ends of the runs saves a register and a comparison.
         const float *ends[TILE_ROWS];
-        EACH_ROW ends[r] = run_of_row(job, run, row + r) + job->run_length;
+        find_ends(job, run, row, rows, ends);
 #pragma GCC unroll 2
         for (ptrdiff_t k = -(ptrdiff_t)job->run_length; k != 0; k += (ptrdiff_t)STEP * HALVES) {
             if (IS_QUANTIZED && rows == 1)
@@ -173,12 +188,23 @@ INLINE void multiply_tiles(rw_panel_job *job, size_t row, size_t end, size_t row
     }
 }
 #else
+INLINE void store_tile(const rw_sink *sink, size_t row, tile_sums sums, size_t rows, size_t vectors,
+                       size_t last) {
+    size_t stride = sink->stride;
+    float *to = sink->data + row * stride;
+    EACH_ROW {
+        EACH_VECTOR vec_store_lanes(to + v * LANES, sums[r][v], LANES_OF(v));
+        to += stride;
+    }
+}
+
 INLINE void finish(const rw_sink *sink, size_t row, tile_sums sums, size_t rows, size_t vectors,
                    size_t last) {
+    FORGET(sink);
     if (sink->addend) {
         const float *addend = sink->addend + row * sink->addend_stride;
         EACH_ROW {
-            EACH_VECTOR sums[r][v] += vec_load_partial(addend + v * LANES, LANES_OF(v));
+            EACH_VECTOR sums[r][v] += vec_load_lanes(addend + v * LANES, LANES_OF(v));
             addend += sink->addend_stride;
         }
     }
@@ -186,12 +212,10 @@ INLINE void finish(const rw_sink *sink, size_t row, tile_sums sums, size_t rows,
         vec low = vec_splat(sink->low), high = vec_splat(sink->high);
         EACH_ROW EACH_VECTOR sums[r][v] = vec_min(high, vec_max(low, sums[r][v]));
     }
-    size_t stride = sink->stride;
-    float *to = sink->data + row * stride;
-    EACH_ROW {
-        EACH_VECTOR vec_store_partial(to + v * LANES, sums[r][v], LANES_OF(v));
-        to += stride;
-    }
+    if (LANES < 16 && last == LANES) // AVX-512's masks cost nothing.
+        store_tile(sink, row, sums, rows, vectors, LANES);
+    else
+        store_tile(sink, row, sums, rows, vectors, last);
 }
 
 INLINE void prefetch_tile(const float *from, size_t stride, size_t rows, size_t vectors) {
@@ -202,7 +226,7 @@ INLINE void prefetch_tile(const float *from, size_t stride, size_t rows, size_t 
 }
 
 INLINE vec bias_of(const rw_sink *sink, size_t v, size_t vectors, size_t last) {
-    return sink->bias ? vec_load_partial(sink->bias + v * LANES, LANES_OF(v)) : (vec){0};
+    return sink->bias ? vec_load_lanes(sink->bias + v * LANES, LANES_OF(v)) : (vec){0};
 }
 
 // An interleaved panel leaves the even steps' sum and the odd steps' side by side.

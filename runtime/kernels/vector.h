@@ -44,6 +44,8 @@
 #endif
 #endif
 
+#define IS_BASELINE (LANES == 4 && REGISTERS == 16)
+
 #define RW_KERNEL_PROTOTYPE(result, name, parameters) result KERNEL(name) parameters;
 RW_KERNELS(RW_KERNEL_PROTOTYPE)
 
@@ -142,7 +144,20 @@ INLINE void vec_store_partial(float *to, vec value, size_t count) {
         return;
     }
 #if defined(RW_FOR_AVX2)
-    _mm256_maskstore_ps(to, (__m256i)(vec_lane_numbers() < (int32_t)count), value);
+    // A masked store takes AMD's processors a dozen cycles.
+    __m128 rest = _mm256_castps256_ps128(value);
+    if (count & 4) {
+        _mm_storeu_ps(to, rest);
+        rest = _mm256_extractf128_ps(value, 1);
+        to += 4;
+    }
+    if (count & 2) {
+        _mm_storeu_si64(to, (__m128i)rest);
+        rest = _mm_movehl_ps(rest, rest);
+        to += 2;
+    }
+    if (count & 1)
+        _mm_store_ss(to, rest);
 #else
     for (size_t i = 0; i < count; i++)
         to[i] = value[i];
@@ -200,6 +215,17 @@ INLINE vec vec_dot_pairs(const float *pair, vec pairs, vec sums) {
 // `mask` comes from a comparison.
 INLINE vec vec_select(ivec mask, vec if_set, vec if_clear) {
     return (vec)((mask & (ivec)if_set) | (~mask & (ivec)if_clear));
+}
+
+// Lane i of the result is lane picks[i] of the value, which must lie in the same half as i.
+INLINE vec vec_pick_nearby(vec value, ivec picks) {
+#if defined(RW_FOR_AVX512)
+    return _mm512_permutexvar_ps((__m512i)picks, value);
+#elif defined(RW_FOR_AVX2)
+    return _mm256_permutevar_ps(value, (__m256i)picks);
+#else
+    return (vec){value[picks[0]], value[picks[1]], value[picks[2]], value[picks[3]]};
+#endif
 }
 
 // Whether any lane of a comparison is set.

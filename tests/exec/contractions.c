@@ -111,6 +111,13 @@ static rw_value *random_convolution(void) {
     return random_epilogue(slide("Conv2D", OPERANDS(x, filter), 4, 2, 2));
 }
 
+static rw_value *random_narrow_groups(void) {
+    int64_t group = pick(0, 1) ? 4 : 8, channels = group * pick(2, 13);
+    rw_value *x = fed(SIZES(pick(1, 2), pick(1, 20), pick(1, 20), channels));
+    rw_value *filter = any_weights(SIZES(pick(1, 3), 3, group, channels));
+    return random_epilogue(slide("Conv2D", OPERANDS(x, filter), 4, 2, pick(1, 2)));
+}
+
 static rw_value *random_volume(void) {
     int64_t channels = pick(1, 20);
     rw_value *x = fed(SIZES(2, pick(1, 5), pick(1, 5), pick(1, 5), channels));
@@ -154,8 +161,9 @@ static rw_value *random_block(void) {
 }
 
 static rw_value *(*const makers[])(void) = {
-    random_product,  random_batched_product, random_convolution, random_volume,
-    random_winograd, random_transposed,      random_block,       random_block};
+    random_product, random_batched_product, random_convolution,
+    random_volume,  random_winograd,        random_transposed,
+    random_block,   random_block,           random_narrow_groups};
 
 START_TEST(contractions_agree_with_plain_evaluation) {
     g_rand_set_seed(dice, (guint32)_i);
@@ -225,7 +233,7 @@ START_TEST(bfloat16_is_close_but_not_equal) {
 END_TEST
 
 void add_contraction_tests(TCase *cases) {
-    tcase_add_loop_test(cases, contractions_agree_with_plain_evaluation, 0, 160);
+    tcase_add_loop_test(cases, contractions_agree_with_plain_evaluation, 0, 180);
     tcase_add_test(cases, an_inverted_residual_block_is_one_step);
     tcase_add_test(cases, work_before_and_after_a_product_is_one_step);
     tcase_add_test(cases, a_large_3x3_convolution_is_winograds_unless_exact);

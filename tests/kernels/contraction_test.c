@@ -165,17 +165,18 @@ static const float *pixel_under(const rw_windows *windows, size_t output, size_t
     return windows->data + (output * step + pixel) * windows->pixel_stride;
 }
 
+// A group has as many outputs as inputs; 0 stands for no groups.
 static void expect_convolution(const outcome *result, const rw_windows *windows,
-                               const float *filter, bool depthwise) {
+                               const float *filter, size_t group) {
     size_t taps = windows->z.taps * windows->y.taps * windows->x.taps;
-    size_t channels = depthwise ? 1 : windows->channels;
+    size_t channels = group ? group : windows->channels;
     for (size_t i = 0; i < result->rows; i++) {
         double sums[256] = {0};
         for (size_t tap = 0; tap < taps; tap++) {
             const float *pixel = pixel_under(windows, i, tap);
             for (size_t c = 0; pixel && c < channels; c++)
                 for (size_t j = 0; j < result->columns; j++)
-                    sums[j] += (double)pixel[depthwise ? j : c] *
+                    sums[j] += (double)pixel[(group ? j / group * group : 0) + c] *
                                filter[(tap * channels + c) * result->columns + j];
         }
         for (size_t j = 0; j < result->columns; j++)
@@ -201,7 +202,7 @@ static void check_convolution(void) {
         gemm.sink = rw_sink_at(result.sink, part.first, 0);
         kernels->gemm(&gemm, part.count, (rw_span){0, columns});
     }
-    expect_convolution(&result, &windows, filter, false);
+    expect_convolution(&result, &windows, filter, 0);
 }
 
 static const float *margins_of(const float *filter, size_t channels, size_t columns) {
@@ -236,7 +237,7 @@ static void check_winograd(void) {
             kernels->winograd(&job, part, rw_share(columns, job.weights.panel, 2, quarter % 2),
                               scratch);
     }
-    expect_convolution(&result, &job.windows, filter, false);
+    expect_convolution(&result, &job.windows, filter, 0);
 }
 
 enum { SIDE = 12, CHANNELS = 32, COLUMNS = 20, DEPTH = 9 * CHANNELS };
@@ -273,7 +274,7 @@ static void check_uneven_winograd(void) {
     make_image_uneven(image);
     make_filter_uneven(filter);
     rw_winograd job = {
-        {image, CHANNELS, CHANNELS, RW_NO_SLIDE, slide, slide},
+        {image, CHANNELS, CHANNELS, RW_NO_SLIDE, slide, slide, 0, 0},
         pack(filter, DEPTH, COLUMNS, 9),
         .margins = margins_of(filter, CHANNELS, COLUMNS),
         .sink = {random_rows((size_t)SIDE * SIDE, COLUMNS, COLUMNS), .stride = COLUMNS}};
@@ -302,17 +303,24 @@ static void check_depthwise(void) {
     rw_depthwise job = {.windows = {.channels = between(1, 40), .z = RW_NO_SLIDE}};
     job.windows.y = any_slide(4, between(0, 5) ? 5 : 40);
     job.windows.x = any_slide(20, 7);
+    if (between(0, 3) == 0) {
+        job.windows.group = 4 * between(1, 2);
+        job.windows.channels = rw_round_up(job.windows.channels, job.windows.group);
+        job.windows.y = any_slide(4, 3);
+        job.windows.x = random_slide(between(1, 20), 3, between(1, 2), 1);
+    }
+    size_t group = rw_greater(job.windows.group, 1);
     size_t pixels = fill_images(&job.windows, 1), channels = job.windows.channels;
     job.ring = job.windows.y.input;
-    job.weights = random_floats(job.windows.y.taps * job.windows.x.taps * channels);
-    job.weight_stride = channels;
+    job.weights = random_floats(job.windows.y.taps * job.windows.x.taps * group * channels);
+    job.weight_stride = group * channels;
     outcome result = random_outcome(pixels, channels, false);
     for (size_t half = 0; half < 2; half++) {
         rw_span lines = rw_share(job.windows.y.output, 1, 2, half);
         job.sink = rw_sink_at(result.sink, lines.first * job.windows.x.output, 0);
         kernels->depthwise(&job, lines);
     }
-    expect_convolution(&result, &job.windows, job.weights, true);
+    expect_convolution(&result, &job.windows, job.weights, group);
 }
 
 START_TEST(products_match_naive_loops) {

@@ -129,9 +129,10 @@ static void check_pool(void) {
 }
 
 static void check_transpose(void) {
-    rw_rows job = {.rows = between(1, 50), .columns = between(1, 50)};
-    job.input_stride = job.rows + between(0, 3);
-    job.output_stride = job.columns + between(0, 3);
+    rw_rows job = {.rows = between(1, between(0, 2) ? 50 : 5)};
+    job.columns = between(1, job.rows > 5 && between(0, 1) ? 5 : 50);
+    job.input_stride = job.rows + between(0, 1) * between(0, 3);
+    job.output_stride = job.columns + between(0, 1) * between(0, 3);
     job.input = random_rows(job.columns, job.input_stride, job.rows);
     job.output = random_rows(job.rows, job.output_stride, job.columns);
     kernels->transpose(&job);

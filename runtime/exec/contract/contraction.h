@@ -44,5 +44,10 @@ bool rw_bind_winograd(rw_binder *binder, const rw_contraction *of,
 // the node's output.
 void rw_bind_rows(rw_binder *binder, rw_contraction *of, const rw_compiled_body *after);
 
+// Leaves a step for a convolution whose groups rw_is_narrow_group accepts, and that has as many
+// outputs as inputs.
+void rw_bind_narrow_groups(rw_binder *binder, const rw_geometry *geometry,
+                           const rw_compiled_body *after);
+
 // Packs the constant matrix in input 1 of a product. All zeros if there is none.
 rw_right_side rw_pack_product(rw_compilation *compilation);

@@ -127,6 +127,14 @@ static rw_matrices filter_matrices(const rw_kernels *kernels, rw_precision preci
                              rw_suits_pairs(kernels, precision, channels, outputs / groups)};
 }
 
+static bool has_narrow_groups(const rw_window *window, const int64_t *filter, int64_t channels) {
+    const rw_window_axis *x = &window->axes[2];
+    return window->rank == 4 && channels > filter[2] && channels == filter[3] &&
+           rw_is_narrow_group(
+               (size_t)filter[2], &(rw_slide){.taps = (size_t)filter[0]},
+               &(rw_slide){.taps = (size_t)filter[1], (size_t)x->stride, (size_t)x->dilation});
+}
+
 // The groups, and so the packing, follow from the input's channels. If those are open, it is
 // packed for one group, and stays as it is for any other number.
 static const void *compile_convolution(rw_compilation *compilation) {
@@ -140,7 +148,8 @@ static const void *compile_convolution(rw_compilation *compilation) {
     bool is_guess = filter && channels <= 0;
     channels = is_guess ? filter->sizes[rank - 2] : channels;
     if (!filter || channels % filter->sizes[rank - 2] ||
-        filter->sizes[rank - 1] % (channels / filter->sizes[rank - 2]))
+        filter->sizes[rank - 1] % (channels / filter->sizes[rank - 2]) ||
+        has_narrow_groups(&compiled->window, filter->sizes, channels))
         return compiled;
     rw_shape shape = rw_shape_of_type(filter);
     compiled->right =
@@ -169,6 +178,11 @@ static bool bind_convolution(rw_binder *binder) {
     const rw_shape *filter = rw_input_shape(binder, 1);
     rw_geometry geometry;
     rw_find_geometry(&compiled->window, rw_input_shape(binder, 0), filter, false, &geometry);
+    if (has_narrow_groups(&compiled->window, filter->dims,
+                          (int64_t)rw_last_size(rw_input_shape(binder, 0)))) {
+        rw_bind_narrow_groups(binder, &geometry, compiled->after);
+        return true;
+    }
     rw_contraction of = {.windows = geometry.windows, .groups = geometry.groups};
     of.has_windows = !rw_slide_is_identity(&of.windows.z) || !rw_slide_is_identity(&of.windows.y) ||
                      !rw_slide_is_identity(&of.windows.x);
@@ -179,6 +193,7 @@ static bool bind_convolution(rw_binder *binder) {
         of.windows.channels /= 2;
     }
     of.windows.pixel_stride = rw_view_row_stride(of.input);
+    of.windows.later_groups = of.groups - 1;
     bool is_packed = compiled->right.layout.columns == geometry.columns;
     of.right =
         rw_bind_right_side(binder, 1, is_packed ? &compiled->right : &(rw_right_side){0}, weights);

@@ -49,6 +49,11 @@ static size_t band_stride(const block *step) {
     return rw_round_up(step->windows.channels, 16);
 }
 
+// The multiplications for one output of the filter.
+static size_t filter_depth(const block *step) {
+    return rw_window_taps(&step->windows) * rw_greater(step->windows.group, 1);
+}
+
 static size_t reach(const rw_slide *slide) {
     return (slide->taps - 1) * slide->dilation + 1;
 }
@@ -111,7 +116,8 @@ static void filter_slice(const worker *work, float *ring, rw_span channels, rw_s
     rw_depthwise job = {.windows = step->windows,
                         .ring = step->ring ? step->ring : y->input,
                         .weights = (float *)rw_view_data(work->run, step->filter) + channels.first,
-                        .weight_stride = step->windows.channels};
+                        .weight_stride =
+                            step->windows.channels * rw_greater(step->windows.group, 1)};
     job.windows.channels = channels.count;
     job.windows.data = ring;
     job.windows.pixel_stride = step->slice;
@@ -208,7 +214,7 @@ static double part_cycles(const rw_binder *binder, const void *context, size_t l
     size_t halo = lines % y->output ? reach(y) / 2 : 0, width = 0;
     size_t inputs = (lines * y->stride + halo) * x->input;
     double cycles = rw_product_cycles(binder, inputs, depth + 6, channels) +
-                    rw_product_cycles(binder, pixels, y->taps * x->taps + 10, channels);
+                    rw_product_cycles(binder, pixels, filter_depth(step) + 10, channels);
     if (step->projects) {
         width = step->project.layout.columns;
         cycles += rw_product_cycles(binder, pixels, channels, width);
@@ -258,8 +264,7 @@ static void choose_rounds(rw_binder *binder, block *step) {
 static double block_flops(const block *step, size_t images) {
     const rw_windows *windows = &step->windows;
     size_t expanding = step->expands ? step->expand.layout.depth : 0;
-    size_t filtering =
-        rw_window_taps(windows) + (step->projects ? step->project.layout.columns : 0);
+    size_t filtering = filter_depth(step) + (step->projects ? step->project.layout.columns : 0);
     return 2.0 * (double)(images * windows->channels) *
            (double)(windows->y.input * windows->x.input * expanding +
                     rw_window_outputs(windows) * filtering);
@@ -326,6 +331,25 @@ static rw_tensor expanded_type(const rw_shape *input, const rw_shape *weights) {
     return type;
 }
 
+static void bind_alone(rw_binder *binder, block *step, size_t images,
+                       const rw_compiled_body *after) {
+    step->after_filter =
+        rw_bind_epilogue(binder, after, rw_output_shape(binder, 0), RW_SINK_BIASES);
+    step->output = rw_bind_output(binder, 0, RW_ROWS);
+    leave_step(binder, step, images);
+}
+
+void rw_bind_narrow_groups(rw_binder *binder, const rw_geometry *geometry,
+                           const rw_compiled_body *after) {
+    block *step = RW_NEW(binder->arena, block, 1);
+    step->windows = geometry->windows;
+    step->windows.group = geometry->columns;
+    step->slice = step->windows.channels = geometry->groups * step->windows.group;
+    step->input = rw_bind_input(binder, INPUT, RW_ROWS);
+    step->filter = rw_bind_input(binder, FILTER, RW_DENSE);
+    bind_alone(binder, step, geometry->batch, after);
+}
+
 static bool bind_depthwise(rw_binder *binder) {
     const compiled_block *compiled = binder->compiled;
     block *step = RW_NEW(binder->arena, block, 1);
@@ -342,14 +366,10 @@ static bool bind_depthwise(rw_binder *binder) {
     step->input = rw_bind_input(binder, INPUT, RW_ROWS);
     step->filter = rw_bind_input(binder, FILTER, RW_DENSE);
     bind_expansion(binder, step, &expanded);
-    if (step->projects) {
+    if (step->projects)
         bind_with_projection(binder, step, &geometry);
-        return true;
-    }
-    step->after_filter =
-        rw_bind_epilogue(binder, compiled->after, rw_output_shape(binder, 0), RW_SINK_BIASES);
-    step->output = rw_bind_output(binder, 0, RW_ROWS);
-    leave_step(binder, step, geometry.batch);
+    else
+        bind_alone(binder, step, geometry.batch, compiled->after);
     return true;
 }
 

@@ -63,8 +63,11 @@ static rw_tile run_prologue(const rw_run *run, const rw_contraction *of, rw_tile
 static void set_left(const rw_run *run, const rw_contraction *of, rw_gemm *gemm, rw_span rows,
                      size_t group, void *scratch) {
     if (of->has_windows) {
-        rw_windows windows = rw_place_windows(run, of->windows, of->input, group);
-        run->kernels->point_at_windows(gemm, &windows, rows, scratch);
+        if (!gemm->table) {
+            rw_windows windows = rw_place_windows(run, of->windows, of->input, 0);
+            run->kernels->point_at_windows(gemm, &windows, rows, scratch);
+        }
+        gemm->run_offset = group * of->windows.channels;
         return;
     }
     size_t depth = gemm->right.depth << gemm->right.in_pairs;
@@ -128,10 +131,10 @@ static void multiply_part(const rw_run *run, const void *state, size_t task, voi
     rw_span groups = of->groups > 1 ? part : (rw_span){0, 1};
     rw_span columns = of->groups > 1 ? (rw_span){0, of->right.layout.columns} : part;
     rw_memory foreseen = rw_foreseen(&step->foresight, task);
-    for (rw_span rows = {0}; rw_next_chunk(all_rows, step->chunk_rows, ROW_UNIT, &rows);)
+    for (rw_span rows = {0}; rw_next_chunk(all_rows, step->chunk_rows, ROW_UNIT, &rows);) {
+        rw_gemm gemm = {.goes_backwards = run->is_odd}; // The groups share its table of windows.
         for (size_t group = groups.first, end = group + groups.count; group < end; group++) {
-            rw_gemm gemm = {.right = rw_right_matrix(run, &of->right, group)};
-            gemm.goes_backwards = run->is_odd;
+            gemm.right = rw_right_matrix(run, &of->right, group);
             gemm.right_is_cached = step->weights_stay && rows.first > all_rows.first;
             rw_packed next = rw_right_matrix(run, &of->right, rw_lesser(group + 1, end - 1));
             if (group + 1 < end)
@@ -144,6 +147,7 @@ static void multiply_part(const rw_run *run, const void *state, size_t task, voi
             set_left(run, of, &gemm, rows, group, scratch);
             multiply_chunk(run, step, &epilogue, &gemm, rows, group, columns);
         }
+    }
 }
 
 // Weights are fetched ahead, and cost little until there are too few rows to hide them. The left
