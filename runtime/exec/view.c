@@ -15,18 +15,10 @@ rw_view rw_view_dense(rw_dtype dtype, int rank, const int64_t *sizes, uint32_t r
 }
 
 size_t rw_view_count(const rw_view *view) {
-    return rw_view_rows(view) * rw_view_columns(view);
-}
-
-size_t rw_view_columns(const rw_view *view) {
-    return view->rank ? (size_t)view->sizes[view->rank - 1] : 1;
-}
-
-size_t rw_view_rows(const rw_view *view) {
-    size_t rows = 1;
-    for (int axis = 0; axis + 1 < view->rank; axis++)
-        rows *= (size_t)view->sizes[axis];
-    return rows;
+    size_t count = 1;
+    for (int axis = 0; axis < view->rank; axis++)
+        count *= (size_t)view->sizes[axis];
+    return count;
 }
 
 size_t rw_view_row_stride(const rw_view *view) {
@@ -36,13 +28,21 @@ size_t rw_view_row_stride(const rw_view *view) {
     return rw_view_columns(view);
 }
 
+static bool is_dense(const rw_view *view) {
+    int64_t next = 1;
+    for (int axis = view->rank - 1; axis >= 0; next *= view->sizes[axis--])
+        if (view->strides[axis] != next && view->sizes[axis] != 1)
+            return false;
+    return true;
+}
+
 bool rw_view_has_layout(const rw_view *view, rw_layout layout) {
-    if (layout == RW_STRIDED || rw_view_count(view) <= 1)
+    if (layout == RW_STRIDED || is_dense(view) || !rw_view_count(view))
         return true;
     int last = view->rank - 1;
-    if (view->sizes[last] > 1 && view->strides[last] != 1)
+    if (layout == RW_DENSE || (view->sizes[last] > 1 && view->strides[last] != 1))
         return false;
-    int64_t next = layout == RW_DENSE ? view->sizes[last] : (int64_t)rw_view_row_stride(view);
+    int64_t next = (int64_t)rw_view_row_stride(view);
     if (layout == RW_ROWS && next < view->sizes[last])
         return false;
     for (int axis = last - 1; axis >= 0; axis--) {
@@ -67,27 +67,27 @@ bool rw_view_equal(const rw_view *a, const rw_view *b) {
 }
 
 bool rw_view_reshape(const rw_view *view, int rank, const int64_t *sizes, rw_view *result) {
-    rw_view runs = *view;
-    *result = runs;
-    rw_view_make_dense(result, rank, sizes);
-    if (rw_view_has_layout(&runs, RW_DENSE))
-        return true;
-    rw_views_simplify(&runs, 1, 1);
-    // Each evenly spaced run of the view must be cut into whole axes.
-    int run = runs.rank;
+    rw_view made = *view;
+    made.rank = rank;
+    bool is_empty = !rw_view_count(view);
+    // Each axis takes its share of a run of the view's axes that is evenly spaced.
+    int next = view->rank - 1;
     int64_t left = 1, stride = 1;
     for (int axis = rank - 1; axis >= 0; axis--) {
-        if (left == 1 && sizes[axis] != 1) {
-            run--;
-            left = runs.sizes[run];
-            stride = runs.strides[run];
+        while (!is_empty && left != sizes[axis] && (left < sizes[axis] || left % sizes[axis])) {
+            int64_t size = view->sizes[next], step = view->strides[next];
+            next--;
+            if (size != 1 && left != 1 && step != stride * left)
+                return false;
+            stride = size != 1 && left == 1 ? step : stride;
+            left *= size;
         }
-        if (left % sizes[axis])
-            return false;
-        result->strides[axis] = stride;
-        left /= sizes[axis];
+        made.sizes[axis] = sizes[axis];
+        made.strides[axis] = stride;
+        left = left == sizes[axis] || is_empty ? 1 : left / sizes[axis];
         stride *= sizes[axis];
     }
+    *result = made;
     return true;
 }
 

@@ -26,9 +26,20 @@ void rw_view_make_dense(rw_view *view, int rank, const int64_t *sizes); // At th
 bool rw_view_has_layout(const rw_view *view, rw_layout layout);
 bool rw_view_equal(const rw_view *a, const rw_view *b);
 
+// The last size, or 1 for a scalar.
+static inline size_t rw_view_columns(const rw_view *view) {
+    return view->rank ? (size_t)view->sizes[view->rank - 1] : 1;
+}
+
+// The product of the others.
+static inline size_t rw_view_rows(const rw_view *view) {
+    size_t rows = 1;
+    for (int axis = 0; axis + 1 < view->rank; axis++)
+        rows *= (size_t)view->sizes[axis];
+    return rows;
+}
+
 size_t rw_view_count(const rw_view *view);
-size_t rw_view_columns(const rw_view *view); // The last size, or 1 for a scalar.
-size_t rw_view_rows(const rw_view *view);    // The product of the others.
 size_t rw_view_row_stride(const rw_view *view);
 
 // The same elements under other sizes. False if no strides can do that.

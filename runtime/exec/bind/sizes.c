@@ -3,6 +3,7 @@
 #include "exec/bind/binding.h"
 
 #include "exec/run/buffers.h"
+#include "exec/steps/kinds.h"
 #include "ops/evaluate.h"
 #include "ops/infer.h"
 
@@ -78,8 +79,7 @@ bool rw_import_value(rw_binding *binding, uint32_t value) {
         return import_slot(binding, value, binding->find_slot(binding->context, value));
     rw_facts *facts = define(binding, value, known->dtype);
     facts->shape = known->shape;
-    if (known->constant && (known->constant->data || !known->shape->count))
-        facts->constant = known->constant;
+    facts->constant = known->is_packed ? NULL : known->constant;
     return true;
 }
 
@@ -289,7 +289,7 @@ static outcome infer_operation(rw_binding *binding, uint32_t index) {
             !rw_import_value(binding, operation->inputs[i]))
             return FAILED;
     binding->treatments[index] = RW_SKIPPED;
-    if (operation->node->op->key == RW_OP_Merge) {
+    if (operation->kind == &rw_merge_step) {
         binding->treatments[index] = merge(binding, operation) ? RW_STEPPED : RW_SKIPPED;
         return FOUND;
     }
@@ -338,7 +338,7 @@ bool rw_infer_segment(rw_binding *binding) {
 bool rw_infer_routine(rw_binding *binding) {
     for (uint32_t index = 0; index < binding->routine->operation_count; index++) {
         const rw_operation *operation = &binding->routine->operations[index];
-        bool is_knowable = operation->binds && operation->node->op->key != RW_OP_Merge;
+        bool is_knowable = operation->binds && operation->kind != &rw_merge_step;
         outcome result = is_knowable ? infer_operation(binding, index) : UNKNOWN;
         if (result == FAILED)
             return false;

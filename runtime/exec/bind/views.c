@@ -243,9 +243,13 @@ size_t rw_count_tasks(const rw_binder *binder, double cycles, size_t most) {
     const double least_shared = 24e3, least_task = 40e3, most_per_thread = 8;
     if (binder->threads == 1 || cycles < least_shared)
         return 1;
-    double per_thread = fmin(cycles / least_task / (double)binder->threads, most_per_thread);
-    size_t tasks = binder->threads * (size_t)fmax(per_thread, 1);
-    most = (size_t)fmin((double)most, 2 * cycles / least_shared);
+    double per_thread = cycles / (least_task * (double)binder->threads);
+    size_t tasks =
+        binder->threads *
+        (per_thread < 1 ? 1
+                        : (size_t)(per_thread < most_per_thread ? per_thread : most_per_thread));
+    if (2 * cycles < least_shared * (double)most)
+        most = (size_t)(2 * cycles / least_shared);
     if (tasks > most)
         tasks = most < binder->threads ? most : most - most % binder->threads;
     return rw_greater(tasks, 1);
@@ -315,12 +319,15 @@ static bool export_outputs(rw_binding *binding) {
 
 static void pass_back(rw_binding *binding, uint32_t index) {
     uint8_t *treatment = &binding->treatments[index];
-    turn_to(binding, index);
-    const rw_operation *operation = binding->operation;
+    const rw_operation *operation = binding->operation = &binding->routine->operations[index];
     if (!export_outputs(binding) && !operation->must_run)
         *treatment = RW_SKIPPED;
     if (*treatment == RW_SKIPPED)
         return;
+    turn_to(binding, index);
+    // A large model's last run has pushed these out of the caches.
+    __builtin_prefetch(operation->node);
+    __builtin_prefetch(operation->compiled);
     for (int i = 0; i < operation->input_count; i++)
         if (!input_placement(binding, i)->last_reader)
             input_placement(binding, i)->last_reader = binding->now;

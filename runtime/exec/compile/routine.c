@@ -121,6 +121,12 @@ static void compile_routine(compiler *self, rw_routine *routine) {
         routines->most_values = routine->value_count;
 }
 
+static void note_packed_constants(rw_routine *routine) {
+    for (rw_routine_value *value = routine->values; value < routine->values + routine->value_count;
+         value++)
+        value->is_packed = value->constant && !value->constant->data && value->shape->count;
+}
+
 // The rewriter passes over a function whose attributes stand for its caller's.
 static void infer_if_new(rw_graph *graph) {
     RW_EACH_NODE (node, graph)
@@ -141,5 +147,7 @@ void rw_compile_routines(rw_routines *routines, rw_graph *main, rw_compilation s
     for (size_t next = 0; next < routines->list.count; next++)
         compile_routine(&self, routines->list.items[next]);
     rw_weights_finish(self.compilation.weights);
+    for (size_t i = 0; i < routines->list.count; i++)
+        note_packed_constants(routines->list.items[i]);
     rw_arena_free(self.scratch);
 }

@@ -10,12 +10,13 @@ enum { RW_ABSENT = 0 };
 #define RW_NEVER UINT32_MAX
 
 typedef struct rw_routine_value {
-    const rw_tensor *constant; // It has no data if its readers have only its packed forms.
-    const rw_shape *shape;     // Of a constant.
+    const rw_tensor *constant;
+    const rw_shape *shape; // Of a constant.
     const rw_value *origin;
     uint32_t last_use; // The last operation that reads it, or RW_NEVER if it must stay.
     int result;        // Its first place among the results, or -1.
     rw_dtype dtype;    // Unknown if the graph does not say.
+    bool is_packed;    // A constant that has no data, since its readers have only its packed forms.
 } rw_routine_value;
 
 // How an operation runs if no segment takes it. All but the first work on whole values.

@@ -36,6 +36,35 @@ static size_t depth_parts(const rw_binder *binder, size_t rows, size_t depth, si
     return gains && depth % (2 * parts) == 0 ? parts : 1;
 }
 
+// As a small recurrent cell's is. Cutting it up would take as long as the arithmetic.
+static bool is_small(const rw_binder *binder, const rw_contraction *of) {
+    enum { MOST_WEIGHTS = 16 << 10 };
+    const rw_packed *layout = &of->right.layout;
+    double cycles = rw_product_cycles(binder, of->rows, layout->depth, layout->columns);
+    return !of->prologue && !layout->in_pairs && of->rows <= MOST_ROWS &&
+           layout->size <= MOST_WEIGHTS && rw_count_tasks(binder, cycles, SIZE_MAX) == 1;
+}
+
+static void multiply_whole(const rw_run *run, const void *state, size_t task, void *scratch) {
+    (void)task;
+    (void)scratch;
+    const rw_contraction *of = state;
+    rw_placed_epilogue epilogue;
+    rw_place_epilogue(run, &of->epilogue, &epilogue);
+    rw_gemm gemm = {rw_view_data(run, of->input), rw_view_row_stride(of->input),
+                    rw_right_matrix(run, &of->right, 0), .right_is_cached = true};
+    rw_multiply_tile(
+        &epilogue, &gemm, 0,
+        rw_output_tile(run, of->output, (rw_span){0, of->rows}, (rw_span){0, gemm.right.columns}));
+}
+
+static void bind_whole(rw_binder *binder, const rw_contraction *of) {
+    rw_add_step(binder, (rw_step){.task = multiply_whole,
+                                  .tasks = 1,
+                                  .state = rw_duplicate(binder->arena, of, 1, sizeof *of),
+                                  .flops = rw_contraction_flops(of)});
+}
+
 void rw_bind_rows(rw_binder *binder, rw_contraction *of, const rw_compiled_body *after) {
     const rw_shape *shape = rw_output_shape(binder, 0);
     rw_packed *layout = &of->right.layout;
@@ -47,7 +76,7 @@ void rw_bind_rows(rw_binder *binder, rw_contraction *of, const rw_compiled_body 
     if (of->groups == 1) {
         of->epilogue = rw_bind_epilogue(binder, after, shape, RW_SINK_ADDS);
         of->output = rw_bind_epilogue_output(binder, &of->epilogue);
-        rw_bind_direct(binder, of);
+        (is_small(binder, of) ? bind_whole : rw_bind_direct)(binder, of);
         return;
     }
     summing *step = RW_NEW(binder->arena, summing, 1);

@@ -45,15 +45,18 @@ static void note_node(void *context, const rw_node *node) {
 }
 
 static bool is_transpose(const rw_tensor *table, const rw_tensor *weights) {
-    enum { BAND = 16 }; // So that whole cache lines of the weights are read.
+    enum { BAND = 128, AHEAD = 4, LINE = 16 }; // A band of the table's rows stays in cache.
     size_t rows = (size_t)table->sizes[0], depth = (size_t)table->sizes[1];
     const uint32_t *a = table->data, *b = weights->data;
     uint32_t difference =
         weights->sizes[0] != table->sizes[1] || weights->sizes[1] != table->sizes[0];
     for (size_t first = 0; first < rows && !difference; first += BAND)
-        for (size_t k = 0, end = rw_lesser(first + BAND, rows); k < depth; k++)
+        for (size_t k = 0, end = rw_lesser(first + BAND, rows); k < depth; k++) {
+            for (size_t row = first; row < end && k + AHEAD < depth; row += LINE)
+                __builtin_prefetch(&b[(k + AHEAD) * rows + row]);
             for (size_t row = first; row < end; row++)
                 difference |= a[row * depth + k] ^ b[k * rows + row];
+        }
     return !difference;
 }
 

@@ -195,7 +195,7 @@ static bool bind_forward(rw_binder *binder) {
     int index = 0;
     while (!rw_input_shape(binder, index))
         index++;
-    bool is_switched = binder->node->op->key == RW_OP_Switch && !rw_output_shape(binder, 0);
+    bool is_switched = !rw_output_shape(binder, 0);
     rw_bind_alias(binder, is_switched, rw_bind_input(binder, index, RW_STRIDED));
     return true;
 }
@@ -220,4 +220,5 @@ const rw_step_kind rw_space_to_depth_step = {.bind = bind_space_to_depth};
 const rw_step_kind rw_depth_to_space_step = {.bind = bind_depth_to_space};
 const rw_step_kind rw_identity_step = {
     .bind = bind_forward, .wish = wish_identity, .takes_handles = true};
-const rw_step_kind rw_forward_step = {.bind = bind_forward, .takes_handles = true};
+const rw_step_kind rw_switch_step = {.bind = bind_forward, .takes_handles = true};
+const rw_step_kind rw_merge_step = {.bind = bind_forward, .takes_handles = true};

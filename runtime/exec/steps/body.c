@@ -171,21 +171,23 @@ static rw_view operand_view(rw_binder *binder, const rw_compiled_body *body, int
     return rw_view_broadcast(view, whole->rank, whole->dims);
 }
 
-static rw_operand operand_at(const rw_run *run, const rw_view *view, size_t plane) {
-    const int64_t *strides = view->strides + view->rank - 2;
-    int64_t start = rw_view_locate(view, view->rank - 2, plane);
-    if (view->dtype != RW_F32)
-        return (rw_operand){.bytes = (const uint8_t *)rw_view_data(run, view) + start,
-                            .row_stride = (size_t)strides[0],
-                            .kind = view->dtype == RW_I8 ? RW_AS_SIGNED_BYTE : RW_AS_BYTE};
-    return (rw_operand){(const float *)rw_view_data(run, view) + start, (size_t)strides[0],
-                        .splat = !strides[1]};
-}
-
+// Field by field, since a copy of the whole would wait for the narrow ones to be stored.
 void rw_body_operands_in_plane(const rw_run *run, const rw_body *body, size_t plane,
                                rw_operand *operands) {
-    for (int i = 0; i < body->operand_count; i++)
-        operands[i] = operand_at(run, &body->operands[i], plane);
+    for (int i = 0; i < body->operand_count; i++) {
+        const rw_view *view = &body->operands[i];
+        const int64_t *strides = view->strides + view->rank - 2;
+        int64_t start = view->offset + (plane ? rw_view_locate(view, view->rank - 2, plane) : 0);
+        rw_operand *operand = &operands[i];
+        bool is_float = view->dtype == RW_F32;
+        operand->data = is_float ? (const float *)run->regions[view->region] + start : NULL;
+        operand->bytes = is_float ? NULL : (const uint8_t *)run->regions[view->region] + start;
+        operand->row_stride = (size_t)strides[0];
+        operand->splat = is_float && !strides[1];
+        operand->kind = is_float               ? RW_AS_FLOAT
+                        : view->dtype == RW_I8 ? RW_AS_SIGNED_BYTE
+                                               : RW_AS_BYTE;
+    }
 }
 
 void rw_body_operands(const rw_run *run, const rw_body *body, rw_operand *operands) {
@@ -229,23 +231,32 @@ typedef struct map {
     rw_grid grid;
 } map;
 
+static inline void map_patch(const rw_run *run, const map *step, const rw_patch *patch,
+                             void *data) {
+    const rw_view *output = step->output;
+    rw_operand operands[RW_MAX_OPERANDS];
+    rw_body_operands_in_plane(run, &step->body, patch->plane, operands);
+    rw_tile tile = {.output = output->dtype == RW_F32 ? data : NULL,
+                    .bytes = output->dtype == RW_F32 ? NULL : data,
+                    .output_stride = (size_t)output->strides[output->rank - 2],
+                    .rows = patch->rows.count,
+                    .columns = patch->columns.count,
+                    .first_row = patch->rows.first,
+                    .first_column = patch->columns.first};
+    run->kernels->program(&step->body.program, operands, &tile);
+}
+
 static void map_task(const rw_run *run, const void *state, size_t index, void *scratch) {
     (void)scratch;
     const map *step = state;
-    const rw_view *output = step->output;
-    rw_operand operands[RW_MAX_OPERANDS];
-    for (rw_patch patch = rw_grid_start(&step->grid, index); rw_grid_next(&step->grid, &patch);) {
-        rw_body_operands_in_plane(run, &step->body, patch.plane, operands);
-        void *data = rw_patch_data(run, output, &patch);
-        rw_tile tile = {.output = output->dtype == RW_F32 ? data : NULL,
-                        .bytes = output->dtype == RW_F32 ? NULL : data,
-                        .output_stride = (size_t)output->strides[output->rank - 2],
-                        .rows = patch.rows.count,
-                        .columns = patch.columns.count,
-                        .first_row = patch.rows.first,
-                        .first_column = patch.columns.first};
-        run->kernels->program(&step->body.program, operands, &tile);
+    const rw_grid *grid = &step->grid;
+    if (grid->tasks == 1 && grid->planes == 1) {
+        map_patch(run, step, &(rw_patch){.rows = {0, grid->rows}, .columns = {0, grid->columns}},
+                  rw_view_data(run, step->output));
+        return;
     }
+    for (rw_patch patch = rw_grid_start(grid, index); rw_grid_next(grid, &patch);)
+        map_patch(run, step, &patch, rw_patch_data(run, step->output, &patch));
 }
 
 // Simplifying drops a last axis of size 1, and the one before it need not be contiguous.

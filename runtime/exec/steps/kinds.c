@@ -11,8 +11,8 @@ const rw_step_kind *rw_find_step_kind(const rw_node *node) {
     case RW_OP_Identity:
     case RW_OP_StopGradient:
     case RW_OP_LoopCond: return &rw_identity_step;
-    case RW_OP_Switch:
-    case RW_OP_Merge: return &rw_forward_step;
+    case RW_OP_Switch: return &rw_switch_step;
+    case RW_OP_Merge: return &rw_merge_step;
     case RW_OP_Transpose: return &rw_transpose_step;
     case RW_OP_BroadcastTo: return &rw_broadcast_step;
     case RW_OP_ReverseV2: return &rw_reverse_step;

@@ -9,7 +9,8 @@ const rw_step_kind *rw_find_step_kind(const rw_node *node);
 // steps/aliases.c
 extern const rw_step_kind rw_reshape_step, rw_transpose_step, rw_broadcast_step, rw_reverse_step,
     rw_slice_step, rw_strided_slice_step, rw_split_step, rw_uneven_split_step, rw_unpack_step,
-    rw_tile_step, rw_space_to_depth_step, rw_depth_to_space_step, rw_identity_step, rw_forward_step;
+    rw_tile_step, rw_space_to_depth_step, rw_depth_to_space_step, rw_identity_step, rw_switch_step,
+    rw_merge_step;
 
 // steps/body.c
 extern const rw_step_kind rw_elementwise_step, rw_map_step;
