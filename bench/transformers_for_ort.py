@@ -216,7 +216,8 @@ def compare(word: str, scratch: Path, options: argparse.Namespace) -> list[Conte
         except Exception as failure:
             print(f"{name}: {tool} does not run: {failure!r:.200}", file=sys.stderr)
             continue
-        if contender.error <= tolerance:
+        # Without VNNI, ONNX Runtime's own integer kernels overflow on some models.
+        if contender.error <= max(tolerance, 1.5 * contenders[0].error):
             contender.session = session
     take_turns(contenders, feeds, options.seconds)
     return contenders
