@@ -148,17 +148,26 @@ static bool reads_terms(const rw_op *op) {
            op->key != RW_OP_SelectV2 && op->key != RW_OP_Cast;
 }
 
+static void disturb_beside(probe *self, const rw_evaluation *call, rw_tensor *output,
+                           const rw_tensor *term) {
+    rw_tensor terms = rw_tensor_header(RW_F64, output->rank, output->sizes);
+    rw_refit_data(&(rw_tester){.arena = call->scratch}, &terms, term, 0);
+    disturb(self, output, &terms, true);
+}
+
 static void disturb_output(probe *self, const rw_evaluation *call, rw_tensor *output) {
     const rw_op *op = call->node->op;
-    if (!reads_terms(op))
+    if (op->key == RW_OP_LogSoftmax) {
+        // It is defined by the logarithm of a sum whose largest term is 1.
+        rw_tensor one = rw_tensor_header(RW_F64, 0, NULL);
+        one.data = &(double){1};
+        disturb_beside(self, call, output, &one);
+    } else if (!reads_terms(op)) {
         disturb(self, output, NULL, true);
-    for (int i = 0; reads_terms(op) && float_count(output) && i < call->input_count; i++) {
-        if (!float_count(call->inputs[i]))
-            continue;
-        rw_tensor terms = rw_tensor_header(RW_F64, output->rank, output->sizes);
-        rw_refit_data(&(rw_tester){.arena = call->scratch}, &terms, call->inputs[i], 0);
-        disturb(self, output, &terms, true);
     }
+    for (int i = 0; reads_terms(op) && float_count(output) && i < call->input_count; i++)
+        if (float_count(call->inputs[i]))
+            disturb_beside(self, call, output, call->inputs[i]);
 }
 
 // All up, then all down, then each its own way.
