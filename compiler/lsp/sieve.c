@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 100, ESCAPE_LENGTH = 6 };
+enum { MAX_DEPTH = 100, ESCAPE_LENGTH = 6, SEPARATOR = 0x1f };
 
 G_DECLARE_FINAL_TYPE(Sieve, sieve, RWC, SIEVE, GObject)
 
@@ -19,7 +19,7 @@ typedef enum code_unit {
     UNIT_UNFINISHED,
     UNIT_MISSING,
     UNIT_PLAIN,
-    UNIT_NUL,
+    UNIT_HARMFUL,
     UNIT_HIGH,
     UNIT_LOW
 } code_unit;
@@ -36,7 +36,7 @@ static code_unit read_unit(const char *at, size_t left) {
     }
     if (unit >= 0xd800 && unit < 0xe000)
         return unit < 0xdc00 ? UNIT_HIGH : UNIT_LOW;
-    return unit ? UNIT_PLAIN : UNIT_NUL;
+    return unit == 0 || unit == SEPARATOR ? UNIT_HARMFUL : UNIT_PLAIN;
 }
 
 // Gives how many bytes it copied, or 0 if it must see more.
@@ -64,6 +64,8 @@ static char sift_byte(Sieve *self, char byte) {
         self->depth = 0;
     }
     self->is_in_text ^= byte == '"';
+    if (byte == SEPARATOR)
+        return '?';
     if (self->is_in_text)
         return byte;
     if ((byte == '[' || byte == '{') && self->depth == MAX_DEPTH)

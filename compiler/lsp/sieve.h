@@ -1,5 +1,5 @@
 // Keeps from JSON-GLib 1.6 what it cannot survive. Half a surrogate pair or an octal escape hangs
-// it, `\u0000` cuts a text short, and deep nesting overflows its stack.
+// it, `\u0000` cuts a text short, deep nesting overflows its stack, and it would echo U+001F bare.
 #pragma once
 
 #include <gio/gio.h>

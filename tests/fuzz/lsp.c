@@ -8,7 +8,7 @@
 
 static const char uri[] = "untitled:fuzzed";
 
-static void run_without_files(rw_bytes input, const GString *session) {
+static void run_without_files(rw_bytes input, const GString *session, bool is_json) {
     static workspace *space;
     if (!space)
         space = workspace_new("/nonexistent");
@@ -16,7 +16,10 @@ static void run_without_files(rw_bytes input, const GString *session) {
     if (memmem(input.data, input.size, "import", 6) || memmem(input.data, input.size, "file:", 5))
         return;
     GLogLevelFlags fatal = g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
-    g_free(run_session((server_setup){space, "/nonexistent", "/nonexistent"}, session));
+    server_setup setup = {space, "/nonexistent", "/nonexistent"};
+    g_autofree char *said = is_json ? NULL : run_malformed_session(setup, session);
+    if (!said || !strstr(said, PARSE_ERROR_CODE))
+        g_free(run_session(setup, session));
     g_log_set_always_fatal(fatal);
 }
 
@@ -40,7 +43,7 @@ void fuzz_lsp_messages(const fuzz_bench *bench, rw_bytes input) {
             add_message(session, line, line_end - line);
         line = line_end;
     }
-    run_without_files(input, session);
+    run_without_files(input, session, false);
 }
 
 // A document, and every question about one place in it, which its bytes choose.
@@ -62,5 +65,5 @@ void fuzz_lsp_document(const fuzz_bench *bench, rw_bytes input) {
         add_question(session, methods[i], uri, line, character);
     add_messagef(session, "{\"id\":2,\"method\":\"completionItem/resolve\",\"params\":"
                           "{\"label\":\"\",\"data\":0}}");
-    run_without_files(input, session);
+    run_without_files(input, session, true);
 }

@@ -60,3 +60,15 @@ char *run_session(server_setup setup, const GString *session) {
     g_string_append_printf(bodies, "exit %d\n", !has_ended_well);
     return g_string_free(bodies, false);
 }
+
+__attribute__((weak)) void __lsan_disable(void);
+__attribute__((weak)) void __lsan_enable(void);
+
+char *run_malformed_session(server_setup setup, const GString *session) {
+    if (__lsan_disable)
+        __lsan_disable();
+    char *said = run_session(setup, session);
+    if (__lsan_enable)
+        __lsan_enable();
+    return said;
+}

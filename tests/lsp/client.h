@@ -12,3 +12,7 @@ void add_question(GString *session, const char *method, const char *uri, int lin
 
 // The bodies of the server's messages, one to a line, and then `exit` and the status.
 char *run_session(server_setup setup, const GString *session);
+
+// JSON-GLib 1.6 leaks its parser at a syntax error, so this hides the session from LeakSanitizer.
+char *run_malformed_session(server_setup setup, const GString *session);
+#define PARSE_ERROR_CODE "-32700"

@@ -92,17 +92,17 @@ static GString *abridged(const script *state, const char *said) {
     g_autofree char *joined = g_strjoinv("", unquoted);
     GString *text = g_string_new(joined);
     g_string_replace(text, state->folder_uri, "$DIR", 0);
-    if (state->uri && state->line_end[0] == '\r')
+    if (state->line_end[0] == '\r')
         g_string_replace(text, "\\r\\n", "\\n", 0);
     return text;
 }
 
-START_TEST(session_goes_as_written) {
-    g_auto(GStrv) lines = g_strsplit(cases[_i / 2], "\n", -1);
+static void check_session(const char *paragraph, const char *line_end) {
+    g_auto(GStrv) lines = g_strsplit(paragraph, "\n", -1);
     g_autoptr(GString) session = g_string_new(NULL);
     g_autofree char *folder = g_dir_make_tmp("rwc-XXXXXX", NULL);
     g_autofree char *folder_uri = g_filename_to_uri(folder, NULL, NULL);
-    script state = {session, _i % 2 ? "\r\n" : "\n", folder, .folder_uri = folder_uri};
+    script state = {session, line_end, folder, .folder_uri = folder_uri};
     bool is_bare = g_strv_contains((const char *const *)lines, "bare");
     if (!is_bare)
         add_messagef(session, initialize, folder_uri);
@@ -110,7 +110,8 @@ START_TEST(session_goes_as_written) {
         follow_line(&state, line);
     if (!is_bare)
         add_message(session, shut_down, strlen(shut_down));
-    g_autofree char *said = run_session(setup, session);
+    g_autofree char *said =
+        (strstr(paragraph, PARSE_ERROR_CODE) ? run_malformed_session : run_session)(setup, session);
     remove_tree(folder);
     g_free(state.uri);
     g_autoptr(GString) text = abridged(&state, is_bare ? said : strchr(said, '\n'));
@@ -121,6 +122,15 @@ START_TEST(session_goes_as_written) {
                              !strstr(text->str, *line + 2) == (**line == '-')),
                       "%s\nfails at `%s` in:%.1500s", lines[0], *line, text->str);
         at += **line == '+' ? strlen(*line + 2) : 0;
+    }
+}
+
+// In one process, since under sanitizers each ends with a search of the prelude's trees for leaks.
+START_TEST(sessions_go_as_written) {
+    for (char **paragraph = cases; *paragraph; paragraph++) {
+        check_session(*paragraph, "\n");
+        if (strstr(*paragraph, "\nopen "))
+            check_session(*paragraph, "\r\n");
     }
 }
 END_TEST
@@ -192,9 +202,8 @@ Suite *test_suite(void) {
     cases = g_strv_builder_end(all);
     Suite *suite = suite_create("lsp");
     TCase *tests = tcase_create("sessions");
-    tcase_set_timeout(tests, 120);
     tcase_add_unchecked_fixture(tests, make_setup, free_setup);
-    tcase_add_loop_test(tests, session_goes_as_written, 0, 2 * (int)g_strv_length(cases));
+    tcase_add_test(tests, sessions_go_as_written);
     tcase_add_test(tests, supplied_files_are_clean_alone);
     tcase_add_test(tests, any_start_of_an_item_is_mended);
     suite_add_tcase(suite, tests);
