@@ -25,6 +25,7 @@ typedef struct rw_sensitivities {
     size_t capacity;
     RW_ARRAY(const rw_node *) noted;   // They may ask something of their operands.
     RW_ARRAY(const rw_node *) pending; // They have facts to hand back.
+    const rw_node *owner;              // Of a nested graph, if its captures are known.
 } rw_sensitivities;
 
 // Starts afresh from what matters of the graph's results. Each node must then be noted.

@@ -55,8 +55,19 @@ static bool swallows_operands(const rw_node *node) {
     return !node->output_count && (node->op->traits & RW_STATEFUL);
 }
 
+// What a capture stands for, as a map's epsilon does; or else the value itself.
+static const rw_value *captured(const rw_sensitivities *facts, const rw_value *value) {
+    enum { MOST_SEARCHED = 32 };
+    const rw_node *owner = facts->owner;
+    for (int back = 1; owner && back <= owner->capture_count && back <= MOST_SEARCHED; back++)
+        if (facts->graph->parameters.items[facts->graph->parameters.count - (size_t)back] == value)
+            return owner->inputs[owner->input_count - back].value;
+    return value;
+}
+
 // The one number that all elements of a constant are, or else 0.
-static double number_of(const rw_value *value) {
+static double number_of(const rw_sensitivities *facts, const rw_value *value) {
+    value = captured(facts, value);
     const rw_tensor *tensor = value ? value->facts.constant : NULL;
     return tensor && tensor->dtype < RW_BOOL && rw_tensor_is_uniform(tensor)
                ? rw_tensor_real(tensor, 0)
@@ -64,26 +75,26 @@ static double number_of(const rw_value *value) {
 }
 
 // The number that a sum of two adds or takes away, or else 0.
-static double shift_of(const rw_node *node) {
+static double shift_of(const rw_sensitivities *facts, const rw_node *node) {
     if (!(node->op->traits & RW_ADDS) || node->input_count != 2)
         return 0;
-    double second = number_of(node->inputs[1].value);
-    return second != 0 ? second : number_of(node->inputs[0].value);
+    double second = number_of(facts, node->inputs[1].value);
+    return second != 0 ? second : number_of(facts, node->inputs[0].value);
 }
 
 // Adding 12582912 leaves a float32 no fraction, which is how some graphs round.
-static bool rounds_by_adding(const rw_node *node) {
-    double shift = fabs(shift_of(node));
+static bool rounds_by_adding(const rw_sensitivities *facts, const rw_node *node) {
+    double shift = fabs(shift_of(facts, node));
     if (shift == 0 || !rw_dtype_is_float(node->outputs->facts.dtype))
         return false;
     double last_digit = shift * rw_dtype_epsilon(node->outputs->facts.dtype);
     return last_digit >= 0.5 && last_digit <= 2;
 }
 
-static bool is_singular_in(const rw_node *node, int operand) {
+static bool is_singular_in(const rw_sensitivities *facts, const rw_node *node, int operand) {
     if (node->op->traits & RW_MULTIPLIES)
         return operand == node->input_count - 1;
-    double exponent = node->input_count == 2 ? number_of(node->inputs[1].value) : 0;
+    double exponent = node->input_count == 2 ? number_of(facts, node->inputs[1].value) : 0;
     return exponent <= 0 || exponent != floor(exponent);
 }
 
@@ -101,27 +112,28 @@ static uint64_t traits_of(const rw_node *node) {
     return traits;
 }
 
-static unsigned matters_to_op(const rw_node *node, int operand) {
+static unsigned matters_to_op(const rw_sensitivities *facts, const rw_node *node, int operand) {
     uint64_t traits = traits_of(node);
     if (!may_be_float(node->inputs[operand].value) || (traits & RW_OVERLOOKS_DIGITS))
         return 0;
     bool steps = (traits & RW_DISCONTINUOUS) || (operand && (traits & RW_SAMPLES)) ||
-                 makes_integers(node) || swallows_operands(node) || rounds_by_adding(node);
-    bool jumps = (traits & RW_SINGULAR) && is_singular_in(node, operand);
+                 makes_integers(node) || swallows_operands(node) || rounds_by_adding(facts, node);
+    bool jumps = (traits & RW_SINGULAR) && is_singular_in(facts, node, operand);
     return (steps ? RW_DIGIT_MATTERS : 0) | (jumps ? RW_SIGN_MATTERS : 0);
 }
 
-static bool subtracts(const rw_node *node) {
-    return node->op->key == RW_OP_Sub || node->op->key == RW_OP_onnx_Sub || shift_of(node) < 0;
+static bool subtracts(const rw_sensitivities *facts, const rw_node *node) {
+    return node->op->key == RW_OP_Sub || node->op->key == RW_OP_onnx_Sub ||
+           shift_of(facts, node) < 0;
 }
 
 // The last digits of its terms decide the sign of a difference, as in Sqrt(1 - Square(x)). A
 // positive shift is there to keep a sum from zero.
 static unsigned handed_back(const rw_sensitivities *facts, const rw_node *node) {
     unsigned matters = matters_of(facts, node);
-    if ((matters & RW_SIGN_MATTERS) && subtracts(node))
+    if ((matters & RW_SIGN_MATTERS) && subtracts(facts, node))
         return RW_ALL_MATTERS;
-    if ((node->op->traits & RW_HIDES_SIGN) || shift_of(node) != 0)
+    if ((node->op->traits & RW_HIDES_SIGN) || shift_of(facts, node) != 0)
         matters &= ~RW_SIGN_MATTERS;
     return node->op->traits & RW_OVERLOOKS_DIGITS && makes_integers(node) ? 0 : matters;
 }
@@ -149,8 +161,9 @@ typedef struct inside {
 
 static void settle(rw_sensitivities *facts);
 
-static void look_into(const rw_sensitivities *outer, const rw_graph *graph, int capture_count,
+static void look_into(const rw_sensitivities *outer, const rw_graph *graph, const rw_node *owner,
                       inside *found) {
+    int capture_count = owner ? owner->capture_count : 0;
     found->is_known = true;
     if (!graph || outer->depth > RW_DEEPEST_GRAPH ||
         graph->parameters.count < (size_t)capture_count) {
@@ -158,7 +171,7 @@ static void look_into(const rw_sensitivities *outer, const rw_graph *graph, int 
         return;
     }
     rw_sensitivities facts = {rw_arena_child(outer->arena), graph, outer->library,
-                              .depth = outer->depth + 1};
+                              .depth = outer->depth + 1, .owner = owner};
     RW_EACH_NODE (node, graph)
         rw_note_sensitivity(&facts, node);
     settle(&facts);
@@ -179,7 +192,7 @@ static unsigned matters_to_function(const rw_sensitivities *facts, rw_function *
         inside found = {0};
         function->weighed = true;
         function->parameters_matter = RW_ALL_MATTERS;
-        look_into(facts, function->graph, 0, &found);
+        look_into(facts, function->graph, NULL, &found);
         function->parameters_matter = (uint8_t)found.formals;
     }
     return function->parameters_matter;
@@ -195,7 +208,7 @@ static inside inside_of(const rw_sensitivities *facts, const rw_node *node) {
     for (int i = 0; i < node->attr_count; i++) {
         rw_graph *const *nested;
         for (int j = 0, count = rw_attr_graphs(&node->attrs[i], &nested); j < count; j++)
-            look_into(facts, nested[j], node->capture_count, &found);
+            look_into(facts, nested[j], node, &found);
     }
     rw_functions called = {0};
     rw_list_references(facts->library, node, &called);
@@ -207,16 +220,17 @@ static inside inside_of(const rw_sensitivities *facts, const rw_node *node) {
         found.formals = RW_ALL_MATTERS;
     if (!found.is_known && is_defined_by_meaning(node->op)) {
         rw_arena *arena = rw_arena_child(facts->arena);
-        look_into(facts, rw_meaning_of(node, arena), 0, &found);
+        look_into(facts, rw_meaning_of(node, arena), NULL, &found);
         rw_arena_free(arena);
     }
     return found;
 }
 
-static unsigned matters_to(const rw_node *node, const inside *found, int operand) {
+static unsigned matters_to(const rw_sensitivities *facts, const rw_node *node, const inside *found,
+                           int operand) {
     int capture = operand - (node->input_count - node->capture_count);
     if (!found->is_known)
-        return matters_to_op(node, operand);
+        return matters_to_op(facts, node, operand);
     return node->op->traits & RW_OVERLOOKS_DIGITS
                ? 0
                : found->formals | (capture >= 0 ? found->captures[capture] : 0);
@@ -227,7 +241,7 @@ static unsigned matters_to(const rw_node *node, const inside *found, int operand
 static void mark_what_it_asks(rw_sensitivities *facts, const rw_node *node) {
     inside found = inside_of(facts, node);
     for (int i = 0; i < node->input_count; i++)
-        mark(facts, node->inputs[i].value, matters_to(node, &found, i));
+        mark(facts, node->inputs[i].value, matters_to(facts, node, &found, i));
     rw_block_free(found.captures);
 }
 
@@ -268,7 +282,7 @@ void rw_forget_sensitivities(rw_sensitivities *facts, unsigned of_results) {
 void rw_note_sensitivity(rw_sensitivities *facts, const rw_node *node) {
     if (node->input_count &&
         ((traits_of(node) & (RW_DISCONTINUOUS | RW_SAMPLES | RW_SINGULAR)) || !node->output_count ||
-         makes_integers(node) || has_inside(node) || rounds_by_adding(node)))
+         makes_integers(node) || has_inside(node) || rounds_by_adding(facts, node)))
         RW_PUSH(facts->arena, facts->noted, node);
 }
 
@@ -285,7 +299,7 @@ unsigned rw_what_matters(rw_sensitivities *facts, const rw_value *value) {
 
 unsigned rw_what_matters_to(rw_sensitivities *facts, const rw_node *node, int operand) {
     inside found = inside_of(facts, node);
-    unsigned matters = matters_to(node, &found, operand);
+    unsigned matters = matters_to(facts, node, &found, operand);
     rw_block_free(found.captures);
     return may_hold_floats(node->inputs[operand].value) ? matters : 0;
 }
