@@ -103,10 +103,22 @@ START_TEST(the_top_elements_come_in_order) {
 }
 END_TEST
 
+START_TEST(the_first_extreme_that_is_a_number_wins) {
+    g_rand_set_seed(dice, (guint32)_i);
+    rw_tensor input = random_integers(RW_F32, -9, 9, SIZES(3, pick(1, 70), _i % 2 ? 300 : 1));
+    const double odd[] = {NAN, NAN, INFINITY, -INFINITY};
+    for (int64_t i = 0, count = rw_tensor_count(&input); i < count / 40; i++)
+        rw_tensor_set_real(&input, pick(0, (int)count - 1), odd[i % 4]);
+    fetch(OP(_i / 2 % 2 ? "ArgMax" : "ArgMin", input_like(&input), integer(1)));
+    expect_agreement(&input, (rw_model_options){0});
+}
+END_TEST
+
 void add_index_tests(TCase *cases) {
     tcase_add_loop_test(cases, broadcast_integers_are_compared_and_combined, 0,
                         2 * G_N_ELEMENTS(integer_dtypes));
     tcase_add_test(cases, the_upper_half_of_a_long_integer_counts);
     tcase_add_loop_test(cases, a_division_by_zero_on_any_thread_is_reported, 0, 2);
     tcase_add_loop_test(cases, the_top_elements_come_in_order, 0, 12);
+    tcase_add_loop_test(cases, the_first_extreme_that_is_a_number_wins, 0, 12);
 }

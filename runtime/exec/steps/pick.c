@@ -1,7 +1,9 @@
 // Steps that pick among elements: gathers by constant indices, and the places of extremes.
 #include "exec/contract/tied.h"
 #include "exec/steps/kinds.h"
+#include "ops/support/vectorize.h"
 #include "ops/support/walk.h"
+#include "ops/support/wide.h"
 
 #include <string.h>
 
@@ -88,20 +90,57 @@ static bool bind_gather(rw_binder *binder) {
     return step.index_count == 1 || rw_is_f32(binder->node);
 }
 
+static float sign_of(const picking *step) {
+    return step->fold == RW_FOLD_MAX ? 1 : -1;
+}
+
 // The first of equals wins, and NaN is passed over.
-static size_t place_of_extreme(const float *row, size_t count, size_t stride, float sign) {
+static size_t place_of_extreme(const float *row, size_t count, float sign) {
     size_t place = 0;
-    while (place < count && isnan(row[place * stride]))
+    while (place < count && isnan(row[place]))
         place++;
     if (place == count)
         return 0;
-    float best = sign * row[place * stride];
+    float best = sign * row[place];
     for (size_t i = place + 1; i < count; i++) {
-        float value = sign * row[i * stride];
+        float value = sign * row[i];
         place = value > best ? i : place;
         best = value > best ? value : best;
     }
     return place;
+}
+
+enum { ABREAST = 256 };
+
+static void places_in_rows(const rw_run *run, const picking *step, const float *row, size_t count,
+                           int32_t *places) {
+    size_t length = (size_t)step->slab.length;
+    float best[ABREAST];
+    run->kernels->fold_rows(&(rw_rows){row, best, length, 1, count, length}, step->fold, 1);
+    for (size_t i = 0; i < count; i++, row += length) {
+        size_t place = 0;
+        while (place + 1 < length && islessgreater(row[place], best[i]))
+            place++;
+        places[i] =
+            (int32_t)(isnan(best[i]) ? place_of_extreme(row, length, sign_of(step)) : place);
+    }
+}
+
+// For neighbouring results, whose elements lie side by side.
+static void places_in_columns(const picking *step, const float *from, size_t count,
+                              int32_t *restrict places) {
+    float best[ABREAST], sign = sign_of(step);
+    for (size_t j = 0; j < count; j++) {
+        best[j] = NAN;
+        places[j] = 0;
+    }
+    for (int32_t i = 0; i < step->slab.length; i++, from += step->slab.inner)
+        for (size_t j = 0; j < count; j++) {
+            float value = sign * from[j];
+            bool wins = !(value <= best[j]) & !isnan(value);
+            best[j] = wins ? value : best[j];
+            places[j] += (i - places[j]) & -(int32_t)wins;
+        }
 }
 
 static void extreme_task(const rw_run *run, const void *state, size_t index, void *scratch) {
@@ -111,16 +150,22 @@ static void extreme_task(const rw_run *run, const void *state, size_t index, voi
     rw_span share = rw_share(rw_view_count(step->output), 1, step->tasks, index);
     const float *input = rw_view_data(run, step->input);
     rw_tensor output = {.dtype = step->output->dtype, .data = rw_view_data(run, step->output)};
-    for (size_t i = share.first; i < share.first + share.count; i++)
-        rw_tensor_set_integer(
-            &output, (int64_t)i,
-            (int64_t)place_of_extreme(input + i / inner * length * inner + i % inner, length, inner,
-                                      step->fold == RW_FOLD_MAX ? 1 : -1));
+    for (size_t i = share.first, end = i + share.count, count; i < end; i += count) {
+        const float *from = input + i / inner * length * inner + i % inner;
+        int32_t places[ABREAST];
+        count = rw_lesser(end - i, inner == 1 ? ABREAST : rw_lesser(inner - i % inner, ABREAST));
+        if (inner == 1)
+            places_in_rows(run, step, from, count, places);
+        else
+            places_in_columns(step, from, count, places);
+        rw_convert(output.dtype, rw_element_at(&output, (int64_t)i), RW_I32, places, 1,
+                   (int64_t)count);
+    }
 }
 
 static bool bind_extreme(rw_binder *binder) {
     const rw_tensor *axis = rw_input_constant(binder, 1), input = rw_input_type(binder, 0);
-    if (!axis || input.dtype != RW_F32)
+    if (!axis || input.dtype != RW_F32 || input.sizes[axis_of(axis, &input)] > INT32_MAX)
         return false;
     picking step = {.slab = rw_slab_around(&input, axis_of(axis, &input)),
                     .fold = binder->node->op->key == RW_OP_ArgMax ? RW_FOLD_MAX : RW_FOLD_MIN};
