@@ -211,11 +211,45 @@ START_TEST(a_large_3x3_convolution_is_winograds_unless_exact) {
 }
 END_TEST
 
+// The epsilon keeps the root from zero, also once it is a map's operand.
+START_TEST(a_norm_after_a_convolution_leaves_it_winograds) {
+    rw_value *y = same_size("Conv2D", fed(SIZES(1, 32, 32, 32)), weights(SIZES(3, 3, 32, 64)));
+    rw_value *centered = OP("Sub", y, OP("Mean", y, integers(SIZES(0, 1, 2))));
+    rw_value *variance = OP("Mean", OP("Square", centered), integers(SIZES(0, 1, 2)));
+    fetch(OP("Mul", centered, OP("Rsqrt", _i ? OP("AddV2", variance, number(1e-3f)) : variance)));
+    const char *steps = steps_of(expect_agreement(inputs, (rw_model_options){0}));
+    ck_assert_int_eq(g_str_has_prefix(steps, "Winograd"), _i);
+}
+END_TEST
+
+static rw_value *pairable_convolution(int taps) {
+    rw_value *x = OP("Abs", fed(SIZES(1, 6, 6, 64)));
+    return slide("Conv2D", OPERANDS(x, weights(SIZES(taps, taps, 64, 40))), 4, 1, 1);
+}
+
+// Only one of its two products suits bfloat16, so that each must show.
+static rw_value *pairable_block(bool expands) {
+    rw_value *wide = pointwise(fed(SIZES(1, 9, 12, expands ? 34 : 20)), 136);
+    wide = same_size("DepthwiseConv2dNative", wide, weights(SIZES(3, 3, 136, 1)));
+    return pointwise(wide, expands ? 20 : 40);
+}
+
+// Likewise, with an odd number of keys in two blocks.
+static rw_value *pairable_attention(bool for_keys, bool turns_values) {
+    int64_t depth = for_keys ? 34 : 9, width = for_keys ? 9 : 40;
+    rw_value *queries = fed(SIZES(2, 20, depth));
+    rw_value *weights = OP("Softmax", OP("BatchMatMulV2", queries, fed(SIZES(2, depth, 291))));
+    rw_value *values = turns_values ? fed(SIZES(2, width, 291)) : fed(SIZES(2, 291, width));
+    return add_op("BatchMatMulV2", OPERANDS(weights, values),
+                  ATTRS(rw_bool_attr("adj_y", turns_values)));
+}
+
 // These inputs have 11 bits, so the rounding to 8 shows, and the sums cancel most of it.
 START_TEST(bfloat16_is_close_but_not_equal) {
     setenv("RWC_ISA", "baseline", 1);
-    rw_value *x = fed(SIZES(1, 6, 6, 64));
-    fetch(slide("Conv2D", OPERANDS(OP("Abs", x), weights(SIZES(_i, _i, 64, 40))), 4, 1, 1));
+    fetch(_i < 2   ? pairable_convolution(_i + 1)
+          : _i < 4 ? pairable_block(_i == 2)
+                   : pairable_attention(_i == 4, _i == 6));
     rw_session *exact = make_session(make_model((rw_model_options){0}));
     rw_session *rounded =
         make_session(make_model((rw_model_options){.precision = RW_PRECISION_BF16}));
@@ -237,5 +271,6 @@ void add_contraction_tests(TCase *cases) {
     tcase_add_test(cases, an_inverted_residual_block_is_one_step);
     tcase_add_test(cases, work_before_and_after_a_product_is_one_step);
     tcase_add_test(cases, a_large_3x3_convolution_is_winograds_unless_exact);
-    tcase_add_loop_test(cases, bfloat16_is_close_but_not_equal, 1, 3);
+    tcase_add_loop_test(cases, a_norm_after_a_convolution_leaves_it_winograds, 0, 2);
+    tcase_add_loop_test(cases, bfloat16_is_close_but_not_equal, 0, 7);
 }

@@ -24,5 +24,7 @@ tests_kernels_quantized_test_SOURCES = tests/kernels/seeded.h tests/kernels/quan
 tests_kernels_quantized_test_LDADD = librwc.la $(test_libraries)
 tests_kernels_quantized_test_LDFLAGS = $(test_link_flags)
 
+TESTS += tests/kernels/bf16.sh
+EXTRA_DIST += tests/kernels/bf16.sh tests/kernels/emulated/x86/build.sh
 EXTRA_DIST += tests/kernels/vnni.sh tests/kernels/emulated/x86/immintrin.h \
 	tests/kernels/emulated/x86/levels.c

@@ -1,6 +1,7 @@
 // Attention for many queries, as in an encoder or a prompt. A group's keys and values are packed
 // once, in blocks, and its queries go through them a few register tiles at a time.
 #include "exec/attention/attention.h"
+#include "exec/contract/packing.h"
 
 // Rows are cut at multiples of a product's tile, and keys at multiples of its panels.
 enum { ROW_UNIT = 12, KEY_UNIT = 64, BLOCK_ROWS = 96, BLOCK_KEYS = 256 };
@@ -25,7 +26,7 @@ typedef struct work {
     const rw_run *run;
     const blocked *step;
     size_t group;
-    float *packed, *scores, *sums;
+    float *packed, *scores, *sums, *paired_queries;
     rw_running_softmax *softmaxes;
     enum { UNCHECKED, TAME, WILD } magnitudes;
 } work;
@@ -45,11 +46,30 @@ static packed_block block_at(const work *job, size_t index) {
     return block;
 }
 
+// `depth` counts elements, of which there may be an odd number. Their last pair then overlaps the
+// one before it.
 static void pack_side(const work *job, const rw_packed *packed, const rw_attended *side,
-                      size_t depth, size_t column) {
-    job->run->kernels->pack(packed, (rw_span){0, packed->depth},
-                            rw_attended_at(job->run, side, job->group, depth, column), side->stride,
-                            side->transposed);
+                      rw_span depth, size_t column) {
+    const rw_kernels *kernels = job->run->kernels;
+    (packed->in_pairs ? kernels->pack_pairs : kernels->pack)(
+        packed, (rw_span){0, depth.count >> packed->in_pairs},
+        rw_attended_at(job->run, side, job->group, depth.first, column), side->stride,
+        side->transposed);
+    if (packed->in_pairs && depth.count % 2)
+        kernels->pack_pairs(
+            packed, (rw_span){packed->depth - 1, 1},
+            rw_attended_at(job->run, side, job->group, depth.first + depth.count - 2, column),
+            side->stride, side->transposed);
+}
+
+// In place, to match values that were so packed.
+static void pair_weights(const work *job, size_t stride, size_t rows, size_t keys) {
+    for (size_t row = 0; keys % 2 && row < rows; row++) {
+        float *last = job->scores + row * stride + keys - 1;
+        last[1] = last[0];
+        last[0] = 0;
+    }
+    job->run->kernels->pair_rows(job->scores, stride, job->scores, stride, rows, rw_parts(keys, 2));
 }
 
 static void start_group(work *job, size_t group) {
@@ -58,8 +78,10 @@ static void start_group(work *job, size_t group) {
     for (size_t index = 0; index < job->step->blocks; index++) {
         packed_block block = block_at(job, index);
         size_t key = index * job->step->whole.keys.columns;
-        pack_side(job, &block.keys, &job->step->attention->keys, 0, key);
-        pack_side(job, &block.values, &job->step->attention->values, key, 0);
+        pack_side(job, &block.keys, &job->step->attention->keys,
+                  (rw_span){0, job->step->attention->depth}, key);
+        pack_side(job, &block.values, &job->step->attention->values,
+                  (rw_span){key, block.keys.columns}, 0);
     }
 }
 
@@ -103,18 +125,26 @@ static void attend(work *job, size_t plane, rw_span rows) {
     rw_operand operands[RW_MAX_OPERANDS];
     if (attention->adjustment)
         rw_body_operands_in_plane(run, attention->adjustment, plane, operands);
+    size_t query_stride = rw_line_stride(attention->queries), pairs = attention->depth / 2;
+    if (job->step->whole.keys.in_pairs)
+        run->kernels->pair_rows(job->paired_queries, pairs, queries, query_stride, rows.count,
+                                pairs);
     for (size_t index = 0; index < job->step->blocks; index++) {
         packed_block block = block_at(job, index);
+        bool in_pairs = block.keys.in_pairs;
         rw_span keys = {index * stride, block.keys.columns};
         float *earlier = index ? job->sums : NULL;
         if (index && attention->has_bias && can_pass_over(job, queries, operands, rows, keys))
             continue;
-        run->kernels->gemm(&(rw_gemm){queries, rw_line_stride(attention->queries), block.keys,
+        run->kernels->gemm(&(rw_gemm){in_pairs ? job->paired_queries : queries,
+                                      in_pairs ? pairs : query_stride, block.keys,
                                       .sink = {.data = job->scores, .stride = stride}},
                            rows.count, (rw_span){0, keys.count});
         rw_weigh_block(run, attention, operands, rows.first, keys.first,
                        (rw_score_block){job->scores, stride, rows.count, keys.count,
                                         .softmaxes = job->softmaxes, .sums = earlier});
+        if (block.values.in_pairs)
+            pair_weights(job, stride, rows.count, keys.count);
         run->kernels->gemm(
             &(rw_gemm){job->scores, stride, block.values,
                        .sink = {job->sums, width, .addend = earlier, .addend_stride = width}},
@@ -147,7 +177,9 @@ static void blocked_task(const rw_run *run, const void *state, size_t index, voi
     work job = {run, step, .scores = scratch};
     job.packed = job.scores + BLOCK_ROWS * step->whole.keys.columns;
     job.sums = job.packed + packed_floats(step);
-    job.softmaxes = (rw_running_softmax *)(job.sums + BLOCK_ROWS * step->attention->width);
+    job.paired_queries = job.sums + BLOCK_ROWS * step->attention->width;
+    job.softmaxes =
+        (rw_running_softmax *)(job.paired_queries + BLOCK_ROWS * (step->attention->depth / 2));
     rw_span pieces = rw_share(step->attention->groups * step->bands, 1, step->tasks, index);
     for (size_t piece = pieces.first; piece < pieces.first + pieces.count; piece++) {
         if (piece == pieces.first || piece % step->bands == 0)
@@ -156,9 +188,19 @@ static void blocked_task(const rw_run *run, const void *state, size_t index, voi
     }
 }
 
+static rw_packed side_layout(const rw_binder *binder, size_t depth, size_t columns,
+                             bool may_be_odd) {
+    bool in_pairs = rw_suits_pairs(binder->kernels, binder->precision,
+                                   may_be_odd ? rw_round_up(depth, 2) : depth, columns);
+    rw_packed layout =
+        binder->kernels->packed_layout(in_pairs ? rw_parts(depth, 2) : depth, columns, 1);
+    layout.in_pairs = in_pairs;
+    return layout;
+}
+
 static packed_block layout_of(const rw_binder *binder, const rw_attention *attention, size_t keys) {
-    return (packed_block){binder->kernels->packed_layout(attention->depth, keys, 1),
-                          binder->kernels->packed_layout(keys, attention->width, 1)};
+    return (packed_block){side_layout(binder, attention->depth, keys, false),
+                          side_layout(binder, keys, attention->width, true)};
 }
 
 void rw_bind_blocked_attention(rw_binder *binder, const rw_attention *attention) {
@@ -179,9 +221,9 @@ void rw_bind_blocked_attention(rw_binder *binder, const rw_attention *attention)
     step->bands = is_shared ? rw_lesser(rw_parts_per_group(binder, attention), units) : 1;
     step->tasks = is_shared ? rw_lesser(attention->groups * step->bands, 16 * binder->threads) : 1;
     size_t packed = packed_floats(step);
-    rw_bind_scratch(binder,
-                    sizeof(float) * (packed + BLOCK_ROWS * (block_keys + attention->width)) +
-                        BLOCK_ROWS * sizeof(rw_running_softmax));
+    rw_bind_scratch(binder, sizeof(float) * (packed + BLOCK_ROWS * (block_keys + attention->width +
+                                                                    attention->depth / 2)) +
+                                BLOCK_ROWS * sizeof(rw_running_softmax));
     rw_add_step(
         binder,
         (rw_step){.task = blocked_task, .tasks = step->tasks, .state = step, .flops = flops});

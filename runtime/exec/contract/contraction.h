@@ -49,5 +49,13 @@ void rw_bind_rows(rw_binder *binder, rw_contraction *of, const rw_compiled_body 
 void rw_bind_narrow_groups(rw_binder *binder, const rw_geometry *geometry,
                            const rw_compiled_body *after);
 
+// The weights of a product, which have these two sizes.
+rw_matrices rw_product_matrix(const rw_kernels *kernels, rw_precision precision,
+                              const int64_t *sizes, bool transposed);
+
+// Leaves a step that rounds an image to rows of pairs of bfloat16, for a reader that takes each
+// pixel several times.
+const rw_view *rw_bind_pairing(rw_binder *binder, const rw_view *image);
+
 // Packs the constant matrix in input 1 of a product. All zeros if there is none.
 rw_right_side rw_pack_product(rw_compilation *compilation);

@@ -23,8 +23,8 @@ static dense *compile_dense(rw_compilation *compilation) {
 
 // ---- Products
 
-static rw_matrices product_matrix(const rw_kernels *kernels, rw_precision precision,
-                                  const int64_t *sizes, bool transposed) {
+rw_matrices rw_product_matrix(const rw_kernels *kernels, rw_precision precision,
+                              const int64_t *sizes, bool transposed) {
     size_t depth = (size_t)sizes[transposed], columns = (size_t)sizes[!transposed];
     return (rw_matrices){.columns = columns,
                          .transposed = transposed,
@@ -36,9 +36,9 @@ rw_right_side rw_pack_product(rw_compilation *compilation) {
     if (!weights)
         return (rw_right_side){0};
     return rw_pack_right_side(compilation, 1,
-                              product_matrix(compilation->kernels, compilation->precision,
-                                             weights->sizes,
-                                             rw_node_int(compilation->node, "transpose_b")));
+                              rw_product_matrix(compilation->kernels, compilation->precision,
+                                                weights->sizes,
+                                                rw_node_int(compilation->node, "transpose_b")));
 }
 
 static const void *compile_product(rw_compilation *compilation) {
@@ -79,9 +79,9 @@ static bool bind_product(rw_binder *binder) {
     of.prologue = rw_bind_body(binder, compiled->before, rw_input_shape(binder, 0), plane_axes);
     of.plane_rows = rw_view_rows(input) / (plane_axes ? (size_t)input->sizes[0] : 1);
     of.right = rw_bind_right_side(binder, 1, &compiled->right,
-                                  product_matrix(binder->kernels, binder->precision,
-                                                 rw_input_shape(binder, 1)->dims,
-                                                 compiled->transposes_right));
+                                  rw_product_matrix(binder->kernels, binder->precision,
+                                                    rw_input_shape(binder, 1)->dims,
+                                                    compiled->transposes_right));
     rw_bind_rows(binder, &of, compiled->after);
     return true;
 }
@@ -104,8 +104,7 @@ static void pair_share(const rw_run *run, const void *state, size_t task, void *
                             rows.count, rw_view_columns(step->to));
 }
 
-// Windows overlap, so their image is rounded to bfloat16 once, beforehand.
-static const rw_view *bind_pairing(rw_binder *binder, const rw_view *image) {
+const rw_view *rw_bind_pairing(rw_binder *binder, const rw_view *image) {
     pairing *step = RW_NEW(binder->arena, pairing, 1);
     size_t rows = rw_view_rows(image);
     step->from = image;
@@ -189,7 +188,7 @@ static bool bind_convolution(rw_binder *binder) {
     of.input = rw_bind_input(binder, 0, RW_ROWS);
     rw_matrices weights = filter_matrices(binder->kernels, binder->precision, filter, of.groups);
     if (weights.in_pairs && of.has_windows) {
-        of.input = bind_pairing(binder, of.input);
+        of.input = rw_bind_pairing(binder, of.input);
         of.windows.channels /= 2;
     }
     of.windows.pixel_stride = rw_view_row_stride(of.input);

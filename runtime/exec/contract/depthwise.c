@@ -158,6 +158,9 @@ static void project_band(const worker *work, rw_span band) {
                       band.count * width};
     rw_gemm gemm = {work->band, band_stride(step),
                     .right = rw_right_matrix(work->run, &step->project, 0), .next = work->foreseen};
+    if (gemm.right.in_pairs)
+        work->run->kernels->pair_rows(work->band, gemm.left_stride, work->band, gemm.left_stride,
+                                      pixels.count, gemm.right.depth);
     rw_multiply_tile(
         &work->after_project, &gemm, 0,
         rw_output_tile(work->run, step->output, pixels, (rw_span){0, gemm.right.columns}));
@@ -263,11 +266,17 @@ static void choose_rounds(rw_binder *binder, block *step) {
 
 static double block_flops(const block *step, size_t images) {
     const rw_windows *windows = &step->windows;
-    size_t expanding = step->expands ? step->expand.layout.depth : 0;
+    size_t expanding =
+        step->expands ? step->expand.layout.depth << step->expand.layout.in_pairs : 0;
     size_t filtering = filter_depth(step) + (step->projects ? step->project.layout.columns : 0);
     return 2.0 * (double)(images * windows->channels) *
            (double)(windows->y.input * windows->x.input * expanding +
                     rw_window_outputs(windows) * filtering);
+}
+
+static rw_matrices weights_in(const rw_binder *binder, int index) {
+    return rw_product_matrix(binder->kernels, binder->precision,
+                             rw_input_shape(binder, index)->dims, false);
 }
 
 static void bind_expansion(rw_binder *binder, block *step, const rw_shape *expanded) {
@@ -275,8 +284,10 @@ static void bind_expansion(rw_binder *binder, block *step, const rw_shape *expan
     size_t channels = step->windows.channels;
     step->slice = step->multiplier > 1 ? SLICE : channels;
     if (step->expands) {
-        step->expand = rw_bind_right_side(binder, EXPAND, &compiled->expand,
-                                          (rw_matrices){.columns = channels});
+        step->expand =
+            rw_bind_right_side(binder, EXPAND, &compiled->expand, weights_in(binder, EXPAND));
+        if (step->expand.layout.in_pairs)
+            step->input = rw_bind_pairing(binder, step->input);
         size_t panel = step->expand.layout.panel;
         step->slice = rw_lesser(SLICE / panel * panel, rw_round_up(channels, 16));
     }
@@ -303,11 +314,11 @@ static void bind_with_projection(rw_binder *binder, block *step, const rw_geomet
     const rw_shape *output = rw_output_shape(binder, 0),
                    filtered = rw_shape_of_type(&geometry->output);
     int index = EXPAND + step->expands;
-    rw_matrices weights = {.columns = rw_last_size(output)};
+    rw_matrices weights = weights_in(binder, index);
     step->after_filter =
         rw_bind_epilogue(binder, compiled->after_filter, &filtered, RW_SINK_BIASES);
-    step->project.layout =
-        binder->kernels->packed_layout(step->windows.channels, weights.columns, 1);
+    step->project.layout = binder->kernels->packed_layout(
+        step->windows.channels >> weights.in_pairs, weights.columns, 1);
     step->projects = projection_fuses(binder, *step, geometry->batch);
     if (step->projects) {
         step->project = rw_bind_right_side(binder, index, &compiled->project, weights);
@@ -406,9 +417,11 @@ static bool infer_depthwise(rw_inference *call, const void *opaque) {
 
 static rw_right_side pack_matrix(rw_compilation *compilation, int index) {
     const rw_tensor *weights = rw_constant_weights(compilation, index, 2);
-    return weights ? rw_pack_right_side(compilation, index,
-                                        (rw_matrices){.columns = (size_t)weights->sizes[1]})
-                   : (rw_right_side){0};
+    return weights
+               ? rw_pack_right_side(compilation, index,
+                                    rw_product_matrix(compilation->kernels, compilation->precision,
+                                                      weights->sizes, false))
+               : (rw_right_side){0};
 }
 
 static const void *compile_depthwise(rw_compilation *compilation) {

@@ -4,6 +4,11 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#ifndef ONLY_TESTS
+#define ONLY_TESTS "" // Those whose names have this in them.
+#endif
 
 typedef void Suite, TCase, SRunner;
 
@@ -17,9 +22,9 @@ typedef void Suite, TCase, SRunner;
 #define tcase_create(name) NULL
 #define suite_add_tcase(suite, tcase) ((void)(suite), (void)(tcase))
 #define tcase_add_loop_test(tcase, test, first, end)                                               \
-    for (int index = (first); index < (end); index++)                                              \
+    for (int index = (first); strstr(#test, ONLY_TESTS) && index < (end); index++)                                              \
     test(index)
-#define tcase_add_test(tcase, test) test(0)
+#define tcase_add_test(tcase, test) tcase_add_loop_test(tcase, test, 0, 1)
 
 #define srunner_create(suite) (suite)
 #define srunner_run_all(runner, verbosity) (void)(runner)
