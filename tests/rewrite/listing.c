@@ -103,6 +103,8 @@ static void connect_node(rw_graph *graph, char **words) {
             rw_node_add_control(node, find_node(graph, *words + 1));
         else if (**words == '@')
             node->device = rw_graph_intern(graph, *words + 1, strlen(*words + 1));
+        else if (!strcmp(*words, "none"))
+            operands++;
         else if (is_operand(*words))
             rw_use_set(&node->inputs[operands++], find_value(graph, *words));
     rw_derive_attrs(node);

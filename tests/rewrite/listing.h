@@ -1,6 +1,7 @@
 // Graphs as short text, a line for each node:
 //
 //     x = f32[?,3]                 an input
+//     n = Clip(x, none, x)         an absent operand
 //     c = f32[3]:1,2,3 ^x          a constant, with a control input
 //     y = Op(x, c, z:1) ^w attr=value @device
 //     feed x

@@ -25,8 +25,12 @@ static void reduce_elements(rw_inference *call) {
                                                   [RW_MAXIMUM] = rw_dim_max,
                                                   [RW_MINIMUM] = rw_dim_min};
     const reduction *how = reduction_of(call->node);
-    if (call->running || how->averages || how->takes_root || call->outputs->shape->count != 1 ||
-        !rw_has_elements(call->inputs[0]))
+    if (call->running || how->averages || how->takes_root || call->outputs->shape->count != 1)
+        return;
+    if (call->inputs[0]->shape->count == 0 && how->reducer == RW_PRODUCT &&
+        rw_dtype_is_integer(call->outputs->dtype))
+        rw_set_elements(call, 0, &(rw_dim){1});
+    if (!rw_has_elements(call->inputs[0]))
         return;
     rw_dim elements[RW_MAX_SYMBOLIC_ELEMENTS];
     int count = rw_input_integers(call, 0, elements, RW_MAX_SYMBOLIC_ELEMENTS);

@@ -1,6 +1,9 @@
 // Refusing a rewrite whose small change would not stay small.
 #include "graph/compact.h"
+#include "graph/op_ids.h"
 #include "rewrite/match.h"
+
+#include <math.h>
 
 static bool refuse(rw_matcher *matcher, const rw_value *value, unsigned matters) {
     return RW_REFUSE(matcher,
@@ -75,20 +78,36 @@ static bool check_last_digits(rw_matcher *matcher) {
     return true;
 }
 
-static bool is_zero(const rw_value *value) {
+// NULL unless the value is all one float zero.
+static const rw_tensor *zero_of(const rw_value *value) {
     const rw_tensor *tensor = !value                  ? NULL
                               : value->facts.constant ? value->facts.constant
                                                       : rw_value_start(value);
     return tensor && rw_dtype_is_float(tensor->dtype) && rw_tensor_is_uniform(tensor) &&
-           rw_tensor_real(tensor, 0) == 0;
+                   rw_tensor_real(tensor, 0) == 0
+               ? tensor
+               : NULL;
+}
+
+// x - 0 and x + -0 are x to the bit, and so is any sum of a zero with what is never -0.
+static bool keeps_signs(const rw_node *sum, int index, const rw_tensor *zero) {
+    bool subtracts = sum->op->key == RW_OP_Sub || sum->op->key == RW_OP_onnx_Sub;
+    if (sum->input_count != 2 || (subtracts && index == 0))
+        return false;
+    const rw_value *other = sum->inputs[1 - index].value;
+    return !signbit(rw_tensor_real(zero, 0)) == subtracts ||
+           (other && !other->fed && (other->node->op->traits & RW_HIDES_SIGN));
 }
 
 // x + 0 has the value of x, as `exact` asks, but turns -0 into 0.
 static bool check_dropped_zeros(rw_matcher *matcher, const rw_node *sum) {
-    for (int i = 0; i < sum->input_count; i++)
-        if (is_zero(sum->inputs[i].value) && !rw_replacement_reads(matcher, sum->inputs[i].value) &&
+    for (int i = 0; i < sum->input_count; i++) {
+        const rw_tensor *zero = zero_of(sum->inputs[i].value);
+        if (zero && !rw_replacement_reads(matcher, sum->inputs[i].value) &&
+            !keeps_signs(sum, i, zero) &&
             (rw_what_matters(&matcher->rewriter->sensitivities, sum->outputs) & RW_SIGN_MATTERS))
             return refuse(matcher, sum->outputs, RW_SIGN_MATTERS);
+    }
     return true;
 }
 

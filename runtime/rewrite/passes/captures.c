@@ -1,6 +1,7 @@
 // A file does not list a node's captures: a reader finds them by name, once each. So after a
 // rewrite they must be just what a fresh load would find.
 #include "ops/formals.h"
+#include "ops/infer.h"
 #include "rewrite/functions.h"
 #include "rewrite/rewriter.h"
 
@@ -39,6 +40,29 @@ static bool *find_read(rw_job *job, const rw_node *node, rw_graphs nested) {
     return read;
 }
 
+// Rules and folding see only the constants of their own graph, so a small one is copied in.
+static void copy_constants_in(rw_job *job, const rw_node *node, rw_graphs nested) {
+    enum { LARGEST_COPY = 256 }; // In bytes.
+    const rw_use *captures = node->inputs + node->input_count - node->capture_count;
+    for (int capture = 0; capture < node->capture_count; capture++) {
+        const rw_value *outer = captures[capture].value;
+        bool is_stored =
+            outer->node->op == job->module->context->constant && rw_infer_node(outer->node, NULL);
+        const rw_tensor *data = is_stored ? outer->facts.constant : NULL;
+        if (!data || !rw_dtype_size(data->dtype) || rw_tensor_bytes(data) > LARGEST_COPY)
+            continue;
+        for (size_t i = 0; i < nested.count; i++) {
+            rw_value *parameter = captured(nested.items[i], node)[capture];
+            if (!parameter->use_count)
+                continue;
+            rw_count_pass(job, RW_PASS_FOLD, node);
+            rw_value *copy = rw_constant_new(nested.items[i], data);
+            rw_node_move_before(copy->node, nested.items[i]->first);
+            rw_value_replace_uses(parameter, copy);
+        }
+    }
+}
+
 static void drop_parameters(rw_graph *graph, const rw_node *holder, const bool *read) {
     rw_value **values = captured(graph, holder), **end = values;
     for (int capture = 0; capture < holder->capture_count; capture++)
@@ -52,6 +76,8 @@ static void drop_parameters(rw_graph *graph, const rw_node *holder, const bool *
 void rw_trim_captures(rw_job *job, rw_node *node) {
     rw_graphs nested = {0};
     rw_list_nested(node, job->arena, &nested);
+    if (job->passes[RW_PASS_FOLD])
+        copy_constants_in(job, node, nested);
     rw_arena_mark mark = rw_arena_tell(job->scratch);
     const bool *read = find_read(job, node, nested);
     rw_value **inputs = RW_NEW(job->scratch, rw_value *, (size_t)node->input_count);

@@ -1,5 +1,6 @@
 // Common subexpressions. A twin of a node reads the same operands, so where an operand has few
 // readers they are searched; the table serves constants and nodes whose operands are all popular.
+#include "graph/op_ids.h"
 #include "rewrite/rewriter.h"
 
 #include <string.h>
@@ -11,13 +12,22 @@ static bool commutes(const rw_node *node) {
            rw_dtype_size(node->outputs->facts.dtype);
 }
 
+// An optional operand at the end may be listed as absent, or left off.
 static bool same_operands(const rw_node *a, const rw_node *b) {
-    if (commutes(a) && a->inputs[0].value == b->inputs[1].value)
+    if (a->input_count < b->input_count)
+        return same_operands(b, a);
+    if (commutes(a) && b->input_count == 2 && a->inputs[0].value == b->inputs[1].value)
         return a->inputs[1].value == b->inputs[0].value;
     for (int i = 0; i < a->input_count; i++)
-        if (a->inputs[i].value != b->inputs[i].value)
+        if (a->inputs[i].value != (i < b->input_count ? b->inputs[i].value : NULL))
             return false;
     return true;
+}
+
+// An optional output changes no other, except that it puts a batch norm in training.
+static bool outputs_agree(const rw_node *a, const rw_node *b) {
+    return a->output_count == b->output_count || (rw_op_output_room(a->op) && !a->op->is_user_op &&
+                                                  a->op->key != RW_OP_onnx_BatchNormalization);
 }
 
 static bool controls_within(const rw_node *a, const rw_node *b) {
@@ -72,8 +82,8 @@ static bool is_twin(const void *item, const void *key) {
     const search *wanted = key;
     const rw_node *a = wanted->node, *b = item;
     if (a == b || a->op != b->op || (a->op->traits & RW_RANDOM) || b->removed ||
-        a->input_count != b->input_count || a->output_count != b->output_count ||
-        a->control_count != b->control_count || a->device != b->device || !same_operands(a, b))
+        a->control_count != b->control_count || a->device != b->device || !same_operands(a, b) ||
+        !outputs_agree(a, b))
         return false;
     // A node that is yet to be tidied will find this one in its turn.
     if (rw_state_of(wanted->rewriter, b)->untidy && b->input_count)
@@ -96,7 +106,7 @@ static uint64_t hash_of(const rw_node *node) {
     uint64_t hash = scramble((uintptr_t)node->op + (uintptr_t)node->device);
     for (int i = 0; i < rw_edge_count(node); i++) {
         uint64_t place = i < node->input_count && !commutes(node) ? (uint64_t)i : 0;
-        hash += scramble(scramble((uintptr_t)rw_edge(node, i)) + place);
+        hash += rw_edge(node, i) ? scramble(scramble((uintptr_t)rw_edge(node, i)) + place) : 0;
     }
     for (int i = 0; i < node->attr_count; i++)
         if (node->attrs[i].kind == RW_ATTR_TENSOR ||
@@ -148,6 +158,34 @@ static rw_node *find_twin(rw_rewriter *rewriter, rw_node *node) {
     return NULL;
 }
 
+// Where values have names of their own, a result keeps its name on the twin's value, or on an
+// Identity of that if it is a result too.
+static void keep_result(rw_rewriter *rewriter, rw_value *old, rw_value *kept) {
+    if (!kept->result_count) {
+        rw_value_set_name(kept, old->name);
+        return;
+    }
+    rw_node *copy = rw_identity_new(kept, RW_UNKNOWN_DTYPE);
+    rw_value_set_name(copy->outputs, old->name);
+    RW_EACH_USE (use, old)
+        if (use->user == rewriter->graph->results)
+            rw_use_set(use, copy->outputs);
+    rw_place(rewriter, copy, old->node);
+}
+
+// Not if that would take more nodes than it saves.
+static bool may_go(rw_rewriter *rewriter, const rw_node *node, const rw_node *twin) {
+    if (node->output_count > twin->output_count)
+        return false;
+    if (!rw_is_interface(rewriter, node))
+        return true;
+    int copies = 0;
+    for (int port = 0; port < node->output_count; port++)
+        copies += node->outputs[port].result_count && twin->outputs[port].result_count;
+    return rewriter->job->module->dialect->names_values && copies <= 1 && node->input_count &&
+           rw_role_of(rewriter, node) != RW_ROLE_IDENTITY && !rw_is_awaited(node);
+}
+
 static void merge(rw_rewriter *rewriter, rw_node *gone, rw_node *kept) {
     rw_count_pass(rewriter->job, RW_PASS_CSE, gone);
     if (gone->order < kept->order) {
@@ -156,8 +194,11 @@ static void merge(rw_rewriter *rewriter, rw_node *gone, rw_node *kept) {
     }
     if (rw_state_of(rewriter, gone)->age > rw_state_of(rewriter, kept)->age)
         rw_set_lineage(rewriter, kept, *rw_state_of(rewriter, gone));
+    bool keeps_names = rw_is_interface(rewriter, gone);
     for (int port = 0; port < gone->output_count; port++) {
-        if (!kept->outputs[port].name)
+        if (gone->outputs[port].result_count && keeps_names)
+            keep_result(rewriter, &gone->outputs[port], &kept->outputs[port]);
+        else if (!kept->outputs[port].name)
             rw_value_set_name(&kept->outputs[port], gone->outputs[port].name);
         rw_move_readers(rewriter, &gone->outputs[port], &kept->outputs[port]);
     }
@@ -171,9 +212,10 @@ bool rw_merge_duplicate(rw_rewriter *rewriter, rw_node *node) {
     rw_node *twin = node->control_count <= MOST_CONTROLS ? find_twin(rewriter, node) : NULL;
     if (!twin)
         return false;
-    if (!rw_is_interface(rewriter, node))
+    bool prefers_node = rw_is_interface(rewriter, node) && !rw_is_interface(rewriter, twin);
+    if (may_go(rewriter, node, twin) && !(prefers_node && may_go(rewriter, twin, node)))
         merge(rewriter, node, twin);
-    else if (!rw_is_interface(rewriter, twin))
+    else if (may_go(rewriter, twin, node))
         merge(rewriter, twin, node);
     return node->removed;
 }
