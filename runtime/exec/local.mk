@@ -19,6 +19,7 @@ librwc_la_SOURCES += \
 	runtime/exec/compile/weights.c \
 	runtime/exec/compile/weights.h \
 	runtime/exec/contract/batched.c \
+	runtime/exec/contract/batches.h \
 	runtime/exec/contract/contraction.h \
 	runtime/exec/contract/dense.c \
 	runtime/exec/contract/depthwise.c \
@@ -31,9 +32,11 @@ librwc_la_SOURCES += \
 	runtime/exec/contract/geometry.h \
 	runtime/exec/contract/integer.c \
 	runtime/exec/contract/integer.h \
+	runtime/exec/contract/integer_batched.c \
 	runtime/exec/contract/integer_depthwise.c \
 	runtime/exec/contract/integer_epilogue.c \
 	runtime/exec/contract/integer_epilogue.h \
+	runtime/exec/contract/integer_winograd.c \
 	runtime/exec/contract/narrow.c \
 	runtime/exec/contract/packing.c \
 	runtime/exec/contract/packing.h \

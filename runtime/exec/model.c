@@ -67,6 +67,12 @@ static void name_ports(rw_model *model, const rw_graph *graph) {
         model->outputs[i] = named_port(model->arena, graph->results->inputs[i].value);
 }
 
+static bool unpack_constants(rw_module *module) {
+    if (module->unpack_constants)
+        module->unpack_constants(module);
+    return true;
+}
+
 static bool rewrite(rw_graph *graph, const rw_rewrite_options *given, rw_error *error) {
     rw_rewrite_options options = given ? *given : (rw_rewrite_options){0};
     options.target = options.target ? options.target : "native";
@@ -74,7 +80,7 @@ static bool rewrite(rw_graph *graph, const rw_rewrite_options *given, rw_error *
     for (int round = 0; round < MOST_SINKING_ROUNDS; round++) {
         if (!rw_sink_constants(graph) && round)
             break;
-        if (!rw_graph_rewrite(graph, &options, error))
+        if (!unpack_constants(graph->module) || !rw_graph_rewrite(graph, &options, error))
             return false;
     }
     return true;
@@ -83,7 +89,8 @@ static bool rewrite(rw_graph *graph, const rw_rewrite_options *given, rw_error *
 static bool transform(rw_graph *graph, const rw_model_options *options, rw_error *error) {
     return RW_TRY(graph->arena, error,
                   options->plain
-                      ? rw_inline_calls(graph, error) && rw_infer_graph(graph, false, error)
+                      ? rw_inline_calls(graph, error) && unpack_constants(graph->module) &&
+                            rw_infer_graph(graph, false, error)
                       : rewrite(graph, options->rewrite, error));
 }
 

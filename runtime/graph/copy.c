@@ -81,6 +81,7 @@ static rw_graph *copy_module(rw_arena *arena, const rw_graph *graph) {
     rw_graph *copy = rw_module_create(arena, from->context, from->dialect);
     rw_module *module = copy->module;
     module->origin = from->origin;
+    module->unpack_constants = from->unpack_constants;
     // The copy's ids have no gaps to show that nodes were replaced.
     module->is_edited = from->is_edited || graph->id_limit != graph->node_count + 1;
     copy->editing.is_reshaped = graph->editing.is_reshaped;

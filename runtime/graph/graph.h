@@ -96,6 +96,9 @@ typedef struct rw_module {
     rw_arena *listed_tags;    // What rw_node_tags last gave.
     struct rw_spares *spares; // See rw_node_recycle.
     const void *origin;
+    // Gives the executor's ops, in a dtype that they take, constants that only the format can read.
+    // The module cannot be saved afterwards. NULL if it has none.
+    void (*unpack_constants)(struct rw_module *module);
     int meaning_depth; // Of a module that holds a meaning: how many meanings it lies in.
 } rw_module;
 

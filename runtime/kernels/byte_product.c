@@ -3,15 +3,19 @@
 // Some levels multiply twice as fast into 16-bit sums. Those are exact on narrowed rows, whose
 // bytes are within 64 of 64, for as long as the sizes of the weights sum to less than 512. So each
 // panel is cut into such runs, and the sums move to 32 bits at the end of each.
-#include "kernels/tile.h"
+#include "kernels/byte_panels.h"
 
 enum { NARROW_MIDDLE = 64, MOST_IN_RUN = INT16_MAX / NARROW_MIDDLE };
 
-// ---- The right side
+#if !defined(X86)
+#define PAIR_CYCLES 1.5F
+#elif defined(RW_FOR_DOT)
+#define PAIR_CYCLES 0.5F
+#else
+#define PAIR_CYCLES 0.7F
+#endif
 
-INLINE size_t padded_columns(size_t columns) {
-    return rw_round_up(columns, 16);
-}
+// ---- The right side
 
 rw_packed_bytes INTEGER_KERNEL(byte_layout)(size_t depth, size_t columns, bool has_zeros) {
     size_t words = rw_parts(depth, 4), panel = wide_panel(columns);
@@ -23,23 +27,11 @@ rw_packed_bytes INTEGER_KERNEL(byte_layout)(size_t depth, size_t columns, bool h
                              .column_bytes = 4 * words,
                              .bytes = 4 * (words + 2) * padded_columns(columns) +
                                       rw_round_up(lengths, LINE_BYTES),
-                             .has_zeros = has_zeros};
-}
-
-INLINE size_t width_at(const rw_packed_bytes *right, size_t column) {
-    return rw_lesser(right->panel, rw_round_up(right->columns - column, LANES));
-}
-
-INLINE int32_t *panel_at(const rw_packed_bytes *right, size_t column) {
-    return (int32_t *)right->data + column * right->words;
-}
-
-INLINE int32_t *column_sums(const rw_packed_bytes *right) {
-    return panel_at(right, padded_columns(right->columns));
-}
-
-INLINE int32_t *column_zeros(const rw_packed_bytes *right) {
-    return column_sums(right) + padded_columns(right->columns);
+                             .has_zeros = has_zeros,
+                             .word_cycles = HAS_DOT          ? 0.5F
+                                            : HAS_SHORT_SUMS ? 0.8F
+                                                             : 2 * PAIR_CYCLES,
+                             .pair_cycles = PAIR_CYCLES};
 }
 
 // One word of up to LANES columns. Returns the sums of their items.
@@ -86,6 +78,33 @@ static void cut_into_runs(const rw_packed_bytes *right, size_t column) {
 }
 #endif
 
+// A vector of the columns of a transposed source, which already hold words.
+static void pack_transposed(const rw_packed_bytes *right, const rw_byte_source *from,
+                            size_t column) {
+    size_t panel = column - column % right->panel, width = width_at(right, panel);
+    size_t count = rw_lesser(LANES, right->columns - column);
+    uint8_t flip = from->is_signed ? 0 : 0x80;
+    ivec sums = {0};
+    for (size_t first = 0; first < right->depth; first += sizeof(vec)) {
+        size_t items = rw_lesser(sizeof(vec), right->depth - first);
+        vec square[LANES];
+        memset(square, flip, sizeof square);
+        for (size_t j = 0; j < count; j++)
+            if (items == sizeof(vec))
+                memcpy(&square[j], from->data + (column + j) * from->stride + first, sizeof(vec));
+            else
+                memcpy(&square[j], from->data + (column + j) * from->stride + first, items);
+        vec_transpose(square);
+        int32_t *to = panel_at(right, panel) + first / 4 * width + column - panel;
+        for (size_t word = 0; 4 * word < items; word++) {
+            ivec bytes = (ivec)((byte_vec)square[word] ^ flip);
+            ivec_store(to + word * width, bytes);
+            sums = vec_dot_words(0x01010101 + (ivec){0}, bytes, sums);
+        }
+    }
+    ivec_store(column_sums(right) + column, sums);
+}
+
 void INTEGER_KERNEL(pack_bytes)(const rw_packed_bytes *right, rw_span columns,
                                 const rw_byte_source *from) {
     size_t end = columns.first + columns.count;
@@ -96,7 +115,10 @@ void INTEGER_KERNEL(pack_bytes)(const rw_packed_bytes *right, rw_span columns,
                             ? from->zeros[column] - (from->is_signed ? 0 : 128)
                             : 0;
     }
-    for (size_t word = 0, first = 0; word < right->words; word++, first += 4)
+    for (size_t column = columns.first; from->is_transposed && column < end; column += LANES)
+        pack_transposed(right, from, column);
+    for (size_t word = 0, first = 0; !from->is_transposed && word < right->words;
+         word++, first += 4)
         for (size_t panel = columns.first; panel < end; panel += right->panel) {
             size_t width = width_at(right, panel), items = rw_lesser(4, right->depth - first);
             int32_t *to = panel_at(right, panel) + word * width;
@@ -122,8 +144,11 @@ INLINE size_t find_starts(const rw_panel_job *job, size_t words, int32_t *starts
     for (; words; words -= job->run_lengths[run++], starts += width) {
         ivec sums[TILE_VECTORS] = {0};
         for (size_t i = job->run_lengths[run]; i; i--, right += width)
-            EACH_VECTOR sums[v] = vec_dot_to_shorts((ivec)(NARROW_MIDDLE + (byte_vec){0}),
-                                                    ivec_load(right + v * LANES), sums[v]);
+            EACH_VECTOR sums[v] =
+                ivec_accumulate(sums[v],
+                                vec_dot_to_shorts((ivec)(NARROW_MIDDLE + (byte_vec){0}),
+                                                  ivec_load(right + v * LANES)),
+                                16);
         EACH_VECTOR ivec_store(starts + v * LANES, (ivec)(-(ushort_vec)sums[v]));
     }
     return run;
@@ -133,16 +158,17 @@ INLINE void start_with_outliers(const rw_panel_job *job, const rw_byte_rows *lef
     const float *right = job->right;
     float *to = job->sink.data;
     size_t stride = job->sink.stride;
-    memset(to, 0, left->count * stride * sizeof *to);
-    ivec sums[TILE_VECTORS] = {0};
+    ivec sums[TILE_VECTORS] = {0}, zero = ivec_in_register((ivec){0}); // Too few for memset.
+    for (size_t row = 0, rows = left->count; row < rows; row++)
+        EACH_VECTOR ivec_store(to + row * stride + v * LANES, zero);
     for (const rw_outlier *at = left->outliers, *end = at + left->outlier_count; at < end; at++) {
         const rw_outlier own = *at;
         ivec above = ivec_repeat(&at->above), below = ivec_repeat(&at->below);
         ivec follows = (ivec)(own.follows + (short_vec){0});
         EACH_VECTOR {
             ivec weights = ivec_load(right + own.word * width + v * LANES);
-            short_vec net = (short_vec)vec_dot_to_shorts(above, weights, (ivec){0}) -
-                            (short_vec)vec_dot_to_shorts(below, weights, (ivec){0});
+            short_vec net = (short_vec)vec_dot_to_shorts(above, weights) -
+                            (short_vec)vec_dot_to_shorts(below, weights);
             sums[v] = ivec_add(sums[v] & follows,
                                vec_dot_shorts((ivec)net, (ivec)(128 + (short_vec){0})));
             ivec_store(to + own.row * stride + v * LANES, sums[v]);
@@ -160,7 +186,7 @@ static void multiply_narrowed(rw_panel_job *job, const rw_byte_rows *left, size_
         job->runs = find_starts(job, words, starts, job->columns);
         start_with_outliers(job, left, job->columns);
     }
-    KERNEL(multiply_short_panel)(job, left->count);
+    KERNEL(multiply_narrowed_panel)(job, left->count);
 }
 #endif
 
@@ -208,10 +234,20 @@ void INTEGER_KERNEL(multiply_bytes)(const rw_byte_rows *left, const rw_packed_by
                               right->panel,
                               left->count,
                               rw_lesser(right->panel, end - column),
-                              column - columns.first,
-                              offsets};
+                              .first_column = column - columns.first,
+                              .offsets = offsets};
         if (left->sums)
             take_off_row_sums(&sums, column_zeros(right) + column, left->sums);
         KERNEL(finish_sums)(&sums, sink);
     }
+}
+
+void INTEGER_KERNEL(multiply_points)(const rw_byte_points *left, const rw_packed_bytes *right,
+                                     rw_span columns, int32_t *sums, size_t stride, rw_memory next,
+                                     void *scratch) {
+    panel_multiplier *multiply = NULL;
+#if HAS_POINTS
+    multiply = INTEGER_KERNEL(multiply_short_panel);
+#endif
+    KERNEL(multiply_points_with)(multiply, left, right, columns, sums, stride, next, scratch);
 }

@@ -89,9 +89,12 @@ static int32_t sum_row(const char *row, size_t words, int32_t zero) {
     ivec sums = {0};
     for (size_t word = 0; word < words; word += LANES)
         sums = vec_dot_words(ivec_load(row + 4 * word), 0x01010101 + (ivec){0}, sums);
-    uint32_t sum = 0;
-    for (int i = 0; i < LANES; i++)
-        sum += (uint32_t)sums[i];
+    typedef uint32_t quarter __attribute__((vector_size(16)));
+    quarter parts[LANES / 4], total = {0};
+    memcpy(parts, &sums, sizeof parts);
+    UNROLL for (size_t i = 0; i < LANES / 4; i++) total += parts[i];
+    total += __builtin_shufflevector(total, total, 2, 3, 0, 1);
+    uint32_t sum = total[0] + total[1];
     return (int32_t)(sum - 4 * (uint32_t)rw_round_up(words, LANES) * (uint32_t)zero);
 }
 
@@ -183,9 +186,10 @@ static void list_outliers(narrowing job, rw_outlier *list, const rw_outlier *end
 
 // False if the outliers would cost more than short sums gain. `scratch` has twice the rows' room.
 static bool narrow_rows(rw_byte_rows *rows, const rw_packed_bytes *right, uint32_t *scratch) {
-    enum { FEWEST_ROWS = 6, MOST_WORDS = 1 << 30 };
+    enum { FEWEST_ROWS = 6, FEWEST_WORDS = 8, MOST_WORDS = 1 << 30 };
     size_t stride = rw_gathered_row_bytes(right) / 4, room = rows->count * stride;
-    if (rows->count < FEWEST_ROWS || rows->count > UINT16_MAX || room > MOST_WORDS)
+    if (rows->count < FEWEST_ROWS || right->words < FEWEST_WORDS || rows->count > UINT16_MAX ||
+        room > MOST_WORDS)
         return false;
     // An outlier takes four words, and at most a fifth of the words are listed.
     const narrowing job = {*rows,
@@ -196,7 +200,7 @@ static bool narrow_rows(rw_byte_rows *rows, const rw_packed_bytes *right, uint32
                            (char *)(scratch + 2 * room - room / 8),
                            rw_round_up(right->words, LANES)};
     size_t count = narrow_words(job), vectors = rw_parts(right->columns, LANES);
-    if (count * (5 * vectors + 24) > rows->count * right->words * vectors)
+    if (count * (5 * vectors + 24) > rows->count * (right->words - 4) * vectors)
         return false;
     rw_outlier *outliers = (rw_outlier *)(scratch + room);
     list_outliers(job, outliers, outliers + count);
@@ -213,7 +217,8 @@ rw_byte_rows INTEGER_KERNEL(gather_bytes)(const rw_byte_windows *from, rw_span p
     char *gathered = scratch;
     rw_byte_rows rows = {gathered, pixels.count, stride / 4, .zero = from->zero + shift};
     const item_form form = {shift ? 0x80 : 0, (uint8_t)rows.zero, from->end};
-    if (!right->has_zeros && lie_as_words(from, pixels)) {
+    bool needs_padding = right->has_zeros && right->depth % VECTOR_BYTES;
+    if (!needs_padding && lie_as_words(from, pixels)) {
         rows.data = from->data + pixels.first * from->shape.pixel_stride;
         rows.stride = from->shape.pixel_stride / 4;
     } else {
@@ -221,10 +226,11 @@ rw_byte_rows INTEGER_KERNEL(gather_bytes)(const rw_byte_windows *from, rw_span p
     }
     if (right->has_zeros) {
         int32_t *sums = (int32_t *)(gathered + 3 * room);
-        for (size_t row = 0; row < pixels.count; row++) {
+        for (size_t row = 0; needs_padding && row < pixels.count; row++)
             put_padding(gathered + row * stride + right->depth, VECTOR_BYTES, form);
-            sums[row] = sum_row(gathered + row * stride, right->words, rows.zero);
-        }
+        for (size_t row = 0; row < pixels.count; row++)
+            sums[row] =
+                sum_row((const char *)rows.data + 4 * row * rows.stride, right->words, rows.zero);
         rows.sums = sums;
     }
     uint32_t *changed = (uint32_t *)(gathered + room);

@@ -30,10 +30,10 @@ INLINE void finish_strip(const rw_sums *given, const rw_integer_sink *given_sink
         size_t other = rw_lesser(row + 1, sums.rows - 1);
         vec y[4];
         EACH_OF_FOUR y[i] = (vec)ivec_load((const int32_t *)sums.data + j + PLACE(sums.stride));
-        if (sums.offsets)
+        if (!sums.are_floats)
             EACH_OF_FOUR y[i] = (vec)ivec_add((ivec)y[i], offsets[i % 2]);
         if (is_brief || !sink.keeps_integers) {
-            if (sums.offsets)
+            if (!sums.are_floats)
                 EACH_OF_FOUR y[i] = __builtin_convertvector((ivec)y[i], vec);
             EACH_OF_FOUR y[i] = vec_in_register(y[i] * scales[i % 2]) + biases[i % 2];
         }
@@ -59,8 +59,8 @@ INLINE void finish_strip(const rw_sums *given, const rw_integer_sink *given_sink
         if (floats->clamps && (is_brief || !sink.keeps_integers))
             EACH_OF_FOUR y[i] = vec_clamp(y[i], floats->low, floats->high);
         if (!sink.bytes) {
-            EACH_OF_FOUR vec_store_lanes(floats->data + column + PLACE(floats->stride), y[i],
-                                         LANES_OF(i));
+            EACH_OF_FOUR if (LANES_OF(i))
+                vec_store_lanes(floats->data + column + PLACE(floats->stride), y[i], LANES_OF(i));
             continue;
         }
         EACH_OF_FOUR y[i] *= sink.quantizer.multiplier;

@@ -123,6 +123,33 @@ void KERNEL(center_bytes)(float *to, const rw_byte_windows *from, rw_span pixels
                              lanes));
 }
 
+INLINE void sum_strip(float *to, const rw_byte_windows *from, rw_span pixels, size_t channel,
+                      size_t vectors, size_t lanes, float divisor) {
+    enum { MOST_VECTORS = 4, EXACT_COUNT = 1 << 16 };
+    int32_t flip = from->is_signed ? 0x80 : 0;
+    size_t stride = from->shape.pixel_stride;
+    const uint8_t *at = from->data + pixels.first * stride + channel;
+    vec totals[MOST_VECTORS] = {0};
+    for (size_t left = pixels.count, count; left; left -= count) {
+        ivec sums[MOST_VECTORS] = {0};
+        count = rw_lesser(left, EXACT_COUNT);
+        for (size_t i = 0; i < count; i++)
+            UNROLL for (size_t v = 0; v < vectors; v++) sums[v] +=
+                vec_load_bytes(at + (pixels.count - left + i) * stride + v * LANES, lanes) ^ flip;
+        UNROLL for (size_t v = 0; v < vectors; v++) totals[v] +=
+            __builtin_convertvector(sums[v] - (int32_t)count * (from->zero + flip), vec);
+    }
+    UNROLL for (size_t v = 0; v < vectors; v++)
+        vec_store_lanes(to + channel + v * LANES, totals[v] / divisor, lanes);
+}
+
+void KERNEL(sum_bytes)(float *to, const rw_byte_windows *from, rw_span pixels, float divisor) {
+    size_t first = 0, channels = from->shape.channels;
+    for (; first + sizeof(byte_vec) <= channels; first += sizeof(byte_vec))
+        sum_strip(to, from, pixels, first, 4, LANES, divisor);
+    ALONG_ROW(channels - first, sum_strip(to, from, pixels, first + j, 1, lanes, divisor));
+}
+
 // Changing the top bit puts signed bytes in the order of unsigned ones.
 INLINE void pool_vector(const rw_pool_line *shape, const uint8_t *from, size_t taps, uint8_t *to,
                         size_t count, uint8_t flip) {

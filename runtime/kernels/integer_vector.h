@@ -22,6 +22,19 @@ INLINE ivec ivec_load(const void *from) {
     return result;
 }
 
+// Reads only the first `count` <= LANES words, from any address.
+INLINE ivec ivec_load_words(const void *from, size_t count) {
+#if LANES > 4 && defined(VECTOR_REGISTER)
+    return count == LANES ? ivec_load(from) : (ivec)vec_load_partial(from, count);
+#else
+    ivec result = {0};
+    if (count == LANES)
+        return ivec_load(from);
+    memcpy(&result, from, 4 * count);
+    return result;
+#endif
+}
+
 INLINE void ivec_store(void *to, ivec value) {
     memcpy(to, &value, sizeof value);
 }
@@ -43,6 +56,21 @@ INLINE ivec ivec_in_register(ivec value) {
 // These wrap, as ONNX's integer products may.
 INLINE ivec ivec_add(ivec a, ivec b) {
     return (ivec)((uvec)a + (uvec)b);
+}
+
+// For a tile's sums, of 32 or 16 bits. Left alone, the compiler reorders integer sums and runs out
+// of registers, or moves each to another register at every step.
+INLINE ivec ivec_accumulate(ivec sums, ivec more, int bits) {
+#if defined(X86) && LANES > 4 && defined(VECTOR_REGISTER)
+    if (bits == 32)
+        __asm__("vpaddd %1, %0, %0" : "+v"(sums) : "v"(more));
+    else
+        __asm__("vpaddw %1, %0, %0" : "+v"(sums) : "v"(more));
+    return sums;
+#else
+    return ivec_in_register(bits == 32 ? ivec_add(sums, more)
+                                       : (ivec)((ushort_vec)sums + (ushort_vec)more));
+#endif
 }
 
 INLINE ivec ivec_less_product(ivec a, ivec b, int32_t c) {
@@ -147,18 +175,30 @@ INLINE ivec vec_dot_words(ivec left, ivec right, ivec sums) {
 #endif
 }
 
-// Adds the dot products of pairs of bytes below 128 with pairs of signed ones, to 16-bit sums that
-// wrap.
-INLINE ivec vec_dot_to_shorts(ivec small, ivec bytes, ivec sums) {
-    ushort_vec total = (ushort_vec)sums;
-#if defined(X86) && LANES > 4
-    total += (ushort_vec)X86(maddubs_epi16)((x86_integers)small, (x86_integers)bytes);
+// sums + vec_dot_shorts(left, right)
+INLINE ivec vec_add_dot_shorts(ivec left, ivec right, ivec sums) {
+#if defined(RW_FOR_DOT) && defined(RW_FOR_AVX512)
+    return ivec_in_register(
+        (ivec)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)left, (__m512i)right));
+#elif defined(RW_FOR_DOT) && defined(RW_FOR_AVX2)
+    return ivec_in_register(
+        (ivec)_mm256_dpwssd_avx_epi32((__m256i)sums, (__m256i)left, (__m256i)right));
 #else
+    return ivec_accumulate(sums, vec_dot_shorts(left, right), 32);
+#endif
+}
+
+// The dot products of pairs of bytes below 128 with pairs of signed ones, which fit 16 bits.
+INLINE ivec vec_dot_to_shorts(ivec small, ivec bytes) {
+#if defined(X86) && LANES > 4
+    return (ivec)X86(maddubs_epi16)((x86_integers)small, (x86_integers)bytes);
+#else
+    ushort_vec total = {0};
     UNROLL for (size_t half = 0; half < 2; half++) total +=
         (ushort_vec)vec_half_of_words(small, half, false) *
         (ushort_vec)vec_half_of_words(bytes, half, true);
-#endif
     return (ivec)total;
+#endif
 }
 
 INLINE ivec vec_sum_shorts(ivec shorts) {
@@ -169,7 +209,7 @@ INLINE ivec vec_sum_shorts(ivec shorts) {
 // are pairs of 16-bit sums, eight calls still fit; vec_sum_parts then gives each lane's total.
 INLINE ivec vec_dot_nibbles(ivec nibbles, ivec bytes, ivec parts) {
     return HAS_DOT ? vec_dot_words(nibbles, bytes, parts)
-                   : vec_dot_to_shorts(nibbles, bytes, parts);
+                   : ivec_accumulate(parts, vec_dot_to_shorts(nibbles, bytes), 16);
 }
 
 INLINE ivec vec_sum_parts(ivec parts) {
@@ -229,14 +269,19 @@ INLINE byte_vec vec_quantize_four(const vec steps[4], float zero, bool is_signed
     int16_t middle = (int16_t)((int32_t)zero + (is_signed ? 128 : 0));
     UNROLL for (size_t i = 0; i < 2; i++) halves[i] = X86(adds_epi16)(
         X86(packs_epi32)(whole[2 * i], whole[2 * i + 1]), (x86_integers)((short_vec){0} + middle));
-    ivec words = (ivec)X86(packus_epi16)(halves[0], halves[1]); // Each 16 bytes on their own.
+    // Each 16 bytes are packed on their own.
+    ivec words =
+        (ivec)((byte_vec)X86(packus_epi16)(halves[0], halves[1]) ^ (uint8_t)(is_signed ? 0x80 : 0));
 #if LANES == 16
     words =
         __builtin_shufflevector(words, words, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-#elif LANES == 8
-    words = __builtin_shufflevector(words, words, 0, 4, 1, 5, 2, 6, 3, 7);
+#elif LANES == 8 // Zen is slow to permute a whole vector.
+    __m128i low = _mm256_castsi256_si128((__m256i)words);
+    __m128i high = _mm256_extracti128_si256((__m256i)words, 1);
+    words = __builtin_shufflevector((__v4si)_mm_unpacklo_epi32(low, high),
+                                    (__v4si)_mm_unpackhi_epi32(low, high), 0, 1, 2, 3, 4, 5, 6, 7);
 #endif
-    return (byte_vec)words ^ (uint8_t)(is_signed ? 0x80 : 0);
+    return (byte_vec)words;
 #else
     ivec whole[4];
     UNROLL for (size_t i = 0; i < 4; i++) whole[i] = vec_quantize(steps[i], zero, is_signed);

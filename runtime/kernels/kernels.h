@@ -75,6 +75,12 @@
     /* Fills the tile's `bytes` with the entries for as many others, which may be the same. */ \
     X(void, look_up_bytes, (const uint8_t *table, const uint8_t *from, size_t stride, \
                             const rw_tile *tile)) \
+    /* Whether Winograd's algorithm gives exact sums with this 3x3 filter. */ \
+    X(bool, suits_points, (const rw_packed_bytes *right)) \
+    X(void, transform_patches, (const rw_byte_windows *from, size_t first_patch, \
+                                const rw_byte_points *to)) \
+    /* For each channel, the sum over some pixels of its bytes less the zero point, divided. */ \
+    X(void, sum_bytes, (float *to, const rw_byte_windows *from, rw_span pixels, float divisor)) \
     X(void, pool_bytes, (const rw_byte_pool_line *job)) \
     /* With several blocks, each is whole words. Spans of columns start at a panel. */ \
     X(rw_packed_blocks, block_layout, (size_t depth, size_t columns, size_t bits, size_t block, \
@@ -97,6 +103,10 @@
     X(void, multiply_bytes, (const rw_byte_rows *left, const rw_packed_bytes *right, \
                              rw_span columns, const rw_integer_sink *sink, rw_memory next, \
                              void *scratch)) \
+    /* The sums are [line of a patch][patch][pixel of the line][stride], in whole vectors. */ \
+    X(void, multiply_points, (const rw_byte_points *left, const rw_packed_bytes *right, \
+                              rw_span columns, int32_t *sums, size_t stride, rw_memory next, \
+                              void *scratch)) \
     /* Rounds a product's left side to bytes, and multiplies a left side that was so rounded. */ \
     X(void, round_rows, (float *to, const rw_block_product *product)) \
     X(void, multiply_nibbles, (const rw_block_product *product, rw_span columns))

@@ -6,11 +6,13 @@ integer_kernels = \
 	runtime/kernels/nibble_product.c \
 	runtime/kernels/tile_bytes.c \
 	runtime/kernels/tile_nibbles.c \
+	runtime/kernels/tile_shorts.c \
 	runtime/kernels/table.c
 
 vector_kernels = \
 	runtime/kernels/block_product.c \
 	runtime/kernels/byte_sink.c \
+	runtime/kernels/byte_winograd.c \
 	runtime/kernels/bytes.c \
 	runtime/kernels/depthwise.c \
 	runtime/kernels/windows.c \
@@ -27,13 +29,14 @@ vector_kernels = \
 	runtime/kernels/pairs.c \
 	runtime/kernels/rescale.c \
 	runtime/kernels/tile.c \
-	runtime/kernels/tile_shorts.c \
+	runtime/kernels/tile_narrowed.c \
 	$(integer_kernels)
 
 librwc_la_SOURCES += \
 	runtime/kernels/dispatch.c \
 	runtime/kernels/attention.h \
 	runtime/kernels/blocks.h \
+	runtime/kernels/byte_panels.h \
 	runtime/kernels/convolution.h \
 	runtime/kernels/halves.h \
 	runtime/kernels/integer_vector.h \

@@ -26,6 +26,7 @@ typedef struct rw_byte_source {
     size_t stride;
     bool is_signed;
     const int32_t *zeros; // One a column. Read only if the packed matrix `has_zeros`.
+    bool is_transposed;   // Whether it is [columns][depth].
 } rw_byte_source;
 
 // A right side of signed bytes, in panels as in rw_packed. Each lane holds a word: four neighbours
@@ -35,8 +36,9 @@ typedef struct rw_packed_bytes {
     char *data;
     size_t depth, columns, panel;
     size_t words, column_bytes;
-    size_t bytes;   // That `data` must hold.
-    bool has_zeros; // Unless they are all 0, or all 128 for unsigned bytes.
+    size_t bytes;                   // That `data` must hold.
+    bool has_zeros;                 // Unless they are all 0, or all 128 for unsigned bytes.
+    float word_cycles, pair_cycles; // What a vector takes: of words, and of pairs of 16 bits.
 } rw_packed_bytes;
 
 // The panel at `column`, to be fetched ahead.
@@ -120,8 +122,29 @@ typedef struct rw_sums {
     const void *data;
     size_t stride, rows, columns;
     size_t first_column;    // In the sink.
-    const int32_t *offsets; // One a column, to add to int32 sums. NULL if the sums are floats.
+    bool are_floats;        // Or else int32.
+    const int32_t *offsets; // One a column, to add to int32 sums, or NULL.
 } rw_sums;
+
+// ---- Winograd's algorithm on bytes. Patches are as in rw_winograd, and their channels are a
+// multiple of 4.
+
+// The points of some patches, as [point][patch][channel], in 16 bits.
+typedef struct rw_byte_points {
+    uint32_t *data;
+    size_t patches, channels;
+} rw_byte_points;
+
+// From one point to the next, in units of 4 bytes. It is an odd count of cache lines.
+static inline size_t rw_point_stride(size_t patches, size_t channels) {
+    return rw_round_up(patches * channels / 2 + 16, 16) | 16;
+}
+
+// The bytes of scratch that multiply_points needs.
+static inline size_t rw_points_scratch(const rw_packed_bytes *right, size_t patches) {
+    size_t weights = 6 * (right->depth / 9 / 2 + 1), products = RW_PATCH_POINTS * (patches + 1);
+    return rw_round_up((weights + products) * right->panel * sizeof(int32_t), 64);
+}
 
 // ---- Floats times narrow weights
 

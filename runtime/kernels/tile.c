@@ -2,14 +2,17 @@
 
 // STEP is how far along the depth one multiply-add goes.
 #if defined(RW_FOR_SHORT_SUMS)
-#define MULTIPLY_PANEL KERNEL(multiply_short_panel)
+#define MULTIPLY_PANEL KERNEL(multiply_narrowed_panel)
+#define STEP 1
+#elif defined(RW_FOR_SHORTS)
+#define MULTIPLY_PANEL INTEGER_KERNEL(multiply_short_panel)
+#define MULTIPLY_ADD(left, right, sums) vec_add_dot_shorts(ivec_repeat(left), right, sums)
 #define STEP 1
 #elif defined(RW_FOR_BYTES)
 #define MULTIPLY_PANEL INTEGER_KERNEL(multiply_byte_panel)
-// Left alone, the compiler reorders integer sums, and then runs out of registers.
 #define MULTIPLY_ADD(left, right, sums)                                                            \
-    ivec_in_register(HAS_DOT ? vec_dot_words(ivec_repeat(left), right, sums)                       \
-                             : ivec_add(sums, vec_dot_shorts(ivec_repeat(left), right)))
+    (HAS_DOT ? ivec_in_register(vec_dot_words(ivec_repeat(left), right, sums))                     \
+             : vec_add_dot_shorts(ivec_repeat(left), right, sums))
 #define STEP 1
 #elif defined(RW_FOR_NIBBLES)
 #define MULTIPLY_PANEL INTEGER_KERNEL(multiply_nibble_panel)
@@ -37,14 +40,20 @@
 // words, a step takes their two HALVES in turn.
 #if defined(RW_FOR_BYTES)
 typedef ivec tile_vector;
-#define HALVES (HAS_DOT ? 1 : 2)
-#define LOAD_RIGHT(from, half)                                                                     \
-    (HAS_DOT ? ivec_load(from) : vec_half_of_words(ivec_load(from), half, true))
+#if defined(RW_FOR_SHORTS) || defined(RW_FOR_DOT)
+#define HALVES 1
+#define LOAD_RIGHT(from, half) ivec_load(from)
+#else
+#define HALVES 2
+#define LOAD_RIGHT(from, half) vec_half_of_words(ivec_load(from), half, true)
+#endif
+#define UNROLL_DEPTH
 #define IS_QUANTIZED true
 #else
 typedef vec tile_vector;
 #define HALVES 1
 #define LOAD_RIGHT(from, half) vec_load(from)
+#define UNROLL_DEPTH _Pragma("GCC unroll 2")
 #define IS_QUANTIZED false
 #endif
 
@@ -132,9 +141,10 @@ INLINE void accumulate(rw_panel_job *job, size_t row, tile_sums sums, size_t row
             EACH_VECTOR weights[v] = ivec_in_register(ivec_load(right + v * LANES));
             prefetch_far(ahead += ahead_step);
             right += vectors * LANES;
-            EACH_ROW EACH_VECTOR sums[r][v] = ivec_in_register(
-                vec_dot_to_shorts(ivec_repeat(left + r * stride), weights[v], sums[r][v]));
+            EACH_ROW EACH_VECTOR sums[r][v] = ivec_accumulate(
+                sums[r][v], vec_dot_to_shorts(ivec_repeat(left + r * stride), weights[v]), 16);
         } while (++left != end);
+        FORGET(to);
         EACH_ROW EACH_VECTOR {
             float *total = to + r * width + v * LANES;
             ivec_store(total, ivec_add(ivec_load(total), vec_sum_shorts(sums[r][v])));
@@ -151,7 +161,7 @@ INLINE void accumulate(rw_panel_job *job, size_t row, tile_sums sums, size_t row
         // Counting up to zero from the ends of the runs saves a register and a comparison.
         const float *ends[TILE_ROWS];
         find_ends(job, run, row, rows, ends);
-#pragma GCC unroll 2
+        UNROLL_DEPTH
         for (ptrdiff_t k = -(ptrdiff_t)job->run_length; k != 0; k += (ptrdiff_t)STEP * HALVES) {
             if (IS_QUANTIZED && rows == 1)
                 prefetch_stream(right, vectors * sizeof(vec));

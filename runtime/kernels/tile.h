@@ -47,7 +47,7 @@ typedef struct rw_panel_job {
 typedef void panel_multiplier(rw_panel_job *job, size_t rows);
 panel_multiplier KERNEL(multiply_panel), KERNEL(multiply_pairs), KERNEL(multiply_interleaved);
 panel_multiplier INTEGER_KERNEL(multiply_byte_panel), INTEGER_KERNEL(multiply_nibble_panel);
-panel_multiplier KERNEL(multiply_short_panel);
+panel_multiplier KERNEL(multiply_narrowed_panel), INTEGER_KERNEL(multiply_short_panel);
 
 INLINE panel_multiplier *multiplier_for(const rw_packed *right) {
 #if HAS_INTERLEAVED_TILES

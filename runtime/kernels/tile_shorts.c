@@ -1,8 +1,8 @@
-// The register tile, for narrowed bytes times bytes, with sums of 16 bits.
-#include "kernels/integer_vector.h"
+// The register tile, for pairs of 16-bit numbers on both sides.
+#include "kernels/byte_panels.h"
 
-#if HAS_SHORT_SUMS
+#if HAS_POINTS
 #define RW_FOR_BYTES
-#define RW_FOR_SHORT_SUMS
+#define RW_FOR_SHORTS
 #include "kernels/tile.c" // NOLINT(bugprone-suspicious-include)
 #endif

@@ -69,6 +69,10 @@ static rw_value *random_ending(rw_value *y) {
         y = OP("AddV2", through_bytes(y, 16), activations(type.rank, type.sizes));
     if (pick(0, 2) == 0)
         y = OP("Relu", y);
+    if (pick(0, 3) == 0) { // Work on one byte alone, which becomes a table.
+        y = through_bytes(y, 32);
+        y = OP("Sub", OP("Abs", y), through_bytes(OP("Mul", y, number(0.25F)), 16));
+    }
     return pick(0, 2) ? OP("_Quantize", y, number(8), zero_point(some_bytes())) : y;
 }
 
@@ -76,6 +80,19 @@ static rw_value *product(void) {
     int64_t depth = pick(1, 200);
     return OP("BatchMatMulV2", activations(SIZES(pick(1, 2), pick(0, 1) ? 1 : pick(2, 90), depth)),
               quantized_weights(SIZES(depth, pick(1, 300))));
+}
+
+static rw_value *two_activations(void) {
+    int64_t depth = pick(1, 100), columns = pick(1, 150), heads = pick(1, 3), turned = pick(0, 1);
+    rw_value *left = activations(SIZES(pick(1, 2), heads, pick(0, 3) ? pick(2, 90) : 1, depth));
+    rw_value *right = activations(
+        SIZES(pick(0, 1) ? heads : 1, turned ? columns : depth, turned ? depth : columns));
+    return add_op("BatchMatMulV2", OPERANDS(left, right), ATTRS(rw_bool_attr("adj_y", turned)));
+}
+
+static rw_value *mean_of_pixels(void) {
+    rw_value *x = activations(SIZES(pick(1, 2), 1 << pick(1, 6), 1 << pick(1, 5), pick(2, 100)));
+    return OP("Mean", x, integers(SIZES(1, 2)));
 }
 
 static rw_value *slide(const char *op, rw_value *x, rw_value *filter) {
@@ -92,6 +109,19 @@ static rw_value *convolution(void) {
     return slide("Conv2D",
                  activations(SIZES(pick(1, 2), pick(5, 14), pick(5, 14), groups * channels)),
                  quantized_weights(SIZES(pick(1, 3), pick(1, 3), channels, groups * pick(1, 40))));
+}
+
+static rw_value *same_size(rw_value *x, int64_t channels, int64_t outputs) {
+    const int64_t ones[] = {1, 1, 1, 1};
+    return add_op("Conv2D", OPERANDS(x, quantized_weights(SIZES(3, 3, channels, outputs))),
+                  ATTRS(rw_ints_attr("strides", ones, 4), rw_string_attr("padding", "SAME")));
+}
+
+// Large enough for Winograd's algorithm, on the levels that gain from it.
+static rw_value *three_by_three(void) {
+    int64_t channels = 4 * pick(6, 8);
+    return same_size(activations(SIZES(pick(1, 2), pick(10, 16), pick(14, 31), channels)), channels,
+                     pick(20, 50));
 }
 
 static rw_value *depthwise(void) {
@@ -133,7 +163,10 @@ static const struct {
     rw_value *(*make)(void);
     const char *step;
 } layers[] = {{product, "_IntegerProduct"},
+              {two_activations, "_IntegerProduct"},
+              {mean_of_pixels, "_ByteMean"},
               {convolution, "_IntegerConvolution"},
+              {three_by_three, "_IntegerConvolution"},
               {depthwise, "_IntegerConvolution"},
               {byte_weights, "_BlockProduct"},
               {nibble_weights, "_BlockProduct"}};
@@ -169,17 +202,11 @@ START_TEST(quantized_layers_agree_exactly_with_plain_evaluation) {
 }
 END_TEST
 
-static rw_value *same_size(rw_value *x, int64_t channels) {
-    const int64_t ones[] = {1, 1, 1, 1};
-    return add_op("Conv2D", OPERANDS(x, quantized_weights(SIZES(3, 3, channels, channels))),
-                  ATTRS(rw_ints_attr("strides", ones, 4), rw_string_attr("padding", "SAME")));
-}
-
 START_TEST(a_residual_block_and_its_pool_stay_in_bytes) {
     const int64_t window[] = {1, 2, 2, 1};
     rw_value *x = activations(SIZES(1, 6, 6, 8)), *zero = zero_point(RW_U8), *scale = number(8);
     rw_value *sum =
-        OP("AddV2", through_bytes(same_size(x, 8), 16), through_bytes(same_size(x, 8), 4));
+        OP("AddV2", through_bytes(same_size(x, 8, 8), 16), through_bytes(same_size(x, 8, 8), 4));
     rw_value *pooled = add_op(
         "MaxPool", OPERANDS(OP("_Dequantize", OP("_Quantize", sum, scale, zero), scale, zero)),
         ATTRS(rw_ints_attr("ksize", window, 4), rw_ints_attr("strides", window, 4),

@@ -107,10 +107,11 @@ static int32_t window_sum(const rw_byte_windows *left, size_t pixel, const rw_by
         size_t in_x = rw_slide_position(x, pixel % x->output, tap % x->taps);
         size_t at =
             ((line / y->output * y->input + in_y) * x->input + in_x) * left->shape.pixel_stride;
+        size_t down = right->is_transposed ? 1 : right->stride;
+        size_t first = column * (right->is_transposed ? right->stride : 1);
         for (size_t c = 0; in_y < y->input && in_x < x->input && c < channels; c++)
             sum += (number(left->data[at + c], left->is_signed) - left->zero) *
-                   (number(right->data[(tap * channels + c) * right->stride + column],
-                           right->is_signed) -
+                   (number(right->data[first + (tap * channels + c) * down], right->is_signed) -
                     right->zeros[column]);
     }
     return sum;
@@ -176,21 +177,29 @@ static rw_integer_sink random_integer_sink(size_t rows, size_t columns) {
     return sink;
 }
 
+static rw_byte_source pack_random_bytes(rw_packed_bytes *right, size_t depth, size_t columns) {
+    int32_t *zeros = (int32_t *)random_floats(columns);
+    rw_byte_source source = {.is_signed = between(0, 1), zeros, between(0, 2) == 0};
+    size_t across = source.is_transposed ? depth : columns;
+    source.stride = across + between(0, 2);
+    source.data =
+        random_weights(extent(depth + columns - across, source.stride, across), source.is_signed);
+    *right = kernels->byte_layout(depth, columns, between(0, 1));
+    for (size_t j = 0; j < columns; j++)
+        zeros[j] = right->has_zeros ? number((uint8_t)between(0, 255), source.is_signed)
+                                    : 128 * !source.is_signed;
+    right->data = (char *)random_bytes(right->bytes);
+    for (size_t part = 0; part < 2; part++)
+        kernels->pack_bytes(right, rw_share(columns, right->panel, 2, part), &source);
+    return source;
+}
+
 static void check_byte_product(void) {
     size_t pixels, columns = between(1, 100);
     rw_byte_windows windows = random_windows(&pixels);
     size_t depth = windows.shape.y.taps * windows.shape.x.taps * windows.shape.channels;
-    int32_t *zeros = (int32_t *)random_floats(columns);
-    rw_byte_source source = {.stride = columns + between(0, 2), between(0, 1), zeros};
-    source.data = random_weights(extent(depth, source.stride, columns), source.is_signed);
-    rw_packed_bytes right = kernels->byte_layout(depth, columns, between(0, 1));
-    for (size_t j = 0; j < columns; j++)
-        zeros[j] = right.has_zeros ? number((uint8_t)between(0, 255), source.is_signed)
-                                   : 128 * !source.is_signed;
-    right.data = (char *)random_bytes(right.bytes);
-    for (size_t part = 0; part < 2; part++)
-        kernels->pack_bytes(&right, rw_share(columns, right.panel, 2, part), &source);
-
+    rw_packed_bytes right;
+    const rw_byte_source source = pack_random_bytes(&right, depth, columns);
     rw_span rows = {.first = between(0, pixels - 1)}, asked = rw_share(columns, right.panel, 2, 1);
     rows.first /= between(1, 4);
     rows.count = rw_lesser(pixels - rows.first, between(1, 20));
@@ -208,6 +217,80 @@ static void check_byte_product(void) {
 
 START_TEST(products_of_bytes_are_exact) {
     on_every_level(_i, check_byte_product);
+}
+END_TEST
+
+static void expect_patches(const rw_byte_windows *windows, rw_span patches,
+                           const rw_packed_bytes *right, const rw_byte_source *source) {
+    const rw_slide *y = &windows->shape.y, *x = &windows->shape.x;
+    size_t across = rw_parts(x->output, 4), down = rw_parts(y->output, 4);
+    size_t channels = windows->shape.channels, stride = rw_round_up(right->columns, 16);
+    const rw_byte_points points = {
+        (uint32_t *)random_floats(RW_PATCH_POINTS * rw_point_stride(patches.count, channels)),
+        patches.count, channels};
+    int32_t *sums = (int32_t *)random_floats(16 * patches.count * stride);
+    kernels->transform_patches(windows, patches.first, &points);
+    kernels->multiply_points(&points, right, (rw_span){0, right->columns}, sums, stride,
+                             (rw_memory){0}, random_bytes(rw_points_scratch(right, patches.count)));
+    for (size_t i = 0; i < 16 * patches.count; i++) {
+        size_t patch = patches.first + i / 4 % patches.count, band = patch / across;
+        size_t line = band % down * 4 + i / 4 / patches.count, at = patch % across * 4 + i % 4;
+        size_t pixel = (band / down * y->output + line) * x->output + at;
+        for (size_t j = 0; line < y->output && at < x->output && j < right->columns; j++) {
+            int32_t sum = window_sum(windows, pixel, source, j), got = sums[i * stride + j];
+            EXPECT(got == sum, "[%zu, %zu] is %d, not %d", pixel, j, got, sum);
+        }
+    }
+}
+
+static rw_slide three_taps(size_t outputs) {
+    size_t before = between(0, 1);
+    return (rw_slide){outputs + 2 - before - between(0, 1), outputs, 3, 1, 1, (ptrdiff_t)before};
+}
+
+static void check_patches(void) {
+    rw_windows shape = {.channels = 4 * between(1, between(0, 1) ? 4 : 20),
+                        RW_NO_SLIDE,
+                        three_taps(between(1, 6)),
+                        three_taps(between(1, 9))};
+    shape.pixel_stride = shape.channels + between(0, 1);
+    size_t count = extent(2 * shape.y.input * shape.x.input, shape.pixel_stride, shape.channels);
+    rw_byte_windows windows = {shape, random_bytes(count), .is_signed = between(0, 1)};
+    windows.zero = number(*random_bytes(1), windows.is_signed);
+    rw_packed_bytes right;
+    const rw_byte_source source = pack_random_bytes(&right, 9 * shape.channels, between(1, 70));
+    size_t all = 2 * rw_parts(shape.y.output, 4) * rw_parts(shape.x.output, 4),
+           first = between(0, 1);
+    if (kernels->suits_points(&right))
+        expect_patches(&windows, (rw_span){first, all - first}, &right, &source);
+    else
+        EXPECT(shape.channels > 56 || !strcmp(kernels->name, "baseline"),
+               "%zu channels are refused", shape.channels);
+}
+
+// With bytes of 255, 116 channels of these weights sum to just under 2^25, and then just over.
+static void check_largest_sums(void) {
+    enum { CHANNELS = 116, DEPTH = 9 * CHANNELS, COUNT = 36 * CHANNELS };
+    const rw_slide slide = {6, 4, 3, 1, 1, 0};
+    const rw_byte_windows windows = {
+        {.pixel_stride = CHANNELS, CHANNELS, RW_NO_SLIDE, slide, slide},
+        .data = memset(random_bytes(COUNT), 255, COUNT)};
+    int sign = between(0, 1) ? 1 : -1;
+    uint8_t *weights = memset(random_bytes(DEPTH), sign * 126, DEPTH);
+    const rw_byte_source source = {weights, 1, true, .zeros = &(int32_t){0}};
+    rw_packed_bytes right = kernels->byte_layout(DEPTH, 1, false);
+    right.data = (char *)random_bytes(right.bytes);
+    for (size_t larger = 42; larger <= 43 && strcmp(kernels->name, "baseline") != 0; larger++) {
+        memset(weights, sign * 127, larger);
+        kernels->pack_bytes(&right, (rw_span){0, 1}, &source);
+        ck_assert(kernels->suits_points(&right) == (larger == 42));
+        if (larger == 42)
+            expect_patches(&windows, (rw_span){0, 1}, &right, &source);
+    }
+}
+
+START_TEST(patches_of_bytes_are_exact) {
+    on_every_level(_i, _i < 4 ? check_largest_sums : check_patches);
 }
 END_TEST
 
@@ -371,6 +454,10 @@ static void check_conversions(void) {
         EXPECT(bytes[i] == quantized(from[i] / scale, zero, false) &&
                    back[i] == (float)(number(bytes[i], is_signed) - number(zero, is_signed)),
                "%g gave %d, and then %g", from[i], bytes[i], back[i]);
+    kernels->sum_bytes(from, &pixels, (rw_span){0, count / channels}, 3);
+    for (size_t i = 0; i < channels; i++)
+        EXPECT(from[i] == (back[i] + (channels < count ? back[channels + i] : 0)) / 3,
+               "channel %zu sums to %g", i, from[i]);
 }
 
 START_TEST(conversions_round_and_saturate) {
@@ -444,6 +531,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("quantized kernels");
     TCase *cases = tcase_create("all");
     tcase_add_loop_test(cases, products_of_bytes_are_exact, 0, 200);
+    tcase_add_loop_test(cases, patches_of_bytes_are_exact, 0, 30);
     tcase_add_loop_test(cases, narrow_weights_keep_their_values, 0, 100);
     tcase_add_loop_test(cases, rounded_rows_multiply_exactly, 0, 100);
     tcase_add_test(cases, rounding_keeps_zeros_and_what_is_not_finite);

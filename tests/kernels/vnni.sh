@@ -30,8 +30,8 @@ level() {
     done
 }
 
-integer="byte_product byte_rows nibble_product tile_bytes tile_nibbles table"
-shared="block_product byte_sink bytes convert program tile tile_shorts"
+integer="byte_product byte_rows nibble_product tile_bytes tile_nibbles tile_shorts table"
+shared="block_product byte_sink byte_winograd bytes convert program tile tile_narrowed"
 # shellcheck disable=SC2086
 {
     level "-DRW_FOR_AVX2" $shared

@@ -1,5 +1,5 @@
 // Products with many right sides. Each is packed by the thread that uses it, just before.
-#include "exec/contract/tiling.h"
+#include "exec/contract/batches.h"
 #include "exec/steps/kinds.h"
 
 typedef struct batched {
@@ -10,26 +10,18 @@ typedef struct batched {
     size_t chunk_columns;
 } batched;
 
-static float *matrix_of(const rw_run *run, const rw_view *view, size_t item) {
-    return (float *)rw_view_data(run, view) + rw_view_locate(view, view->rank - 2, item);
-}
-
-static size_t line_stride(const rw_view *view) {
-    return (size_t)view->strides[view->rank - 2];
-}
-
 static void multiply_item(const rw_run *run, const batched *step, size_t item, rw_span rows,
                           rw_span columns, void *scratch) {
-    rw_gemm gemm = {
-        .left_stride = line_stride(step->left),
-        .right = run->kernels->packed_layout(step->depth, columns.count, 1),
-        .sink = {.data = matrix_of(run, step->output, item), .stride = line_stride(step->output)}};
-    gemm.left = matrix_of(run, step->left, item) + rows.first * gemm.left_stride;
+    rw_gemm gemm = {.left_stride = rw_line_stride(step->left),
+                    .right = run->kernels->packed_layout(step->depth, columns.count, 1),
+                    .sink = {.data = rw_matrix_of(run, step->output, item),
+                             .stride = rw_line_stride(step->output)}};
+    gemm.left = (const float *)rw_matrix_of(run, step->left, item) + rows.first * gemm.left_stride;
     gemm.right.data = scratch;
     gemm.sink = rw_sink_at(gemm.sink, rows.first, columns.first);
-    size_t stride = line_stride(step->right);
+    size_t stride = rw_line_stride(step->right);
     run->kernels->pack(&gemm.right, (rw_span){0, step->depth},
-                       matrix_of(run, step->right, item) +
+                       (const float *)rw_matrix_of(run, step->right, item) +
                            columns.first * (step->transposed ? stride : 1),
                        stride, step->transposed);
     run->kernels->gemm(&gemm, rows.count, (rw_span){0, columns.count});
@@ -55,17 +47,6 @@ static double part_cycles(const rw_binder *binder, const void *context, size_t r
            0.2 * (double)rows * (double)step->depth;
 }
 
-static const rw_view *bind_side(rw_binder *binder, rw_view view) {
-    const rw_view *arranged = rw_bind_arrange(binder, &view, RW_LINES);
-    const rw_shape *output = rw_output_shape(binder, 0);
-    int64_t sizes[RW_MAX_RANK];
-    for (int axis = 0; axis < output->rank; axis++)
-        sizes[axis] = axis < output->rank - 2 ? output->dims[axis]
-                                              : view.sizes[axis + view.rank - output->rank];
-    view = rw_view_broadcast(arranged, output->rank, sizes);
-    return rw_duplicate(binder->arena, &view, 1, sizeof view);
-}
-
 static bool bind_batched_product(rw_binder *binder) {
     if (!rw_is_f32(binder->node) || binder->node->inputs[1].value->facts.dtype != RW_F32)
         return false;
@@ -80,8 +61,8 @@ static bool bind_batched_product(rw_binder *binder) {
         right = rw_view_flip(&right);
         step->transposed = !step->transposed;
     }
-    step->left = bind_side(binder, left);
-    step->right = bind_side(binder, right);
+    step->left = rw_bind_batched_side(binder, left);
+    step->right = rw_bind_batched_side(binder, right);
     step->output = rw_bind_output(binder, 0, RW_LINES);
     step->rows = (size_t)left.sizes[left.rank - 2];
     step->depth = rw_view_columns(&left);

@@ -10,6 +10,7 @@ typedef struct layer {
     size_t groups;
     rw_packed_bytes right;  // The first group's; the others follow it.
     const float *depthwise; // In its place.
+    bool suits_points;
 } layer;
 
 // ---- Compiling
@@ -67,12 +68,15 @@ static bool pack_weights(rw_compilation *compilation, layer *compiled, int rank)
                                                outputs / compiled->groups, has_zeros);
     const packing job = {compilation->run,
                          compiled,
-                         {weights->data, outputs, is_signed, each},
+                         {weights->data, outputs, is_signed, .zeros = each},
                          .cuts = rw_parts(right->columns, COLUMNS_AT_ONCE)};
     if (!compiled->depthwise)
         right->data = (char *)rw_pack_input(
             compilation, RW_INTEGER_WEIGHTS,
             (rw_packing){form, compiled->groups * right->bytes, pack_groups, &job});
+    compiled->suits_points = rank == 4 && compiled->groups == 1 && !compiled->depthwise &&
+                             weights->sizes[0] == 3 && weights->sizes[1] == 3 &&
+                             compilation->kernels->suits_points(right);
     rw_block_free(each);
     return true;
 }
@@ -82,10 +86,7 @@ static const void *compile_layer(rw_compilation *compilation) {
     layer *compiled = RW_NEW(compilation->arena, layer, 1);
     bool convolves = node->op->key == RW_OP__IntegerConvolution;
     compiled->groups = convolves ? (size_t)rw_node_int(node, "groups") : 1;
-    rw_dtype result = node->outputs->facts.dtype;
-    if (!rw_is_bytes(node->inputs->value->facts.dtype) ||
-        !rw_compile_body_of_bytes(compilation, "after", &compiled->after) ||
-        (compiled->after ? result != RW_F32 && !rw_is_bytes(result) : result != RW_I32) ||
+    if (!rw_compile_after_sums(compilation, &compiled->after) ||
         (convolves && (!rw_compile_window(node, &compiled->window) || compiled->window.rank != 4)))
         return NULL;
     return pack_weights(compilation, compiled, convolves ? 4 : 2) ? compiled : NULL;
@@ -179,7 +180,8 @@ static double part_cycles(const rw_binder *binder, const void *context, size_t r
     const layer *of = context;
     size_t groups = of->groups > 1 ? columns : 1,
            width = of->groups > 1 ? of->right.columns : columns;
-    double products = rw_product_cycles(binder, rows, of->right.words, width);
+    double products =
+        2 * of->right.word_cycles * rw_product_cycles(binder, rows, of->right.words, width);
     double fetching = rw_fetching_cycles(of->right.depth * width);
     double gathering =
         (double)rows * (double)of->right.depth * (width < of->right.columns ? 0.1 : 0.04);
@@ -221,6 +223,8 @@ static bool bind_layer(rw_binder *binder) {
         rw_bind_integer_depthwise(binder, &input, of->depthwise, of->after);
         return true;
     }
+    if (of->suits_points && rw_bind_integer_winograd(binder, &input, &of->right, of->after))
+        return true;
     multiplying *step = RW_NEW(binder->arena, multiplying, 1);
     *step = (multiplying){of, .input = input};
     step->epilogue = rw_bind_integer_epilogue(binder, of->after);

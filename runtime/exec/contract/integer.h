@@ -14,13 +14,11 @@ typedef struct rw_integer_input {
 static inline rw_byte_windows rw_place_bytes(const rw_run *run, const rw_integer_input *input,
                                              size_t group) {
     const uint8_t *data = rw_view_data(run, input->bytes);
-    uint8_t zero = *(const uint8_t *)rw_view_data(run, input->zero);
-    bool is_signed = input->bytes->dtype == RW_I8;
     // The gaps between rows may be another step's to write.
     bool has_gaps = input->windows.pixel_stride != rw_view_columns(input->bytes);
     return (rw_byte_windows){input->windows, data + group * input->windows.channels,
                              has_gaps ? NULL : data + rw_view_count(input->bytes),
-                             is_signed && zero >= 128 ? zero - 256 : zero, is_signed};
+                             rw_byte_at(run, input->zero), input->bytes->dtype == RW_I8};
 }
 
 // The filter less its zero points, as floats, if it has one channel a group and float32 holds its
@@ -30,3 +28,8 @@ const float *rw_pack_integer_depthwise(rw_compilation *compilation, const rw_ten
 
 void rw_bind_integer_depthwise(rw_binder *binder, const rw_integer_input *input,
                                const float *weights, const rw_compiled_body *after);
+
+// False, with nothing bound, unless the windows are 3x3 and Winograd's algorithm is the faster. The
+// filter must be one that `suits_points`.
+bool rw_bind_integer_winograd(rw_binder *binder, const rw_integer_input *input,
+                              const rw_packed_bytes *right, const rw_compiled_body *after);

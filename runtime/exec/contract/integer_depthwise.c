@@ -57,12 +57,8 @@ static void filter_block(const rw_run *run, const filtering *step, const rw_plac
             run->kernels->center_bytes(ring + (widened - top) % step->ring * line_size, &input,
                                        (rw_span){widened * x->input, x->input});
         run->kernels->depthwise(&job, (rw_span){line % y->output, 1});
-        rw_tile tile = rw_output_tile(run, step->epilogue.output,
-                                      (rw_span){line * x->output, x->output}, channels);
-        const rw_integer_sink sink = rw_integer_tile_sink(&step->epilogue, placed, &tile, sums);
-        run->kernels->finish_sums(&(rw_sums){sums, stride, tile.rows, .columns = tile.columns},
-                                  &sink);
-        rw_finish_integer_tile(placed, &tile);
+        rw_finish_sums(run, &step->epilogue, placed, (rw_span){line * x->output, x->output},
+                       channels, sums, true);
     }
 }
 

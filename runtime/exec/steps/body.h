@@ -7,6 +7,12 @@ static inline bool rw_is_bytes(rw_dtype dtype) {
     return dtype == RW_U8 || dtype == RW_I8;
 }
 
+// A scalar, such as a zero point.
+static inline int32_t rw_byte_at(const rw_run *run, const rw_view *view) {
+    uint8_t byte = *(const uint8_t *)rw_view_data(run, view);
+    return view->dtype == RW_I8 && byte >= 128 ? byte - 256 : byte;
+}
+
 // What a program's operand stands for: one of the node's inputs, or else a constant of the body's.
 typedef struct rw_body_operand {
     int input;

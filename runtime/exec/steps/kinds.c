@@ -39,6 +39,7 @@ const rw_step_kind *rw_find_step_kind(const rw_node *node) {
     case RW_OP__RmsNorm: return &rw_norm_step;
     case RW_OP_Sum:
     case RW_OP_Mean:
+    case RW_OP__ByteMean:
     case RW_OP_Max:
     case RW_OP_Min: return &rw_reduction_step;
     case RW_OP_MaxPool:
@@ -66,6 +67,8 @@ const rw_step_kind *rw_find_step_kind(const rw_node *node) {
     case RW_OP_DepthwiseConv2dNative:
     case RW_OP__Depthwise: return &rw_depthwise_step;
     case RW_OP__IntegerProduct:
+        return rw_node_input(node, 1)->facts.shape->rank <= 2 ? &rw_integer_step
+                                                              : &rw_integer_batch_step;
     case RW_OP__IntegerConvolution: return &rw_integer_step;
     case RW_OP__BlockProduct: return &rw_block_product_step;
     case RW_OP__HalfProduct: return &rw_half_product_step;

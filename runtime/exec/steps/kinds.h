@@ -59,6 +59,7 @@ extern const rw_step_kind rw_depthwise_step;
 
 // contract/integer.c
 extern const rw_step_kind rw_integer_step;
+extern const rw_step_kind rw_integer_batch_step;
 
 // contract/narrow.c
 extern const rw_step_kind rw_block_product_step, rw_half_product_step;

@@ -1,4 +1,5 @@
-// Steps for Sum, Mean, Max and Min over constant axes.
+// Steps for Sum, Mean, Max, Min and _ByteMean over constant axes.
+#include "exec/steps/body.h"
 #include "exec/steps/kinds.h"
 #include "exec/steps/widen.h"
 #include "ops/support/operands.h"
@@ -9,6 +10,7 @@ enum { COLUMN_UNIT = 64 };
 // Folds the middle axis of a dense [outer, length, inner], in `parts` pieces with a result each.
 typedef struct reduction {
     const rw_view *input, *output;
+    const rw_view *zero; // For an input of bytes.
     size_t outer, length, inner, parts;
     size_t bands; // How many pieces the inner axis is cut into.
     size_t tasks;
@@ -20,10 +22,18 @@ static void fold_piece(const rw_run *run, const reduction *step, size_t piece) {
     size_t result = piece / step->bands, outer = result / step->parts;
     rw_span part = rw_share(step->length, 1, step->parts, result % step->parts);
     rw_span band = rw_share(step->inner, COLUMN_UNIT, step->bands, piece % step->bands);
-    const float *input = rw_view_data(run, step->input);
-    rw_rows job = {.input = input + (outer * step->length + part.first) * step->inner + band.first,
-                   .output =
-                       (float *)rw_view_data(run, step->output) + result * step->inner + band.first,
+    size_t first = (outer * step->length + part.first) * step->inner + band.first;
+    float *output = (float *)rw_view_data(run, step->output) + result * step->inner + band.first;
+    if (step->input->dtype != RW_F32) {
+        const rw_byte_windows bytes = {{.pixel_stride = step->inner, band.count},
+                                       (const uint8_t *)rw_view_data(run, step->input) + first,
+                                       .zero = rw_byte_at(run, step->zero),
+                                       step->input->dtype == RW_I8};
+        run->kernels->sum_bytes(output, &bytes, (rw_span){0, part.count}, step->divisor);
+        return;
+    }
+    rw_rows job = {.input = (const float *)rw_view_data(run, step->input) + first,
+                   .output = output,
                    .input_stride = step->inner,
                    .rows = step->inner == 1 ? 1 : part.count,
                    .columns = step->inner == 1 ? part.count : band.count};
@@ -35,7 +45,7 @@ static void reduce_task(const rw_run *run, const void *state, size_t index, void
     (void)scratch;
     const reduction *step = state;
     rw_span pieces = rw_share(step->outer * step->parts * step->bands, 1, step->tasks, index);
-    if (step->inner == 1 && step->parts == 1) {
+    if (step->inner == 1 && step->parts == 1 && step->input->dtype == RW_F32) {
         rw_rows job = {(const float *)rw_view_data(run, step->input) + pieces.first * step->length,
                        (float *)rw_view_data(run, step->output) + pieces.first,
                        step->length,
@@ -116,10 +126,12 @@ static bool bind_reduction(rw_binder *binder) {
     const rw_tensor *axes = rw_input_constant(binder, 1);
     int rank = rw_input_shape(binder, 0)->rank;
     uint32_t folded = 0;
-    if (!rw_is_f32(binder->node) || !axes || !rw_resolve_axes(axes, rank, true, &folded, NULL) ||
-        !folded)
+    bool has_bytes = op->key == RW_OP__ByteMean;
+    if (!(has_bytes || rw_is_f32(binder->node)) || !axes ||
+        !rw_resolve_axes(axes, rank, true, &folded, NULL) || !folded)
         return false;
     reduction step = {.output = rw_bind_input(binder, 0, RW_DENSE),
+                      .zero = has_bytes ? rw_bind_input(binder, 2, RW_DENSE) : NULL,
                       .fold = op->key == RW_OP_Max   ? RW_FOLD_MAX
                               : op->key == RW_OP_Min ? RW_FOLD_MIN
                                                      : RW_FOLD_SUM};
@@ -130,7 +142,7 @@ static bool bind_reduction(rw_binder *binder) {
         step.outer = product(left.sizes, 0, run.first);
         step.length = product(left.sizes, run.first, end);
         step.inner = product(left.sizes, end, (size_t)rank);
-        step.divisor = op->key == RW_OP_Mean ? (float)step.length : 1;
+        step.divisor = op->key == RW_OP_Mean || has_bytes ? (float)step.length : 1;
         for (size_t axis = run.first; axis < end; axis++) {
             left.sizes[axis] = 1;
             folded &= ~(1u << axis);

@@ -7,6 +7,7 @@ librwc_la_SOURCES += \
 	runtime/formats/onnx/function.c \
 	runtime/formats/onnx/model.c \
 	runtime/formats/onnx/names.c \
+	runtime/formats/onnx/nibbles.c \
 	runtime/formats/onnx/onnx.h \
 	runtime/formats/onnx/opsets.c \
 	runtime/formats/onnx/read.c \

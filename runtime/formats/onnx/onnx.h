@@ -131,6 +131,7 @@ int rw_onnx_dtype_code(rw_dtype dtype);
 
 // A `value` attribute.
 rw_attr rw_onnx_read_tensor(rw_onnx_reader *reader, rw_bytes message);
+void rw_onnx_unpack_nibbles(rw_module *module); // Its `unpack_constants`.
 
 // With a NULL name, the tensor keeps the one it had.
 void rw_onnx_put_tensor(rw_onnx_writer *writer, const rw_attr *attr, const char *name);

@@ -57,7 +57,10 @@ static rw_node *new_constant(rw_graph *graph, rw_attr value) {
 static void read_initializer(graph_reader *reader, rw_bytes message) {
     rw_decoder *decoder = reader->decoder;
     rw_bytes name = decoder->place.node = rw_find_field(decoder, message, ONNX_TENSOR_NAME).payload;
-    rw_node *node = new_constant(reader->graph, rw_onnx_read_tensor(reader->model, message));
+    rw_attr value = rw_onnx_read_tensor(reader->model, message);
+    rw_node *node = new_constant(reader->graph, value);
+    if (reader->graph == decoder->module->main)
+        ((rw_encoding *)value.origin)->sole_holder = node;
     give_origin(node);
     define(reader, node->outputs, name);
 }

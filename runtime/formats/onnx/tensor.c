@@ -78,6 +78,8 @@ rw_attr rw_onnx_read_tensor(rw_onnx_reader *reader, rw_bytes message) {
         rw_file_copy(decoder->arena, file, raw, copy);
         encoding->foreign_data = (rw_bytes){copy, raw.size};
     }
+    if (header.dtype > RW_FOREIGN)
+        decoder->module->unpack_constants = rw_onnx_unpack_nibbles;
     rw_field name = rw_find_field(decoder, message, ONNX_TENSOR_NAME);
     encoding->name = name.number ? rw_keep_text(decoder, name.payload) : NULL;
     uint64_t omitted = RW_FIELD(ONNX_TENSOR_NAME) | RW_FIELD(encoding->data_field);

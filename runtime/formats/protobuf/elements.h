@@ -15,12 +15,13 @@ int rw_dtype_encode(const rw_dtype_codes codes, rw_dtype dtype);
 
 // An attribute's `origin`.
 typedef struct rw_encoding {
-    rw_bytes outer;          // The attribute's fields, but for a tensor.
-    const rw_tensor *tensor; // What the rest describes.
-    rw_bytes fields;         // The tensor's, but for `data_field`.
-    uint32_t data_field;     // The field that is exactly the tensor's data, or 0.
-    const char *name;        // Of an ONNX tensor, or NULL.
-    rw_bytes foreign_data;   // The `data_field` of an ONNX tensor of a foreign dtype.
+    rw_bytes outer;             // The attribute's fields, but for a tensor.
+    const rw_tensor *tensor;    // What the rest describes.
+    rw_bytes fields;            // The tensor's, but for `data_field`.
+    uint32_t data_field;        // The field that is exactly the tensor's data, or 0.
+    const char *name;           // Of an ONNX tensor, or NULL.
+    rw_bytes foreign_data;      // The `data_field` of an ONNX tensor of a foreign dtype.
+    const rw_node *sole_holder; // The main graph's initializer that has it, or NULL.
 } rw_encoding;
 
 typedef struct rw_elements {

@@ -107,7 +107,7 @@ static bool may_evaluate(const rw_node *node, const rw_job *job) {
     if ((node->op->traits & RW_COSTLY) && bytes * largest > MOST_COSTLY_WORK * 16)
         return false;
     // Other runtimes look for quantized weights behind these ops, and so do the rules for `native`.
-    return rw_can_evaluate(node->op) &&
+    return rw_can_evaluate(node->op) && node->op->key != RW_OP__Nibbles &&
            !strcasestr(node->op->name, job && job->native ? "dequantize" : "quant");
 }
 

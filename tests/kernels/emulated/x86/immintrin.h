@@ -22,6 +22,7 @@
 #undef _mm512_madd_epi16 // SIMDe 0.7 gives this alias a mask.
 #define _mm512_madd_epi16 simde_mm512_madd_epi16
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
+#define _mm256_dpwssd_avx_epi32 simde_mm256_dpwssd_epi32
 #define _mm512_maskz_loadu_ps(mask, from) EACH_LANE(float, 16, (mask) >> i & 1 ? (from)[i] : 0)
 #define _mm_maskz_loadu_epi8(mask, from) EACH_LANE(uint8_t, 16, (mask) >> i & 1 ? (from)[i] : 0)
 #define _mm512_mask_storeu_ps STORE_LANES
