@@ -62,7 +62,7 @@ RW_API bool rw_session_prepare(rw_session *session, const rw_tensor *inputs, rw_
 
 // `inputs` has a tensor for each input; an optional one may be all zeros. `outputs` has one for
 // each output, of the right type, to be written. Where its data is NULL, or if `outputs` is, the
-// session supplies the memory. A run on types that the session has just seen allocates nothing.
+// session supplies the memory, and keeps it for later runs. docs/running.md says what allocates.
 RW_API bool rw_session_run(rw_session *session, const rw_tensor *inputs, const rw_tensor *outputs,
                            rw_error *error);
 
