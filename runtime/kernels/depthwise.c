@@ -183,9 +183,35 @@ static line_function *choose_function(const rw_depthwise *job) {
     }
 }
 
+// Outputs that lie a dilation apart read inputs that do, with no gaps between their taps.
+static void convolve_dilated(const rw_depthwise *job, const lines *from) {
+    const rw_slide *x = &job->windows.x;
+    ptrdiff_t apart = (ptrdiff_t)x->dilation;
+    rw_depthwise part = *job;
+    part.windows.pixel_stride *= x->dilation;
+    part.sink.stride *= x->dilation;
+    for (size_t first = 0; first < x->dilation; first++) {
+        ptrdiff_t start = (ptrdiff_t)first - x->padding, pixel = (start % apart + apart) % apart;
+        size_t skipped = rw_lesser((size_t)pixel, x->input);
+        part.windows.x = (rw_slide){rw_parts(x->input - skipped, x->dilation),
+                                    rw_parts(x->output - first, x->dilation),
+                                    x->taps,
+                                    1,
+                                    1,
+                                    (pixel - start) / apart};
+        lines own = *from;
+        own.output += first * job->sink.stride;
+        for (size_t line = 0; skipped < x->input && line < own.count; line++)
+            own.data[line] += skipped * job->windows.pixel_stride;
+        choose_function (&part)(&part, &own);
+    }
+}
+
 void KERNEL(depthwise)(const rw_depthwise *job, rw_span output_lines) {
     const rw_windows *windows = &job->windows;
-    line_function *convolve = choose_function(job);
+    const rw_slide *x = &windows->x;
+    bool fills_strips = x->dilation > 1 && x->stride == 1 && x->output >= x->dilation * STRIP / 2;
+    line_function *convolve = fills_strips ? convolve_dilated : choose_function(job);
     for (size_t line = 0; line < output_lines.count; line++)
         for (size_t first = 0; first < windows->y.taps; first += LINES_AT_ONCE) {
             size_t end = rw_lesser(first + LINES_AT_ONCE, windows->y.taps);

@@ -7,7 +7,7 @@ INLINE void transpose_square(float *to, size_t to_stride, const float *from, siz
                              size_t rows, size_t columns) {
     vec square[LANES];
     UNROLL for (size_t j = 0; j < LANES; j++) square[j] =
-        j < columns ? vec_load_partial(from + j * from_stride, rows) : (vec){0};
+        j < columns ? vec_load_lanes(from + j * from_stride, rows) : (vec){0};
     vec_transpose(square);
     UNROLL for (size_t i = 0; i < LANES; i++) if (i < rows)
         vec_store_partial(to + i * to_stride, square[i], columns);
@@ -49,18 +49,21 @@ INLINE bool transpose_pixels(rw_rows job, size_t channels) {
 void KERNEL(transpose)(const rw_rows *job) {
     UNROLL for (size_t channels = 2; channels <= MOST_WOVEN;
                 channels++) if (transpose_pixels(*job, channels)) return;
-    // A band of rows takes whole cache lines from the input.
+    // A band of rows takes whole cache lines from the input. A last square overlaps the one before
+    // it, if there is one.
+    size_t height = rw_lesser(LANES, job->rows), width = rw_lesser(LANES, job->columns);
     for (size_t band = 0; band < job->rows; band += LINE_FLOATS)
         for (size_t j = 0; j < job->columns; j += LANES)
             for (size_t i = band; i < rw_lesser(band + LINE_FLOATS, job->rows); i += LANES) {
-                float *to = job->output + i * job->output_stride + j;
-                const float *from = job->input + j * job->input_stride + i;
-                if (i + LANES <= job->rows && j + LANES <= job->columns)
+                size_t row = rw_lesser(i, job->rows - height),
+                       column = rw_lesser(j, job->columns - width);
+                float *to = job->output + row * job->output_stride + column;
+                const float *from = job->input + column * job->input_stride + row;
+                if (height == LANES && width == LANES)
                     transpose_square(to, job->output_stride, from, job->input_stride, LANES, LANES);
                 else
-                    transpose_square(to, job->output_stride, from, job->input_stride,
-                                     rw_lesser(LANES, job->rows - i),
-                                     rw_lesser(LANES, job->columns - j));
+                    transpose_square(to, job->output_stride, from, job->input_stride, height,
+                                     width);
             }
 }
 
@@ -69,18 +72,20 @@ INLINE vec mix(vec low, vec high, float share) {
 }
 
 INLINE vec mix_pixels(const float *line, rw_mix pixel, size_t lanes) {
-    return mix(vec_load_partial(line + pixel.low, lanes),
-               vec_load_partial(line + pixel.high, lanes), pixel.share);
+    return mix(vec_load_lanes(line + pixel.low, lanes), vec_load_lanes(line + pixel.high, lanes),
+               pixel.share);
 }
 
-void KERNEL(resize)(const rw_resize_line *job) {
-    const float *top = job->image + job->line.low, *bottom = job->image + job->line.high;
-    for (size_t x = 0; x < job->output_width; x++)
-        for (size_t j = 0; j < job->channels; j += LANES) {
-            size_t lanes = rw_lesser(LANES, job->channels - j);
-            vec_store_partial(job->output + x * job->output_stride + j,
-                              mix(mix_pixels(top + j, job->pixels[x], lanes),
-                                  mix_pixels(bottom + j, job->pixels[x], lanes), job->line.share),
-                              lanes);
-        }
+void KERNEL(resize)(const rw_resize_line *given) {
+    const rw_resize_line job = *given; // No store can change this copy.
+    const float *top = job.image + job.line.low, *bottom = job.image + job.line.high;
+    for (size_t x = 0; x < job.output_width; x++) {
+        const rw_mix pixel = job.pixels[x];
+        float *to = job.output + x * job.output_stride;
+        ALONG_ROW(job.channels,
+                  vec_store_lanes(to + j,
+                                  mix(mix_pixels(top + j, pixel, lanes),
+                                      mix_pixels(bottom + j, pixel, lanes), job.line.share),
+                                  lanes));
+    }
 }

@@ -1,5 +1,10 @@
 // The interpreter of elementwise programs. It takes a block of the tile at a time, and each
 // instruction is one tight loop over that block, which stays in the first cache.
+#ifndef __clang__
+// On x86, GCC otherwise leaves independent chains of steps one after the other.
+#pragma GCC optimize("schedule-insns", "sched-pressure")
+#endif
+
 #include "kernels/integer_vector.h"
 
 enum { BLOCK = 512, MOST_REPEATS = 4 };

@@ -342,6 +342,23 @@ INLINE float vec_sum(vec value) {
 #endif
 
 INLINE void vec_transpose(vec square[LANES]) {
+#if LANES == 8
+    // AVX2 is slow across the halves of a vector, so only the last round goes that way.
+    vec twos[8], fours[8];
+    UNROLL for (size_t i = 0; i < 8; i += 2) {
+        twos[i] = __builtin_shufflevector(square[i], square[i + 1], ZIP_2(0), ZIP_2(4));
+        twos[i + 1] = __builtin_shufflevector(square[i], square[i + 1], ZIP_2(2), ZIP_2(6));
+    }
+    UNROLL for (size_t i = 0; i < 8; i += 2) {
+        vec a = twos[i / 4 * 4 + i / 2 % 2], b = twos[i / 4 * 4 + i / 2 % 2 + 2];
+        fours[i] = __builtin_shufflevector(a, b, 0, 1, 8, 9, 4, 5, 12, 13);
+        fours[i + 1] = __builtin_shufflevector(a, b, 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+    UNROLL for (size_t i = 0; i < 4; i++) {
+        square[i] = __builtin_shufflevector(fours[i], fours[i + 4], 0, 1, 2, 3, 8, 9, 10, 11);
+        square[i + 4] = __builtin_shufflevector(fours[i], fours[i + 4], 4, 5, 6, 7, 12, 13, 14, 15);
+    }
+#else
     UNROLL for (int round = 0; round < __builtin_ctz(LANES); round++) {
         vec zipped[LANES];
         UNROLL for (size_t i = 0; i < LANES / 2; i++) {
@@ -351,6 +368,7 @@ INLINE void vec_transpose(vec square[LANES]) {
         }
         UNROLL for (size_t i = 0; i < LANES; i++) square[i] = zipped[i];
     }
+#endif
 }
 
 enum { LINE_BYTES = 64, LINE_FLOATS = 16 }; // of a cache line

@@ -78,6 +78,21 @@ START_TEST(a_division_by_zero_on_any_thread_is_reported) {
 }
 END_TEST
 
+START_TEST(single_elements_are_gathered_along_any_axis) {
+    const int64_t sizes[] = {6, 50, 70}, strides[] = {(int64_t)50 * 70, 70, 1};
+    const int size = (int)sizes[_i];
+    const rw_tensor inputs[] = {random_integers(RW_I32, -999, 999, 3, sizes),
+                                random_integers(RW_I64, -size, size - 1, 3, sizes)};
+    fetch(add_op("_GatherAlong", OPERANDS(input_like(&inputs[0]), input_like(&inputs[1])),
+                 ATTRS(rw_int_attr("axis", _i))));
+    rw_session *session = run_by_steps(inputs);
+    for (int64_t i = 0; i < rw_tensor_count(inputs); i++) {
+        int64_t moved = (rw_tensor_integer(&inputs[1], i) + size) % size - i / strides[_i] % size;
+        expect_integer(session, 0, i, rw_tensor_integer(inputs, i + moved * strides[_i]));
+    }
+}
+END_TEST
+
 // NaN ranks highest, and the earlier of equals first.
 static bool outranks(const rw_tensor *tensor, int64_t i, int64_t j) {
     double a = rw_tensor_real(tensor, i), b = rw_tensor_real(tensor, j);
@@ -119,6 +134,7 @@ void add_index_tests(TCase *cases) {
                         2 * G_N_ELEMENTS(integer_dtypes));
     tcase_add_test(cases, the_upper_half_of_a_long_integer_counts);
     tcase_add_loop_test(cases, a_division_by_zero_on_any_thread_is_reported, 0, 2);
+    tcase_add_loop_test(cases, single_elements_are_gathered_along_any_axis, 0, 3);
     tcase_add_loop_test(cases, the_top_elements_come_in_order, 0, 12);
     tcase_add_loop_test(cases, the_first_extreme_that_is_a_number_wins, 0, 12);
 }

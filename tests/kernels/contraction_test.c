@@ -303,6 +303,8 @@ static void check_depthwise(void) {
     rw_depthwise job = {.windows = {.channels = between(1, 40), .z = RW_NO_SLIDE}};
     job.windows.y = any_slide(4, between(0, 5) ? 5 : 40);
     job.windows.x = any_slide(20, 7);
+    if (between(0, 5) == 0)
+        job.windows.x = random_slide(between(8, 40), 2 * between(1, 3) + 1, 1, between(2, 5));
     if (between(0, 3) == 0) {
         job.windows.group = 4 * between(1, 2);
         job.windows.channels = rw_round_up(job.windows.channels, job.windows.group);

@@ -4,9 +4,11 @@
 #include "ops/evaluate.h"
 #include "ops/infer.h"
 #include "ops/support/elementwise.h"
+#include "ops/support/operands.h"
 #include "ops/support/wide.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 enum { LEAST_ELEMENTS = 4096 };
 
@@ -75,10 +77,48 @@ static bool can_share(const rw_node *node) {
             op->key == RW_OP_NotEqual || op->key == RW_OP_Cast || op->key == RW_OP_SelectV2);
 }
 
+static void add_step(rw_binder *binder, shared *step, double cycles, const char *label) {
+    const rw_view *output = &step->views[step->node->input_count];
+    step->tasks = rw_count_tasks(binder, cycles * (double)rw_view_count(output),
+                                 (size_t)output->sizes[step->axis]);
+    rw_add_step(binder, (rw_step){.run = evaluate_shares, .state = step, .label = label});
+}
+
+static int first_long_axis(int rank, const int64_t *sizes) {
+    int axis = 0;
+    while (axis + 1 < rank && sizes[axis] == 1)
+        axis++;
+    return axis;
+}
+
+// A gather of single elements is shared out along an earlier axis than it gathers on. Other indices
+// than int64 would need scratch.
+static bool bind_gather(rw_binder *binder, const rw_shape *shape, const char *label) {
+    const rw_node *node = binder->node;
+    int axis = first_long_axis(shape->rank, shape->dims);
+    if (node->op->kernel || node->inputs[1].value->facts.dtype != RW_I64 ||
+        axis >= rw_checked_axis(rw_node_int(node, "axis"), shape->rank) ||
+        memcmp(shape->dims, rw_input_shape(binder, 0)->dims, (size_t)(axis + 1) * sizeof(rw_dim)) !=
+            0)
+        return false;
+    shared *step = RW_NEW(binder->arena, shared, 1);
+    step->node = node;
+    step->axis = axis;
+    for (int i = 0; i < 2; i++)
+        step->views[i] = *rw_bind_input(binder, i, RW_DENSE);
+    step->views[2] = *rw_bind_output(binder, 0, RW_DENSE);
+    add_step(binder, step, 3, label);
+    return true;
+}
+
 bool rw_bind_shared_evaluation(rw_binder *binder, const char *label) {
     const rw_node *node = binder->node;
     const rw_shape *shape = node->output_count == 1 ? rw_output_shape(binder, 0) : NULL;
-    if (!shape || shape->count < LEAST_ELEMENTS || !can_share(node))
+    if (!shape || shape->count < LEAST_ELEMENTS)
+        return false;
+    if (node->op->key == RW_OP__GatherAlong)
+        return bind_gather(binder, shape, label);
+    if (!can_share(node))
         return false;
     shared *step = RW_NEW(binder->arena, shared, 1);
     step->node = node;
@@ -101,11 +141,7 @@ bool rw_bind_shared_evaluation(rw_binder *binder, const char *label) {
         rw_view whole = rw_view_broadcast(output, shape->rank, shape->dims);
         rw_bind_alias(binder, 0, &whole);
     }
-    while (step->axis + 1 < shape->rank && sizes[step->axis] == 1)
-        step->axis++;
-    step->tasks = reads_floats ? 1
-                               : rw_count_tasks(binder, 0.5 * (double)rw_view_count(output),
-                                                (size_t)sizes[step->axis]);
-    rw_add_step(binder, (rw_step){.run = evaluate_shares, .state = step, .label = label});
+    step->axis = first_long_axis(shape->rank, sizes);
+    add_step(binder, step, reads_floats ? 0 : 0.5, label);
     return true;
 }

@@ -34,13 +34,13 @@ typedef struct row_pair {
 } row_pair;
 
 // Stops at an index that is out of range, and returns how many elements it has moved.
-RW_SIZED int64_t move_row(row_pair row, int64_t bytes) {
+RW_SIZED int64_t move_row(row_pair row, bool scatters, int64_t bytes) {
     for (int64_t i = 0; i < row.width; i++) {
         int64_t index = row.indices[i] + (row.indices[i] < 0 ? row.size : 0);
         if ((uint64_t)index >= (uint64_t)row.size)
             return i;
         char *far = row.far + (i * row.step + index * row.stride) * bytes;
-        if (row.scatters)
+        if (scatters)
             memcpy(far, row.near + i * bytes, bytes);
         else
             memcpy(row.near + i * bytes, far, bytes);
@@ -51,12 +51,15 @@ RW_SIZED int64_t move_row(row_pair row, int64_t bytes) {
 // A row that has one index throughout moves as one long element.
 static int64_t move_elements(row_pair row, int64_t bytes) {
     int64_t width = row.width;
+    if (!row.step && !row.scatters && bytes == 4) // As in attention by relative positions.
+        return move_row((row_pair){row.near, row.far, row.indices, width, 0, 1, .size = row.size},
+                        false, 4);
     if (!row.step || row.stride % width ||
         memcmp(row.indices, row.indices + 1, (width - 1) * sizeof *row.indices) != 0)
-        return RW_WITH_SIZE(bytes, move_row, row);
+        return RW_WITH_SIZE(bytes, move_row, row, row.scatters);
     row.width = 1;
     row.stride /= width;
-    return move_row(row, width * bytes) * width;
+    return move_row(row, row.scatters, width * bytes) * width;
 }
 
 // Moves elements between `whole` and `part`, which has the shape of the indices.
