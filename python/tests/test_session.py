@@ -282,3 +282,35 @@ def test_a_saved_model_goes_by_its_keys(source):
     assert_near(session.run([scores.name], {image.name: x})[0], by_tensor)
     with pytest.raises(rwgraph.InvalidError, match="fed twice"):
         session.run(None, {image.name: x, "serving_default_keras_tensor": x})
+
+
+def test_a_token_after_a_long_past_copies_none_of_it():
+    session = rwgraph.Session(
+        parse("""g (float[1, 2, n, 8] past, float[1, 2, 1, 8] new) => (present) {
+            present = Concat<axis = 2>(past, new)
+        }""")
+    )
+    start, new = floats(0, 1, 2, 2048, 8), floats(1, 1, 2, 1, 8)
+    first = past = session.run(None, {"past": start, "new": new})[0]
+    for _ in range(40):
+        past = session.run(None, {"past": past, "new": new})[0]
+        assert past.ctypes.data == first.ctypes.data
+    assert_near(past, np.concatenate([start] + [new] * 41, 2))
+
+
+@pytest.mark.parametrize("steps", [1, 2, 3, 8])
+@pytest.mark.parametrize("next_b", ["Identity(a)", "Neg(a)", "Identity(total)", "Transpose(a)"])
+def test_a_scan_hands_its_state_on(steps, next_b):
+    model = parse(f"""g (float[3, 3] a0, float[3, 3] b0, float[3, n, 3] xs) => (a1, b1, rows) {{
+        a1, b1, rows = Scan<num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1],
+            body = turn (float[3, 3] a, float[3, 3] b, float[3, 3] x) => (total, other, row) {{
+                scaled = Mul(b, x)
+                total = Add(a, scaled)
+                other = {next_b}
+                row = Sub(total, b)
+            }}>(a0, b0, xs)
+    }}""")
+    feeds = {"a0": floats(0, 3, 3), "b0": floats(1, 3, 3), "xs": floats(2, 3, steps, 3)}
+    wanted = rwgraph.Session(model, plain=True).run(None, feeds)
+    for got, want in zip(rwgraph.Session(model).run(None, feeds), wanted, strict=True):
+        assert_near(got, want)

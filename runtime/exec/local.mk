@@ -53,6 +53,7 @@ librwc_la_SOURCES += \
 	runtime/exec/run/buffers.h \
 	runtime/exec/run/control.c \
 	runtime/exec/run/extent.h \
+	runtime/exec/run/lists.c \
 	runtime/exec/run/profile.c \
 	runtime/exec/run/profile.h \
 	runtime/exec/run/routine.c \

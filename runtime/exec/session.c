@@ -124,6 +124,7 @@ static bool compute(rw_session *session, const rw_array *inputs, rw_error *error
                            secure_results(session, error));
     rw_workers_release(&session->workers);
     rw_deactivate_all(session);
+    rw_forget_lists(session);
     return done;
 }
 

@@ -32,8 +32,9 @@ typedef struct rw_activation {
 struct rw_session {
     rw_model *model;
     rw_arena *arena;
-    rw_arena *scratch; // For single nodes.
-    rw_arena *lasting; // For lists, until the next run.
+    rw_arena *scratch;            // For single nodes.
+    rw_arena *lasting;            // For lists, until the next run.
+    RW_ARRAY(rw_buffer *) listed; // Those that lists point into.
     rw_binding *binding;
     rw_activation **activations; // By routine.
     rw_spare_buffers spares;
@@ -118,6 +119,13 @@ bool rw_evaluate_operation(rw_activation *activation, const rw_operation *operat
 // ---- run/slices.c
 
 bool rw_run_slice(rw_activation *activation, const rw_operation *operation, rw_error *error);
+
+// ---- run/lists.c
+
+bool rw_access_list(rw_activation *activation, const rw_operation *operation, rw_error *error);
+
+// Lets go of what the last run's lists held.
+void rw_forget_lists(rw_session *session);
 
 // ---- run/turns.c
 

@@ -27,6 +27,7 @@ typedef struct rw_evaluation {
     const rw_tensor *const *inputs; // NULL where absent.
     rw_tensor *outputs;
     int input_count, output_count;
+    bool inputs_last;               // As long as `lasting`, so they need no copy there.
     int depth;                      // Of nested graphs and function calls.
     uint64_t earlier_calls;         // Of this node, since the outermost graph began.
     struct rw_outermost *outermost; // What nested graphs share; may be NULL.

@@ -1,5 +1,5 @@
-// Seeded ONNX windows and resizes on images whose sizes are not known when the model is made. Their
-// plain evaluation sees numbers, and so takes the other way through each meaning.
+// ONNX's windows, resizes and recurrent layers on tensors whose sizes are not known when the model
+// is made. Their plain evaluation sees numbers, and so takes the other way through each meaning.
 #include "tests/exec/builder.h"
 
 #include <string.h>
@@ -133,9 +133,34 @@ START_TEST(a_resize_takes_scales_that_are_fed) {
 }
 END_TEST
 
+// After its first turn, the body runs with only its addresses changed.
+START_TEST(recurrent_layers_take_any_number_of_steps) {
+    enum { UNITS = 9 };
+    const int gates = (int[]){4, 3, 1}[_i / 2] * UNITS;
+    new_onnx_graph();
+    rw_value *x = add_input("x", RW_F32, SIZES(-1, 2, 3));
+    rw_value *lengths = _i % 2 ? add_input("lengths", RW_I32, SIZES(2)) : NULL;
+    rw_value *operands[] = {x, weights(SIZES(2, gates, 3)), weights(SIZES(2, gates, UNITS)), NULL,
+                            lengths};
+    rw_node *layer = rw_graph_add_node_with(
+        graph, NULL, (const char *[]){"LSTM", "GRU", "RNN"}[_i / 2], operands, RW_COUNT(operands),
+        (rw_attr[]){rw_string_attr("direction", "bidirectional"),
+                    rw_int_attr("hidden_size", UNITS)},
+        2, &(rw_node_options){.output_count = 2}, &error);
+    ck_assert_msg(layer, "%s", error.message);
+    fetch(&layer->outputs[0]);
+    fetch(&layer->outputs[1]);
+    for (int steps = 1; steps < 8; steps *= 2)
+        expect_agreement((rw_tensor[]){random_tensor(SIZES(steps + steps / 4, 2, 3)),
+                                       integer_tensor(RW_I32, SIZES(steps, (steps + 1) / 2))},
+                         (rw_model_options){0});
+}
+END_TEST
+
 void add_open_size_tests(TCase *cases) {
     tcase_add_loop_test(cases, pools_need_no_sizes, 0, 2);
     tcase_add_loop_test(cases, convolutions_need_no_sizes, 0, 2);
     tcase_add_loop_test(cases, resizes_need_no_sizes, 0, 3);
+    tcase_add_loop_test(cases, recurrent_layers_take_any_number_of_steps, 0, 6);
     tcase_add_test(cases, a_resize_takes_scales_that_are_fed);
 }

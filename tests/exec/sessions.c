@@ -4,7 +4,9 @@
 #include "exec/model.h"
 
 #include <pthread.h>
+#include <rwc/rewrite.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { WIDTH = 128 };
@@ -266,6 +268,26 @@ START_TEST(an_applications_kernel_runs_unless_it_declines) {
 }
 END_TEST
 
+// ONNX states no dtype for what a fused node's body captures.
+START_TEST(a_saved_map_of_bytes_is_still_a_step) {
+    new_onnx_graph();
+    rw_value *zero = add_constant(integer_tensor(RW_U8, -1, &(int64_t){3}));
+    rw_value *sum =
+        OP("Add", OP("DequantizeLinear", add_input("x", RW_U8, SIZES(2)), number(2), zero),
+           add_input("y", RW_F32, SIZES(2)));
+    fetch(OP("QuantizeLinear", sum, number(0.5f), zero));
+    size_t size = 0;
+    ck_assert(rw_graph_rewrite(graph, &(rw_rewrite_options){.target = "native"}, &error));
+    void *saved = rw_graph_save_bytes(graph, RW_ONNX_FORMAT, &size, &error);
+    graph = rw_graph_load_bytes(context, saved, size, RW_ONNX_FORMAT, NULL, &error);
+    free(saved);
+    ck_assert_msg(graph, "%s", error.message);
+    const rw_tensor inputs[] = {integer_tensor(RW_U8, SIZES(4, 9)), random_tensor(SIZES(2))};
+    ck_assert_str_eq(steps_of(expect_agreement(inputs, (rw_model_options){0})), "_Map");
+    rw_graph_free(graph);
+}
+END_TEST
+
 START_TEST(every_missing_op_is_named) {
     rw_value *x = add_input("x", RW_F32, SIZES(2));
     rw_value *first = OP("Atan", x), *second = OP("Cos", first);
@@ -290,6 +312,7 @@ void add_session_tests(TCase *cases) {
     tcase_add_loop_test(cases, a_tied_table_is_kept_once, 0, 3);
     tcase_add_loop_test(cases, sessions_run_from_several_threads_at_once, 0, 2);
     tcase_add_loop_test(cases, weights_that_share_their_data_survive_packing, 0, 2);
+    tcase_add_test(cases, a_saved_map_of_bytes_is_still_a_step);
     tcase_add_test(cases, an_applications_kernel_runs_unless_it_declines);
     tcase_add_loop_test(cases, every_missing_op_is_named, 0, 2);
 }

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -71,6 +72,33 @@ START_TEST(a_cache_that_is_fed_back_grows_in_place) {
     expect_rows(&cache, LENGTH, values);
     ck_assert_int_le(moves, 8);
     rw_buffer_release(cache.buffer);
+}
+END_TEST
+
+// The cache moves once, since the first past is the caller's. A copy after that would write the
+// old rows again, so they are made read-only.
+START_TEST(a_token_after_a_long_past_copies_none_of_it) {
+    enum { PAST = 2048, TOKENS = 40 };
+    rw_session *session = make_session(make_decoder());
+    rw_tensor start = random_tensor(SIZES(1, HEADS, PAST, WIDTH));
+    memset(start.data, 0, rw_tensor_bytes(&start));
+    rw_array past = rw_array_of(&start), first = append(session, &past, 1);
+    size_t page = (size_t)getpagesize(), row = sizeof(float[WIDTH]);
+    char *guarded = (char *)first.tensor.data + (-(uintptr_t)first.tensor.data & (page - 1));
+    size_t bytes = PAST * row > 2 * page ? page : 0;
+    ck_assert(!mprotect(guarded, bytes, PROT_READ));
+    rw_buffer_retain(first.buffer);
+    past = first;
+    for (int token = 0; token < TOKENS; token++) {
+        rw_array longer = append(session, &past, 2);
+        ck_assert(longer.tensor.data == first.tensor.data);
+        rw_buffer_release(past.buffer);
+        past = longer;
+    }
+    ck_assert(!mprotect(guarded, bytes, PROT_READ | PROT_WRITE));
+    ck_assert(past.tensor.sizes[2] == PAST + 1 + TOKENS && element(&past, 1, PAST, 0) == 2);
+    rw_buffer_release(past.buffer);
+    rw_buffer_release(first.buffer);
 }
 END_TEST
 
@@ -196,6 +224,7 @@ END_TEST
 
 void add_stream_tests(TCase *cases) {
     tcase_add_test(cases, a_cache_that_is_fed_back_grows_in_place);
+    tcase_add_test(cases, a_token_after_a_long_past_copies_none_of_it);
     tcase_add_loop_test(cases, continuations_of_one_past_leave_each_other_alone, 0, 2);
     tcase_add_loop_test(cases, results_outlive_their_model_and_owe_nothing_to_the_inputs, 0, 2);
     tcase_add_test(cases, new_sizes_change_nothing_in_the_model_and_pile_up_nowhere);

@@ -72,11 +72,27 @@ static void compile_step(compiler *self, rw_operation *operation, const rw_step_
     operation->has_packed_inputs = compilation->packed_inputs;
 }
 
+static bool is_list_access(const rw_node *node) {
+    switch (node->op->key) {
+    case RW_OP_TensorArrayReadV3:
+    case RW_OP_TensorArrayScatterV3:
+    case RW_OP_TensorArrayWriteV3:
+    case RW_OP_TensorListFromTensor:
+    case RW_OP_TensorListGetItem:
+    case RW_OP_TensorListSetItem: return true;
+    default: return false;
+    }
+}
+
 // Inference has refused an invalid node. Its evaluation says why, if a run comes to it.
 static void choose_steps(compiler *self, rw_operation *operation) {
     const rw_node *node = operation->node;
     if (node->invalid)
         return;
+    if (is_list_access(node)) {
+        operation->method = RW_BY_LISTING;
+        return;
+    }
     const rw_step_kind *kind = node->op->kernel ? NULL : rw_find_step_kind(node);
     if (!(has_only_numbers(node) || (kind && kind->takes_handles)))
         return;

@@ -26,6 +26,7 @@ typedef enum rw_method {
     RW_BY_ENTERING,   // These two have no node. They stand around a loop of such nodes.
     RW_BY_REPEATING,
     RW_BY_SLICING,
+    RW_BY_LISTING, // Makes a list of a tensor's rows, or reads or writes one item.
     RW_BY_CALLING,
     RW_BY_IF,
     RW_BY_CASE,

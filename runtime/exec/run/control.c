@@ -78,7 +78,8 @@ static bool run_case(const control *self) {
 static rw_activation *run_on_state(const control *self, int index) {
     rw_activation *body = rw_activate(self->session, self->operation->bodies[index], self->error);
     for (int i = 0; body && i < self->operation->output_count; i++)
-        pass(self, parameter(body, i), output(self, i));
+        if (body->routine->values[body->routine->parameters[i]].origin->use_count)
+            pass(self, parameter(body, i), output(self, i));
     return body && rw_run_routine(body, self->error) ? body : NULL;
 }
 

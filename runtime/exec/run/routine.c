@@ -149,6 +149,8 @@ static bool run_by_method(rw_activation *activation, const rw_operation *operati
     }
     if (operation->method == RW_BY_SLICING)
         return rw_run_slice(activation, operation, error);
+    if (operation->method == RW_BY_LISTING)
+        return rw_access_list(activation, operation, error);
     return operation->body_count ? rw_run_bodies(activation, operation, error)
                                  : rw_evaluate_operation(activation, operation, error);
 }

@@ -66,7 +66,10 @@ static bool evaluate(const rw_run *run, const void *state) {
         const rw_view *view = step->views[i];
         if (!view)
             continue;
-        tensors[i] = rw_tensor_header(view->dtype, view->rank, view->sizes);
+        tensors[i].dtype = view->dtype;
+        tensors[i].rank = view->rank;
+        for (int axis = 0; axis < view->rank; axis++)
+            tensors[i].sizes[axis] = view->sizes[axis];
         tensors[i].data = rw_view_data(run, view);
         present[i] = &tensors[i];
     }

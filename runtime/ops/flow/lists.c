@@ -72,7 +72,8 @@ static bool put(rw_evaluation *call, list *self, int64_t index, rw_tensor tensor
     if (!self->shelf || index >= self->shelf->capacity || self->version != self->shelf->latest ||
         item_at(self, index))
         move_to_new_shelf(self, index < self->length ? self->length : 2 * index + 1, call->lasting);
-    tensor.data = rw_keep_data(call->lasting, &tensor);
+    if (!call->inputs_last)
+        tensor.data = rw_keep_data(call->lasting, &tensor);
     self->shelf->latest = ++self->version;
     self->shelf->items[index] =
         (item){rw_duplicate(call->lasting, &tensor, 1, sizeof tensor), self->version};
@@ -102,21 +103,21 @@ static bool scatter(rw_evaluation *call, list *self, const rw_tensor *indices,
     return true;
 }
 
-static bool make_zeros(rw_evaluation *call, const rw_tensor *type) {
+static bool make_zeros(rw_evaluation *call, const rw_tensor *type, rw_arena *arena) {
     if (!rw_dtype_size(type->dtype))
         return rw_lacks_dtype(call, type->dtype);
     if (type->rank < 0 || rw_count_sizes(type->rank, type->sizes) < 0)
         return RW_REJECT(call, "it cannot make up a tensor of %s", rw_tensor_type_text(type).text);
-    *call->outputs = *rw_tensor_new(call->scratch, type->dtype, type->rank, type->sizes);
+    *call->outputs = *rw_tensor_new(arena, type->dtype, type->rank, type->sizes);
     return true;
 }
 
-// An item that was never put reads as zeros.
+// An item that was never put reads as zeros. The data lasts as long as the list does.
 static bool get(rw_evaluation *call, const list *self, int64_t index) {
     if (!rw_check_index(call, index, self->length))
         return false;
     if (!item_at(self, index))
-        return make_zeros(call, &self->type);
+        return make_zeros(call, &self->type, call->lasting);
     *call->outputs = *item_at(self, index);
     return true;
 }
@@ -135,7 +136,7 @@ static bool gather(rw_evaluation *call, const list *self, const rw_tensor *indic
         stack.rank = type.rank + 1;
         memcpy(stack.sizes + 1, type.sizes, type.rank * sizeof *type.sizes);
     }
-    if (!make_zeros(call, &stack))
+    if (!make_zeros(call, &stack, call->scratch))
         return false;
     for (int64_t i = 0; i < count; i++) {
         const rw_tensor *tensor = item_at(self, index_among(indices, i));
@@ -173,7 +174,8 @@ static bool join(rw_evaluation *call, const list *self, const rw_tensor *stated)
     call->outputs[1] = *rw_tensor_new(call->scratch, RW_I64, 1, &self->length);
     int64_t *lengths = call->outputs[1].data;
     rw_tensor joined;
-    if (!measure_joined(call, self, stated, &joined, lengths) || !make_zeros(call, &joined))
+    if (!measure_joined(call, self, stated, &joined, lengths) ||
+        !make_zeros(call, &joined, call->scratch))
         return false;
     int64_t width = rw_count_axes(&joined, 1, joined.rank);
     for (int64_t i = 0, row = 0; i < self->length; row += lengths[i++])
