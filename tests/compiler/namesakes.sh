@@ -53,6 +53,20 @@ expect 0 '1  own' rwgraph opt graph.pbtxt -o out.pbtxt --rules=target.rw --targe
 echo 'target onnxruntime extends native' >other.rw
 expect 1 '`onnxruntime` is already defined' rwc --check other.rw
 
+# It also lets an op of ONNX's take a kernel.
+printf '%s\n' 'op onnx.HardSigmoid(x)' 'rule harden: Relu(x) -> onnx.HardSigmoid(x)' >hard.rw
+echo '#include <rwc/rwc.h>
+static bool seven(const rw_kernel_call *call) {
+    for (int64_t i = 0; i < rw_tensor_count(call->outputs); i++)
+        rw_tensor_set_real((rw_tensor *)call->outputs, i, 7);
+    return true; }
+bool rw_register_kernels(rw_context *context, rw_error *error) {
+    return rw_context_set_kernel(context, "HardSigmoid", seven, NULL, error); }' >seven.c
+sed 's/size: 4/size: 1 } dim { size: 2/' zeros.pbtxt >row.pbtxt
+expect 0 '' rwgraph run row.pbtxt --fetch=zeros=row.npy
+expect 0 '7 7' rwgraph run "$RWC_SOURCE/tests/cli/named_sizes.onnx" --feed=x=row.npy --fetch=y \
+    --rules=hard.rw --rules=seven.c
+
 # with_second FIRST.rw SECOND.rw [EDIT]: adds a second set, whose C sed has edited.
 with_second() {
     rwc -o second.c "$2"
