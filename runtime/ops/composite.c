@@ -211,6 +211,30 @@ static bool keeps_rank(const rw_op *op) {
     }
 }
 
+static int64_t length_of_attr(const rw_node *node, const char *name) {
+    const rw_attr *list = rw_node_attr(node, name);
+    return list && list->is_list ? list->count : -1;
+}
+
+// The rank that the first operand must have, by the rest of the node; or negative.
+static int64_t implied_rank(const rw_inference *call) {
+    const rw_facts *second = call->input_count > 1 ? call->inputs[1] : NULL;
+    int64_t count;
+    switch (call->node->op->key) {
+    case RW_OP_onnx_Conv:
+    case RW_OP_onnx_ConvTranspose: return second ? second->shape->rank : -1;
+    case RW_OP_onnx_AveragePool:
+    case RW_OP_onnx_LpPool:
+    case RW_OP_onnx_MaxPool:
+        count = length_of_attr(call->node, "kernel_shape");
+        return count > 0 ? count + 2 : -1;
+    case RW_OP_onnx_Pad:
+        count = second ? second->shape->count : length_of_attr(call->node, "pads");
+        return count > 0 && !(call->input_count > 3 && call->inputs[3]) ? count / 2 : -1;
+    default: return -1;
+    }
+}
+
 // A meaning that refuses these facts may yet take the tensors, so it only leaves nothing known.
 static bool infer_meaning(rw_inference *call) {
     const rw_semantics *own = call->node->op->semantics;
@@ -223,12 +247,16 @@ static bool infer_meaning(rw_inference *call) {
     rw_value **operands = RW_NEW(arena, rw_value *, call->input_count);
     for (int i = 0; i < call->input_count; i++)
         operands[i] = call->inputs[i] ? operand_with(graph, *call->inputs[i]) : NULL;
+    rw_facts *first = call->input_count && operands[0] ? &operands[0]->facts : NULL;
+    int64_t rank = first && first->shape->rank < 0 ? implied_rank(call) : -1;
+    if (rank >= 0 && rank <= RW_MAX_RANK)
+        first->shape = rw_shape_with_rank(call->shapes, first->shape, (int)rank);
     rw_value **results = expand(graph, call->node, operands, NULL);
     for (int i = 0; results && i < call->output_count; i++)
         if (results[i])
             adopt_facts(call, i, &results[i]->facts);
-    if (!results && keeps_rank(call->node->op) && call->inputs[0]->shape->count < 0)
-        rw_set_rank(call, call->inputs[0]->shape->rank);
+    if (!results && keeps_rank(call->node->op) && first && first->shape->count < 0)
+        rw_set_rank(call, first->shape->rank);
     rw_arena_free(arena);
     return true;
 }

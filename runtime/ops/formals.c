@@ -246,10 +246,12 @@ static const rw_facts *infer_branch(const rw_inference *call, const char *name, 
     return rw_infer_through(&branch, rw_node_body(call->node, name), arena) ? branch.outputs : NULL;
 }
 
+// Either may be NULL. Both branches must give one dtype, so one that is known speaks for the other.
 static void join_results(rw_shapes *shapes, rw_facts *output, const rw_facts *a,
                          const rw_facts *b) {
-    output->dtype = a->dtype == b->dtype ? a->dtype : RW_UNKNOWN_DTYPE;
-    if (a->shape->rank < 0 || a->shape->rank != b->shape->rank)
+    rw_dtype first = a ? a->dtype : RW_UNKNOWN_DTYPE, second = b ? b->dtype : RW_UNKNOWN_DTYPE;
+    output->dtype = !first ? second : !second || first == second ? first : RW_UNKNOWN_DTYPE;
+    if (!a || !b || a->shape->rank < 0 || a->shape->rank != b->shape->rank)
         return;
     rw_dim dims[RW_MAX_RANK];
     for (int axis = 0; axis < a->shape->rank; axis++)
@@ -264,9 +266,10 @@ bool rw_infer_branches(rw_inference *call) {
         return true;
     rw_arena *arena = rw_arena_child(call->arena);
     const rw_facts *taken = infer_branch(call, "then_branch", arena);
-    const rw_facts *other = taken ? infer_branch(call, "else_branch", arena) : NULL;
-    for (int port = 0; other && port < call->output_count; port++)
-        join_results(call->shapes, &call->outputs[port], &taken[port], &other[port]);
+    const rw_facts *other = infer_branch(call, "else_branch", arena);
+    for (int port = 0; port < call->output_count; port++)
+        join_results(call->shapes, &call->outputs[port], taken ? &taken[port] : NULL,
+                     other ? &other[port] : NULL);
     rw_arena_free(arena);
     return true;
 }
