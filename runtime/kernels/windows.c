@@ -8,28 +8,44 @@ typedef struct pointing {
     float *spare; // where the next run that overlaps an edge is put together
 } pointing;
 
-static const float *edge_run(pointing *state, const float *line, size_t x) {
+// Appends the line's pixels from `x` to `end`, with zeros for those that are padding.
+INLINE void append_pixels(pointing *state, const float *line, size_t x, size_t end) {
     size_t width = state->windows->x.input, channels = state->windows->channels;
-    if (state->merged == 1)
-        return state->zeros;
-    float *run = state->spare;
-    for (size_t tap = 0; tap < state->merged; tap++)
-        for (size_t c = 0; c < channels; c++)
-            *state->spare++ = x + tap < width ? line[(x + tap) * channels + c] : 0;
-    return run;
+    float *to = state->spare;
+    for (; x != end; x++, to += channels) {
+        const float *from = x < width ? line + x * channels : state->zeros;
+        size_t c = 0;
+        for (; c + LANES <= channels; c += LANES)
+            vec_store(to + c, vec_load(from + c));
+        for (; c < channels; c++)
+            to[c] = from[c];
+    }
+    state->spare = to;
 }
 
-// `line` is NULL where it is padding.
+// `line` is NULL where it is padding. Neighbouring runs on an edge overlap, as those inside do.
 static void point_along_line(pointing *state, const float *line, size_t tap, rw_span outputs,
                              const float **to) {
     const rw_slide *slide = &state->windows->x;
+    const float **end = to + outputs.count;
     size_t x = rw_slide_position(slide, outputs.first, tap), step = slide->stride;
-    size_t inside = slide->input >= state->merged ? slide->input - state->merged + 1 : 0;
-    size_t pixel_stride = state->windows->pixel_stride;
-    for (size_t i = 0; i < outputs.count; i++, x += step)
-        to[i] = !line        ? state->zeros
-                : x < inside ? line + x * pixel_stride
-                             : edge_run(state, line, x);
+    size_t merged = state->merged, pixel_stride = state->windows->pixel_stride;
+    size_t inside = line && slide->input >= merged ? slide->input - merged + 1 : 0;
+    for (size_t shared = 0; to < end;) {
+        if (x < inside) {
+            for (; to < end && x < inside; x += step)
+                *to++ = line + x * pixel_stride;
+            shared = 0;
+        } else if (!line || merged == 1) {
+            *to++ = state->zeros;
+            x += step;
+        } else {
+            *to++ = state->spare - shared * pixel_stride;
+            append_pixels(state, line, x + shared, x + merged);
+            shared = step < merged ? merged - step : 0;
+            x += step;
+        }
+    }
 }
 
 void KERNEL(point_at_windows)(rw_gemm *gemm, const rw_windows *windows, rw_span pixels,
