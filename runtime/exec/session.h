@@ -72,7 +72,12 @@ static inline rw_slot *rw_output_slot(rw_activation *activation, const rw_operat
     return rw_slot_of(activation, operation->first_output + (uint32_t)port);
 }
 
-void rw_slot_clear(rw_session *session, rw_slot *slot);
+static inline void rw_slot_clear(rw_session *session, rw_slot *slot) {
+    if (slot->array.buffer)
+        rw_give_buffer(&session->spares, slot->array.buffer);
+    slot->array.buffer = NULL;
+    slot->is_alive = false;
+}
 
 // The slot becomes another holder of the array's buffer, if that has one.
 void rw_slot_set(rw_session *session, rw_slot *slot, const rw_array *array, bool is_steady);

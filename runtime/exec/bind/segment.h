@@ -39,6 +39,7 @@ typedef struct rw_import {
     uint32_t value;
     const rw_view *view;     // NULL if it is dead.
     const rw_tensor *pinned; // Its elements, if the binding relies on them.
+    size_t pinned_bytes;
 } rw_import;
 
 // How an export grows: see rw_wish_to_append.

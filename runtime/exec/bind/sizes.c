@@ -40,7 +40,9 @@ static bool pin(rw_binding *binding, uint32_t value) {
     copy->data = rw_alloc(segment->arena, bytes, 1);
     rw_array_copy_to(array, copy->data);
     binding->facts[value].constant = copy;
-    segment->imports.items[binding->placements[value].import - 1].pinned = copy;
+    rw_import *import = &segment->imports.items[binding->placements[value].import - 1];
+    import->pinned = copy;
+    import->pinned_bytes = bytes;
     return true;
 }
 

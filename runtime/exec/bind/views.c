@@ -337,8 +337,15 @@ static void pass_back(rw_binding *binding, uint32_t index) {
         operation->kind->wish(&binding->binder);
 }
 
-// Whether an export can stay in memory that is not its own. A small constant is the binding's.
-static bool can_share(const rw_binding *binding, const rw_view *view) {
+// A token, or the constant of a node. Any other small constant is the binding's.
+static bool outlasts_binding(const rw_binding *binding, uint32_t value, const void *data) {
+    const rw_value *origin = binding->routine->values[value].origin;
+    return !origin || (origin->facts.constant && origin->facts.constant->data == data);
+}
+
+// Whether an export can stay in memory that is not its own.
+static bool can_share(const rw_binding *binding, const rw_export *export) {
+    const rw_view *view = export->view;
     const rw_region *region = region_of(binding, view);
     if (!rw_dtype_size(view->dtype) ||
         (region->kind == RW_IN_IMPORT &&
@@ -346,7 +353,8 @@ static bool can_share(const rw_binding *binding, const rw_view *view) {
         return true;
     if (region->kind == RW_IN_CONSTANT &&
         region->size <= RW_MOST_BOUND_ELEMENTS * sizeof(double[2]))
-        return false;
+        return outlasts_binding(binding, export->value, region->constant) &&
+               rw_view_has_layout(view, RW_DENSE);
     return region->kind != RW_IN_WORKSPACE && rw_view_has_layout(view, RW_DENSE);
 }
 
@@ -356,7 +364,7 @@ static void finish_export(rw_binding *binding, rw_export *export) {
         return;
     export->view = view_of(binding, export->value);
     export->owns_region = (region_of(binding, own)->first && rw_dtype_size(own->dtype)) ||
-                          !can_share(binding, export->view);
+                          !can_share(binding, export);
     if (!export->owns_region)
         return;
     binding->bytes = 0;

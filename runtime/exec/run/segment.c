@@ -29,9 +29,11 @@ static bool is_unchanged(rw_activation *activation, const rw_import *import) {
         return !slot->is_alive && !import->view;
     if (!rw_lies_as(&slot->array, import->view))
         return false;
-    size_t bytes = import->pinned ? rw_tensor_bytes(import->pinned) : 0;
+    size_t bytes = import->pinned_bytes;
     if (!bytes || !slot->array.tensor.data)
         return !bytes;
+    if (!import->view->rank)
+        return !memcmp(slot->array.tensor.data, import->pinned->data, bytes);
     double elements[RW_MOST_BOUND_ELEMENTS][2];
     rw_array_copy_to(&slot->array, elements);
     return !memcmp(elements, import->pinned->data, bytes);

@@ -14,13 +14,6 @@ rw_slot *rw_make_slot(rw_activation *activation, uint32_t value) {
     return activation->slots[value] = slot;
 }
 
-void rw_slot_clear(rw_session *session, rw_slot *slot) {
-    if (slot->array.buffer)
-        rw_give_buffer(&session->spares, slot->array.buffer);
-    slot->array.buffer = NULL;
-    slot->is_alive = false;
-}
-
 void rw_slot_set(rw_session *session, rw_slot *slot, const rw_array *array, bool is_steady) {
     if (array != &slot->array) {
         rw_buffer_retain(array->buffer);

@@ -48,10 +48,14 @@ bool rw_turns_are_alike(const rw_turns *turns) {
     return true;
 }
 
+// A slice may be in another core's cache, and a long one is fetched ahead by the processor.
+enum { LINE = 64, MOST_FETCHED = 1024 };
+
 // An address that changes with each turn: by a step, and between two places.
 typedef struct cursor {
     char **address, *next, *after;
     int64_t step;
+    size_t fetched; // The bytes at the next place that are worth fetching ahead.
 } cursor;
 
 // A result, which lies densely at `offset` bytes into its region.
@@ -95,7 +99,9 @@ static void follow_parameter(repetition *self, const rw_turns *turns, int index)
     cursor *added = &self->cursors[self->cursor_count++];
     if (index >= turns->state_count) {
         int64_t step = turns->slice_steps[index - turns->state_count];
-        *added = (cursor){address, *address, *address + step, 2 * step};
+        size_t size = self->segment->regions.items[import->view->region].size;
+        *added =
+            (cursor){address, *address, *address + step, 2 * step, rw_lesser(size, MOST_FETCHED)};
         return;
     }
     const result *made = &self->results[index];
@@ -133,6 +139,8 @@ static bool take_turn(const repetition *self, const rw_turns *turns, rw_error *e
         *each->address = each->next;
         each->next = each->after;
         each->after = *each->address + each->step;
+        for (size_t i = 0; i < each->fetched; i += LINE)
+            __builtin_prefetch(each->next + i);
     }
     if (!rw_take_steps(turns->body->session, self->segment, error))
         return false;
