@@ -12,6 +12,16 @@
 #endif
 // More rows would run out of registers for their addresses.
 #define TILE_ROWS 8
+// Each height is code of its own. Only the dot product of words needs the tallest, for its latency.
+#if !defined(RW_FOR_BYTES) && !defined(RW_FOR_NIBBLES)
+#define MOST_ROWS TILE_ROWS
+#elif LANES == 4 && !defined(RW_FOR_NEON)
+#define MOST_ROWS 4
+#elif defined(RW_FOR_DOT) && defined(RW_FOR_BYTES) && !defined(RW_FOR_SHORTS)
+#define MOST_ROWS TILE_ROWS
+#else
+#define MOST_ROWS 6
+#endif
 
 // A stretch of the depth of one panel, for any number of rows. Rows count from 0 in `left`,
 // `table` and `sink` alike.
@@ -64,8 +74,8 @@ INLINE panel_multiplier *multiplier_for(const rw_packed *right) {
 
 // How many register tiles multiply_panel cuts a job into.
 INLINE size_t tile_count(size_t rows, size_t columns) {
-    size_t vectors = rw_parts(columns, LANES), tiles = rw_parts(rows, TILE_ROWS);
-    UNROLL for (size_t v = 1; v <= TILE_VECTORS; v++) if (vectors == v && TILE_SUMS / v < TILE_ROWS)
+    size_t vectors = rw_parts(columns, LANES), tiles = rw_parts(rows, MOST_ROWS);
+    UNROLL for (size_t v = 1; v <= TILE_VECTORS; v++) if (vectors == v && TILE_SUMS / v < MOST_ROWS)
         tiles = rw_parts(rows, TILE_SUMS / v);
     return tiles;
 }
