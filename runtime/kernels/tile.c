@@ -282,7 +282,7 @@ INLINE void multiply_tiles(rw_panel_job *job, size_t row, size_t end, size_t row
 // clang-format on
 #define DEFINE_SHAPE(rows, vectors)                                                                \
     static void multiply_##rows##_by_##vectors(rw_panel_job *job, size_t row, size_t end) {        \
-        if ((vectors) <= TILE_VECTORS && (rows) <= MOST_ROWS && (rows) * (vectors) <= TILE_SUMS)                   \
+        if ((vectors) <= TILE_VECTORS && (rows) <= MOST_ROWS && (rows) * (vectors) <= TILE_SUMS)   \
             multiply_tiles(job, row, end, rows, vectors);                                          \
     }
 #define NAME_SHAPE(rows, vectors) multiply_##rows##_by_##vectors,

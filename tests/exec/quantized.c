@@ -226,12 +226,13 @@ START_TEST(dynamic_quantizing_agrees_exactly_with_plain_evaluation) {
 END_TEST
 
 START_TEST(norms_are_fused_before_quantizing) {
-    rw_value *x = fed(random_tensor(SIZES(3, 8)));
+    rw_value *x = fed(random_tensor(SIZES(37, 11)));
     rw_value *mean = add_op("Mean", OPERANDS(OP("Square", x), integers(SIZES(1))),
                             ATTRS(rw_bool_attr("keep_dims", true)));
     rw_value *normalized = OP("Mul", x, OP("Rsqrt", OP("AddV2", mean, number(0.01F))));
     fetch(OP("_Quantize", normalized, number(0.5F), zero_point(RW_U8)));
-    ck_assert_str_eq(steps_if_exact(1), "_RmsNorm _Map");
+    fetch(OP("_Quantize", OP("Softmax", x), number(1.0F / 64), zero_point(RW_I8)));
+    ck_assert_str_eq(steps_if_exact(1), "_QuantizeRows _QuantizeRows");
 }
 END_TEST
 

@@ -35,6 +35,7 @@ const rw_step_kind *rw_find_step_kind(const rw_node *node) {
     case RW_OP__Map: return &rw_map_step;
     case RW_OP_Softmax:
     case RW_OP_LogSoftmax: return &rw_softmax_step;
+    case RW_OP__QuantizeRows:
     case RW_OP__LayerNorm:
     case RW_OP__RmsNorm: return &rw_norm_step;
     case RW_OP_Sum:
