@@ -29,8 +29,9 @@ PKG_INSTALLDIR
 # The rules' tables are full of pointers. Packed, their relocations take 10 kB instead of 450.
 AC_CHECK_DECL([DT_RELR], [LDFLAGS="-Wl,-z,pack-relative-relocs $LDFLAGS"], [], [#include <elf.h>])
 
-# Calls inside the library are direct, and what nothing calls is left out.
-CFLAGS="-fno-semantic-interposition $CFLAGS"
+# Calls inside the library are direct, and what nothing calls is left out. No exception passes
+# through it, so its tables for unwinding come only with -g.
+CFLAGS="-fno-semantic-interposition -fno-asynchronous-unwind-tables $CFLAGS"
 LDFLAGS="-Wl,--gc-sections,-Bsymbolic-functions $LDFLAGS"
 
 AC_ARG_WITH([rwc],

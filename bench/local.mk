@@ -11,6 +11,7 @@ EXTRA_DIST += \
 	bench/network_parts/vino.py
 EXTRA_DIST += bench/pruning.py bench/python_call.py bench/simplifiers.py
 EXTRA_DIST += bench/transformers_for_ort.py
+EXTRA_DIST += bench/deployed.py bench/export_models.py
 EXTRA_DIST += bench/compiler.sh bench/lsp.py
 
 EXTRA_PROGRAMS += bench/kernels

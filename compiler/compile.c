@@ -54,7 +54,7 @@ void compilation_emit(compilation *checked, emit_options options, GString *code,
                    .set_tests = pool_table(memory, NULL, NULL),
                    .set_lists = pool_table(memory, NULL, NULL),
                    .function_names = pool_table(memory, NULL, NULL),
-
+                   .arrays = pool_table(memory, g_str_hash, g_str_equal),
                    .paths = pool_table(memory, g_direct_hash, g_direct_equal)};
     reserve_name(out.globals, options.name);
     EACH (const function, each, &whole->functions)

@@ -7,5 +7,5 @@ rules/stock.c: $(RWC) $(stock_rule_files) $(srcdir)/rules
 	$(AM_V_GEN)$(MKDIR_P) rules && $(RWC) --lean --name=rw_stock_rules -o $@ $(stock_rule_files)
 nodist_librwc_la_SOURCES += rules/stock.c
 # Generated code is mostly calls and tables that repeat, so making it small costs no speed.
-compact_flags = -Os -fno-asynchronous-unwind-tables -fmerge-all-constants
+compact_flags = -Os -fmerge-all-constants
 rules/stock.lo runtime/ops/prelude.lo: CFLAGS += $(compact_flags)

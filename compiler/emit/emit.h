@@ -12,9 +12,10 @@ typedef struct emitter {
     GString *externs;    // The prototypes of users' C functions.
     GHashTable *globals; // The names that are taken in the file.
     GHashTable *op_keys, *op_records, *set_tests, *set_lists, *function_names; // To their names.
-    GHashTable *paths; // Sources, to their paths as C strings.
-    vector functions;  // Of function: those that are called.
-    bool is_lean;      // No forms and no examples.
+    GHashTable *arrays; // By their text, the names of those that tables share.
+    GHashTable *paths;  // Sources, to their paths as C strings.
+    vector functions;   // Of function: those that are called.
+    bool is_lean;       // No forms and no examples.
 } emitter;
 
 typedef struct unit {
@@ -98,6 +99,8 @@ const char *new_local(writer *to, const char *words);
 
 const char *quoted_path(emitter *out, const source *file);
 const char *op_key_name(emitter *out, const op *of);
+// A constant array, which is defined once however many tables ask for it.
+const char *shared_array(emitter *out, const char *c_type, const char *items);
 const char *op_name_record(emitter *out, const op *of);  // An rw_op_name.
 const char *op_set_test(emitter *out, const op_set *of); // An rw_op_set function.
 const char *op_set_list(emitter *out, const op_set *of); // An array of rw_op_name pointers.

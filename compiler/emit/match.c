@@ -131,16 +131,16 @@ int check_number(const unit *in, const constraint *of, const char *kind) {
 static int add_check(writer *to, const constraint *of, const char *kind, const char *text) {
     unit *in = to->unit;
     g_autofree char *source_text = text ? NULL : location_text(of->place);
-    append(in->checks, "    {RW_CHECK_%s, %d, %s, %d, %s, ", kind, (*to->progress)++,
-           quoted_path(in->out, of->place.source), location_line(of->place),
-           c_string(to->memory, text ? text : source_text));
-    bool reads = (of->kind == C_GUARD || of->kind == C_EQUAL || of->kind == C_ON) && of->reads.len;
-    if (reads) {
-        g_string_append(in->checks, "(const rw_variable[]){");
+    const char *variables = "NULL";
+    if ((of->kind == C_GUARD || of->kind == C_EQUAL || of->kind == C_ON) && of->reads.len) {
+        g_autoptr(GString) items = g_string_new("    ");
         EACH (const variable, read, &of->reads)
-            append(in->checks, "{\"%s\", %d}, ", read->name, representative(read)->slot);
+            append(items, "{\"%s\", %d}, ", read->name, representative(read)->slot);
+        variables = shared_array(in->out, "rw_variable", g_string_append(items, "{0}\n")->str);
     }
-    append(in->checks, "%s, %d},\n", reads ? "{0}}" : "NULL", of->saves_work);
+    append(in->checks, "    {RW_CHECK_%s, %d, %d, %d, %s, %s, %s},\n", kind, of->saves_work,
+           (*to->progress)++, location_line(of->place), quoted_path(in->out, of->place.source),
+           c_string(to->memory, text ? text : source_text), variables);
     g_hash_table_insert(in->check_numbers, (void *)check_key(of, kind),
                         GINT_TO_POINTER(++in->check_count));
     return in->check_count - 1;

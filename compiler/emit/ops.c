@@ -53,17 +53,16 @@ static void append_versions(GString *text, ast_versions versions) {
         append(text, ", .versions = {%d, %d}", versions.since, versions.until);
 }
 
-static void append_attrs(emitter *out, GString *text, const op_version *version) {
+static void append_attrs(emitter *out, GString *fields, const op_version *version) {
     const GPtrArray *attrs = version->syntax->attrs;
     if (attrs->len == 0)
         return;
-    append(text, "     .attr_count = %u,\n     .attrs = (const rw_attr_declaration[]){\n",
-           attrs->len);
+    g_autoptr(GString) text = g_string_new(NULL);
     EACH (const ast_attr_declaration, attr, attrs) {
         type of = resolve_type(out->whole, attr->type);
         const expr *value = version->defaults.pdata[attr_index];
         bool has_default = value && (value->kind != X_NONE || type_is(of, TYPE_SHAPE));
-        append(text, "         {.value = {.name = \"%s\", .kind = %s%s", attr->name->text,
+        append(text, "    {.value = {.name = \"%s\", .kind = %s%s", attr->name->text,
                base_types[of.base].attr_kind, of.list_depth ? ", .is_list = true" : "");
         if (has_default)
             append_default(out->memory, text, value, of);
@@ -74,36 +73,39 @@ static void append_attrs(emitter *out, GString *text, const op_version *version)
         append_versions(text, attr->versions);
         g_string_append(text, "},\n");
     }
-    g_string_append(text, "     },\n");
+    append(fields, "     .attr_count = %u, .attrs = %s,\n", attrs->len,
+           shared_array(out, "rw_attr_declaration", text->str));
 }
 
-static void append_allowances(GString *text, const op_version *version, const ast_port *port) {
+static void append_allowances(emitter *out, GString *fields, const op_version *version,
+                              const ast_port *port) {
+    g_autoptr(GString) text = g_string_new(NULL);
     int count = 0;
     EACH (const allowance, each, &version->allowances) {
         if (!allowance_covers(each, port))
             continue;
-        g_string_append(text, count++ ? ",\n" : ", .allowances = (const rw_allowance[]){\n");
-        const char *before = "             {.dtypes = ";
+        count++;
+        const char *before = "    {.dtypes = ";
         for (int i = 0; dtype_names[i]; i++)
             if (each->dtypes >> i & 1) {
                 append(text, "%s1 << %s", before, dtype_constant(dtype_names[i]));
                 before = " | ";
             }
         append_versions(text, each->versions);
-        g_string_append_c(text, '}');
+        g_string_append(text, "},\n");
     }
     if (count > 0)
-        append(text, "},\n          .allowance_count = %d", count);
+        append(fields, ", .allowances = %s, .allowance_count = %d",
+               shared_array(out, "rw_allowance", text->str), count);
 }
 
-static void append_ports(GString *text, const op_version *version, const char *field,
-                         const GPtrArray *ports) {
+static void append_ports(emitter *out, GString *fields, const op_version *version,
+                         const char *field, const GPtrArray *ports) {
     if (ports->len == 0)
         return;
-    append(text, "     .%s_count = %u,\n     .%ss = (const rw_port_declaration[]){\n", field,
-           ports->len, field);
+    g_autoptr(GString) text = g_string_new(NULL);
     EACH (const ast_port, port, ports) {
-        append(text, "         {.name = \"%s\"", port->name->text);
+        append(text, "    {.name = \"%s\"", port->name->text);
         const char *dtype = port->type ? dtype_constant(port->type->text) : NULL;
         if (dtype)
             append(text, ", .dtype = %s", dtype);
@@ -111,18 +113,19 @@ static void append_ports(GString *text, const op_version *version, const char *f
             append(text, ", .type_attr = \"%s\"", port->type->text);
         if (port->count)
             append(text, ", .count_attr = \"%s\"", port->count->text);
-        append_allowances(text, version, port);
+        append_allowances(out, text, version, port);
         append(text, "%s%s},\n", port->variadic ? ", .variadic = true" : "",
                port->optional ? ", .optional = true" : "");
     }
-    g_string_append(text, "     },\n");
+    append(fields, "     .%s_count = %u, .%ss = %s,\n", field, ports->len, field,
+           shared_array(out, "rw_port_declaration", text->str));
 }
 
-static void append_outputs(GString *text, const op_version *version) {
+static void append_outputs(emitter *out, GString *text, const op_version *version) {
     const ast_op *syntax = version->syntax;
     const ast_port *first = syntax->operands->len ? syntax->operands->pdata[0] : NULL;
     void *implied = &(ast_port){&(ast_name){.text = "output"}, .type = first ? first->type : NULL};
-    append_ports(text, version, "output",
+    append_ports(out, text, version, "output",
                  syntax->lists_outputs ? syntax->outputs : &(GPtrArray){&implied, 1});
 }
 
@@ -164,8 +167,8 @@ static void append_op(emitter *out, GString *text, const op_version *version) {
     if (syntax->since || syntax->until)
         append(text, "     .first_version = %d, .last_version = %d,\n", syntax->since,
                syntax->until);
-    append_ports(text, version, "operand", syntax->operands);
-    append_outputs(text, version);
+    append_ports(out, text, version, "operand", syntax->operands);
+    append_outputs(out, text, version);
     append_attrs(out, text, version);
     append_conditions(out, text, version);
     if (version->meaning) {

@@ -22,6 +22,14 @@ const char *quoted_path(emitter *out, const source *file) {
     return quoted;
 }
 
+const char *shared_array(emitter *out, const char *c_type, const char *items) {
+    const char *name;
+    if (is_new(out, out->arrays, pool_format(out->memory, "%s %s", c_type, items), "shared", c_type,
+               &name))
+        append(out->support, "static const %s %s[] = {\n%s};\n", c_type, name, items);
+    return name;
+}
+
 const char *op_key_name(emitter *out, const op *of) {
     const char *name;
     if (is_new(out, out->op_keys, of, "OP", of->full_name, &name))

@@ -30,13 +30,12 @@ typedef struct rw_variable {
 
 // One test in a rule, as its author wrote it.
 typedef struct rw_check {
-    rw_check_kind kind;
-    int progress; // Grows along the rule, so the highest that failed is the nearest miss.
-    const char *file;
+    unsigned kind : 3;       // An rw_check_kind.
+    unsigned saves_work : 1; // A guard that the rule says is not needed for a right result.
+    int progress : 28; // Grows along the rule, so the highest that failed is the nearest miss.
     int line;
-    const char *text;
+    const char *file, *text;
     const rw_variable *variables; // Those that it reads; a NULL name ends them. May be NULL.
-    bool saves_work;              // A guard that the rule says is not needed for a right result.
 } rw_check;
 
 typedef struct rw_example_input {
