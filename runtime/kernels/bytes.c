@@ -157,8 +157,12 @@ INLINE void pool_vector(const rw_pool_line *shape, const uint8_t *from, size_t t
     for (size_t plane = 0; plane < shape->planes; plane++, from += shape->plane_stride)
         for (size_t line = 0; line < shape->lines; line++)
             for (size_t tap = 0; tap < taps; tap++) {
+                const uint8_t *at = from + line * shape->line_stride + tap * shape->pixel_stride;
                 byte_vec bytes = {0};
-                memcpy(&bytes, from + line * shape->line_stride + tap * shape->pixel_stride, count);
+                if (count % 4)
+                    memcpy(&bytes, at, count);
+                else
+                    bytes = (byte_vec)ivec_load_words(at, count / 4);
                 greatest = vec_max_bytes(greatest, bytes ^ flip);
             }
     greatest ^= flip;
