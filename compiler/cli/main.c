@@ -138,15 +138,17 @@ static void add_text(workspace *space, GStrvBuilder *paths, const char *name, co
     g_strv_builder_add(paths, name);
 }
 
-// What stood on rwgraph's command line counts as further files, which messages call `argument`,
-// `argument2` and so on, and `pattern`.
+// What stood on rwgraph's command line counts as further files, which messages call `argument`
+// and `pattern`. The rules share one, so that --only=argument selects them all.
 static char **list_sources(const request *options, workspace *space) {
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
     if (options->inputs)
         g_strv_builder_addv(paths, (const char **)options->inputs);
-    for (int i = 0; options->texts && options->texts[i]; i++) {
-        g_autofree char *name = i ? g_strdup_printf("argument%d", i + 1) : g_strdup("argument");
-        add_text(space, paths, name, options->texts[i]);
+    if (options->texts) {
+        for (char **text = options->texts; *text; text++)
+            g_strchug(*text); // An indented line would continue the rule before it.
+        g_autofree char *rules = g_strjoinv("\n", options->texts);
+        add_text(space, paths, "argument", rules);
     }
     if (options->search) {
         add_text(space, paths, "pattern", options->search);

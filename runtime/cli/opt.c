@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MOST_LISTED_OUTPUTS = 8 };
 
@@ -38,6 +39,21 @@ static void summarize(const rw_report *report, GString *summary) {
     for (size_t i = 0; i < report->firing_count; i++)
         g_string_append_printf(summary, "%8zu  %s\n", report->firings[i].count,
                                report->firings[i].name);
+}
+
+// A rule on the command line was written for this very graph.
+static void list_idle_arguments(const rw_rule_set *added, const rw_report *report,
+                                GString *summary) {
+    g_autoptr(GPtrArray) rules = select_rules(added, NULL);
+    for (guint i = 0; i < rules->len; i++) {
+        const rw_rule *rule = rules->pdata[i];
+        bool is_idle = !strcmp(rule->file, "argument");
+        for (size_t j = 0; is_idle && j < report->firing_count; j++)
+            is_idle = strcmp(report->firings[j].name, rule->name) != 0;
+        if (is_idle)
+            g_string_append_printf(summary, "%8d  %s (`rwgraph explain --rule=%s` says why)\n", 0,
+                                   rule->name, rule->name);
+    }
 }
 
 // Rounding errors add up along a network, but leave at least half of the digits right.
@@ -109,7 +125,8 @@ static int opt(char **arguments) {
     require_output(source.output);
     rw_rewrite_options options = rewrite_options(&choices);
     options.trace = traces ? print_rewrite : NULL;
-    const rw_context *context = open_context(&source);
+    rw_context *context = open_context(&(graph_source){0});
+    const rw_rule_set *added = source.rules ? add_rule_files(context, source.rules, true) : NULL;
     rw_graph *graph = open_graph(context, path, &source);
     g_autoptr(GString) summary = g_string_new(NULL);
     assume_outputs(graph, summary);
@@ -119,6 +136,8 @@ static int opt(char **arguments) {
     if (!report)
         fail(&error);
     summarize(report, summary);
+    if (added)
+        list_idle_arguments(added, report, summary);
     if (verifies)
         verify(context, path, &source, graph, summary);
     draw(graph, after);
