@@ -79,6 +79,20 @@ START_TEST(convolutions_need_no_sizes) {
 }
 END_TEST
 
+START_TEST(a_layer_needs_no_rank) {
+    const char *op =
+        (const char *[]){"Conv", "ConvTranspose", "MatMul", "MaxPool", "AveragePool"}[_i];
+    rw_value *x = OP("Squeeze", open_image(2));
+    rw_value *filter = _i == 2 ? weights(SIZES(6, 3)) : weights(SIZES(CHANNELS, CHANNELS, 2));
+    rw_attr taps = rw_ints_attr("kernel_shape", (int64_t[]){2}, 1);
+    fetch(add_op(op, 1 + (_i < 3), (rw_value *[]){x, filter}, _i != 2, &taps));
+    rw_tensor image = random_tensor(SIZES(2, CHANNELS, 1, 6));
+    const char *steps = steps_of(expect_agreement(&image, (rw_model_options){0}));
+    g_autofree char *slow = g_strdup_printf("%s (plain)", op);
+    ck_assert_msg(!strstr(steps, slow), "the steps are `%s`", steps);
+}
+END_TEST
+
 static rw_value *some_floats(int count, float low, float high) {
     rw_tensor list = random_tensor(SIZES(count));
     for (int i = 0; i < count; i++)
@@ -162,5 +176,6 @@ void add_open_size_tests(TCase *cases) {
     tcase_add_loop_test(cases, convolutions_need_no_sizes, 0, 2);
     tcase_add_loop_test(cases, resizes_need_no_sizes, 0, 3);
     tcase_add_loop_test(cases, recurrent_layers_take_any_number_of_steps, 0, 6);
+    tcase_add_loop_test(cases, a_layer_needs_no_rank, 0, 5);
     tcase_add_test(cases, a_resize_takes_scales_that_are_fed);
 }
