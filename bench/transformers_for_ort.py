@@ -229,7 +229,7 @@ def report(word: str, options: argparse.Namespace) -> bool:
     original, ours, *peers = contenders
     best_other = min(each.milliseconds() for each in [original, *peers])
     cells = [
-        Path(word).stem,
+        Path(word.partition("@")[0].removesuffix("/model.onnx").removesuffix(".onnx")).name,
         *("fails" if each.unfused is None else str(each.unfused) for each in contenders),
         *(each.time_cell() for each in contenders),
         f"{ours.milliseconds() / best_other:.2f}",
