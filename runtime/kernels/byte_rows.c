@@ -37,12 +37,33 @@ INLINE void put_padding(char *to, size_t count, item_form form) {
         ivec_store(to + i, (ivec)((byte_vec){0} + form.zero));
 }
 
+// As gather_line, for a narrow group of channels, of whose pixels whole vectors may be read.
+static void gather_narrow_line(char *to, size_t stride, const rw_windows *windows,
+                               const uint8_t *line, rw_span outputs, item_form form) {
+    const rw_slide slide = windows->x;
+    size_t channels = windows->channels, pixel_stride = windows->pixel_stride;
+    size_t width = line ? slide.input : 0;
+    for (size_t tap = 0; tap < slide.taps; tap++, to += channels) {
+        size_t x = rw_slide_position(&slide, outputs.first, tap);
+        for (size_t i = 0; i < outputs.count; i++, x += slide.stride)
+            if (x < width)
+                put_vector(to + i * stride, line + x * pixel_stride, form);
+            else
+                put_padding(to + i * stride, 1, form);
+    }
+}
+
 // What some outputs' windows read of one line, which is NULL where it is padding.
 static void gather_line(char *to, size_t stride, const rw_windows *windows, const uint8_t *line,
                         rw_span outputs, item_form form) {
     const rw_slide slide = windows->x;
     size_t channels = windows->channels, pixel_stride = windows->pixel_stride;
     bool is_one_run = slide.taps == 1 || (slide.dilation == 1 && pixel_stride == channels);
+    uintptr_t reach = (uintptr_t)line + (slide.input - 1) * pixel_stride + VECTOR_BYTES;
+    if (!is_one_run && channels <= VECTOR_BYTES && (!line || reach <= (uintptr_t)form.end)) {
+        gather_narrow_line(to, stride, windows, line, outputs, form);
+        return;
+    }
     size_t inside =
         line && is_one_run && slide.input >= slide.taps ? slide.input - slide.taps + 1 : 0;
     size_t x = rw_slide_position(&slide, outputs.first, 0);
