@@ -60,6 +60,9 @@ runtime_kernels_libpairs_la_SOURCES = runtime/kernels/tile.c
 runtime_kernels_libpairs_la_CFLAGS = $(kernel_flags) -DRW_FOR_PAIRS
 
 if X86_64
+# Few processors lack AVX2.
+runtime/kernels/libbaseline_la-%.lo: CFLAGS += $(cold_flags)
+runtime/kernels/libpairs_la-%.lo: CFLAGS += $(cold_flags)
 kernel_libraries += runtime/kernels/libavx2.la runtime/kernels/libavx512.la
 runtime_kernels_libavx2_la_SOURCES = $(vector_kernels)
 runtime_kernels_libavx2_la_CFLAGS = $(kernel_flags) -DRW_FOR_AVX2 -mavx2 -mfma -mf16c

@@ -45,7 +45,7 @@ cat >'odd "name\.rw' <<'END'
 ## */ " \ ??/
 rule odd: # ??/
   Neg(int) # a comment that ends in \
-  if name(int) == "\"); abort(); /* ??/ %s é \\"
+  if is_named(int, "\"); abort(); /* ??/ %s é \\")
   let NULL = int let __LINE_ = NULL
   -> __LINE_
 END

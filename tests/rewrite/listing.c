@@ -212,7 +212,8 @@ static void format_op(GString *text, const rw_node *node) {
         g_string_append_printf(text, "%s%s", i ? ", " : "",
                                rw_value_text(node->inputs[i].value).text);
     g_string_append_c(text, ')');
-    for (const rw_attr *attr = node->attrs; attr < node->attrs + node->attr_count; attr++) {
+    for (int index = 0; index < node->attr_count; index++) {
+        const rw_attr *attr = &node->attrs[index];
         if (!rw_attr_matters(node->op, attr) && strcmp(attr->name, "_class") != 0)
             continue;
         g_string_append_printf(text, " %s=", attr->name);
