@@ -22,7 +22,7 @@ typedef void Suite, TCase, SRunner;
 #define tcase_create(name) NULL
 #define suite_add_tcase(suite, tcase) ((void)(suite), (void)(tcase))
 #define tcase_add_loop_test(tcase, test, first, end)                                               \
-    for (int index = (first); strstr(#test, ONLY_TESTS) && index < (end); index++)                                              \
+    for (int index = (first); strstr(#test, ONLY_TESTS) && index < (end); index++)                 \
     test(index)
 #define tcase_add_test(tcase, test) tcase_add_loop_test(tcase, test, 0, 1)
 
