@@ -61,7 +61,9 @@ def open_openvino(path: str, threads: int) -> Call:
 RUNTIMES = {"rwc": open_rwc, "ONNX Runtime": open_onnxruntime, "OpenVINO": open_openvino}
 
 
-def use_of(feeds: Arrays) -> str:
+def use_of(feeds: Arrays, arguments: argparse.Namespace) -> str:
+    if arguments.one_shape:
+        return "one shape"
     if any(name.startswith(PAST) for name in feeds):
         return "generating"
     return "new lengths" if "input_ids" in feeds else "one shape"
@@ -98,25 +100,24 @@ def peak_megabytes() -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
 
 
-def take_turn(runtime: str, folder: Path, threads: int, calls: int) -> Turn:
+def take_turn(runtime: str, folder: Path, arguments: argparse.Namespace) -> Turn:
     feeds = dict(np.load(folder / "feeds.npz"))
-    next_feeds = NEXT_FEEDS[use_of(feeds)]
-    call = RUNTIMES[runtime](str(folder / "model.onnx"), threads)
+    next_feeds = NEXT_FEEDS[use_of(feeds, arguments)]
+    call = RUNTIMES[runtime](str(folder / "model.onnx"), arguments.threads)
     results, seconds = call(feeds), 0.0
-    for index in range(calls):
+    for index in range(arguments.calls):
         feeds = next_feeds(feeds, results, index)
         start = time.perf_counter()
         results = call(feeds)
         seconds += time.perf_counter() - start
-    return Turn(seconds / calls * 1000, peak_megabytes(), next(iter(results.values())))
+    return Turn(seconds / arguments.calls * 1000, peak_megabytes(), next(iter(results.values())))
 
 
 def best_turns(folder: Path, arguments: argparse.Namespace) -> dict[str, Turn]:
     def rounds() -> Iterator[tuple[str, Turn]]:
         for runtime in list(RUNTIMES) * arguments.rounds:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                turn = pool.submit(take_turn, runtime, folder, arguments.threads, arguments.calls)
-                yield runtime, turn.result()
+                yield runtime, pool.submit(take_turn, runtime, folder, arguments).result()
 
     return dict(sorted(rounds(), key=lambda each: -each[1].ms))
 
@@ -137,6 +138,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2, help="default: %(default)s")
     parser.add_argument("--rounds", type=int, default=2, help="the best counts (%(default)s)")
     parser.add_argument("--calls", type=int, default=48, help="in a turn (%(default)s)")
+    parser.add_argument("--one-shape", action="store_true", help="let every model repeat its call")
     arguments = parser.parse_args()
     heads = ["Model", "Use", *(f"{name}, ms" for name in RUNTIMES), "Lead"]
     heads += ["rwc, MB", "Least of the peers, MB", "Off by"]
@@ -149,7 +151,7 @@ def main() -> None:
         leads.append(min(peer.ms for peer in peers) / ours.ms)
         print_row(
             folder.name,
-            use_of(np.load(folder / "feeds.npz")),
+            use_of(np.load(folder / "feeds.npz"), arguments),
             *(f"{turn.ms:.3g}" for turn in (ours, *peers)),
             f"{leads[-1]:.2f}",
             f"{ours.megabytes:.0f}",

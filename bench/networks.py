@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Times rwgraph beside other CPU runtimes on whole networks, and checks every result.
 
-A MODEL is a frozen .pb, an .onnx file, or the name of a Keras network that the script builds; with
-none, it takes all of those. MODEL@8,128 gives each input's unknown sizes in order; the rest are 1.
+A MODEL is a frozen .pb, an .onnx file, or a Keras network that the script builds: keras:Xception for
+one of keras.applications, or a name from the list below. With none, it takes all of that list.
+MODEL@8,128 gives each input's unknown sizes in order; the rest are 1.
 The runtimes take turns, each in a process that is stopped while another is timed.
 """
 
@@ -34,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--threads", default="1,2", help="default: %(default)s")
     add("--rounds", type=int, default=5, help="turns for each runtime (%(default)s)")
     add("--seconds", type=float, default=0.3, help="the length of a turn (%(default)s)")
-    add("--precision", choices=["f32", "bf16"], default="f32", help="ours; peers stay at f32")
+    add("--precision", choices=["f32", "bf16"], default="f32", help="ours and OpenVINO's")
     add("--avx2", action="store_true", help="hold all to AVX2, without peers that cannot be")
     add("--cache", type=Path, default=cache, help="for converted models (%(default)s)")
     add("--prepare", action="store_true", help="only fill the cache")
@@ -62,7 +63,8 @@ def run_part(part: str, *arguments: object) -> None:
 def prepare(model: str, cache: Path) -> Job:
     name, _, sizes = model.rpartition("@") if "@" in model else (model, "", "")
     path = Path(name).resolve()
-    if name in KERAS_NETWORKS:
+    if name in KERAS_NETWORKS or name.startswith("keras:"):
+        name = name.removeprefix("keras:")
         path = cache / f"{name}.pb"
         if not path.exists():
             run_part("keras_networks", name, path)
@@ -82,7 +84,7 @@ def start(job: Job, threads: int, arguments: argparse.Namespace) -> dict[str, Co
         if PEERS[name].format not in job.files:
             continue
         try:
-            contenders[name] = Peer(job, threads, arguments.avx2, name)
+            contenders[name] = Peer(job, threads, arguments.avx2, name, arguments.precision)
         except Failure as failure:
             print(f"{job.label}: left out: {failure}", file=sys.stderr)
     return contenders

@@ -83,11 +83,12 @@ class Rwgraph:
 class Peer:
     """A child that runs peers.py. It is stopped between turns, since idle pools often spin."""
 
-    def __init__(self, job: Job, threads: int, avx2: bool, name: str) -> None:
+    def __init__(self, job: Job, threads: int, avx2: bool, name: str, precision: str) -> None:
+        arguments = [name, job.folder, str(threads), precision]
         self.name, self.log = name, Path(job.folder, f"{name}.log")
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "network_parts.peers", name, job.folder, str(threads)],
+                [sys.executable, "-m", "network_parts.peers", *arguments],
                 cwd=Path(__file__).parent.parent,
                 env=environment(avx2),
                 stdin=subprocess.PIPE,
@@ -97,7 +98,7 @@ class Peer:
             )
         try:
             self.first_run = FirstRun(*self.read_answer())
-            check(name, self.first_run.error, "f32")
+            check(name, self.first_run.error, precision)
         except BaseException:
             self.close()
             raise

@@ -1,4 +1,4 @@
-"""Freezes one of the default networks, with random weights: keras_networks.py NAME OUT.pb."""
+"""Freezes a network, with random weights: keras_networks.py NAME OUT.pb."""
 
 import sys
 from collections.abc import Callable
@@ -10,10 +10,10 @@ import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 APPLICATIONS = {
-    "resnet50": keras.applications.ResNet50,
-    "mobilenet_v2": keras.applications.MobileNetV2,
-    "efficientnet_b0": keras.applications.EfficientNetB0,
-    "densenet121": keras.applications.DenseNet121,
+    "resnet50": "ResNet50",
+    "mobilenet_v2": "MobileNetV2",
+    "efficientnet_b0": "EfficientNetB0",
+    "densenet121": "DenseNet121",
 }
 
 
@@ -50,15 +50,16 @@ def wavenet(x: Any) -> Any:
 
 
 def build(name: str) -> Any:
-    if name in APPLICATIONS:
-        image = keras.Input(batch_shape=(1, 224, 224, 3))
-        return APPLICATIONS[name](weights=None, input_tensor=image, classifier_activation=None)
     recipes: dict[str, tuple[tuple[int, ...], Callable[[Any], Any]]] = {
         "mlp_b1": ((1, 256), lambda x: dense_stack(x, 256, 128, 64)),
         "mlp_b256": ((256, 512), lambda x: dense_stack(x, 1024, 1024, 512)),
         "encoder": ((1, 128, 384), transformer_encoder),
         "wavenet": ((1, 4000, 1), wavenet),
     }
+    if name not in recipes:
+        application = getattr(keras.applications, APPLICATIONS.get(name, name))
+        image = keras.Input(batch_shape=(1, 224, 224, 3))
+        return application(weights=None, input_tensor=image, classifier_activation=None)
     shape, network = recipes[name]
     source = keras.Input(batch_shape=shape)
     return keras.Model(source, network(source))

@@ -1,4 +1,4 @@
-"""One peer on one model: peers.py NAME FOLDER THREADS.
+"""One peer on one model: peers.py NAME FOLDER THREADS PRECISION.
 
 It prints the figures of its first run, then answers each line of seconds with a median. Each
 function imports its runtime and returns a loader, so that the import counts as neither cold start
@@ -81,11 +81,11 @@ def onnxruntime(threads: int) -> Loader:
     return load
 
 
-def openvino(threads: int) -> Loader:
+def openvino(threads: int, precision: str = "f32") -> Loader:
     from .vino import Core, Tensor
 
     settings = {
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": precision,
         "INFERENCE_NUM_THREADS": threads,
         "PERFORMANCE_HINT": "LATENCY",
     }
@@ -128,11 +128,12 @@ def median_ms(run: Run, seconds: float) -> float:
     return 1e3 * statistics.median(times)
 
 
-def main(name: str, folder: str, threads: str) -> None:
+def main(name: str, folder: str, threads: str, precision: str) -> None:
     # The runtimes print too, so the answers get the pipe to themselves.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    job, load = Job.load(Path(folder)), RUNTIMES[name](int(threads))
+    runtimes = RUNTIMES | {"openvino": functools.partial(openvino, precision=precision)}
+    job, load = Job.load(Path(folder)), runtimes[name](int(threads))
     resident, start = megabytes("VmRSS"), time.perf_counter()
     run = load(job.files[PEERS[name].format], job, [np.load(file) for file in job.input_files()])
     results = run()
