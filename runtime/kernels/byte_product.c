@@ -206,10 +206,13 @@ void INTEGER_KERNEL(multiply_bytes)(const rw_byte_rows *left, const rw_packed_by
                                     rw_span columns, const rw_integer_sink *sink, rw_memory next,
                                     void *scratch) {
     rw_panel_job job = {.left = left->data,
+                        .table = left->table,
                         .left_stride = left->stride,
-                        .runs = 1,
-                        .run_length = right->words * (HAS_DOT ? 1 : 2),
-                        .sink = {scratch, .stride = right->panel}};
+                        .runs = left->table ? left->runs : 1,
+                        .run_start = left->run_offset,
+                        .run_length = left->table ? right->words / left->runs
+                                                  : right->words * (HAS_DOT ? 1 : 2),
+                        .sink = {scratch, .stride = HAS_DOT ? width_at(right, 0) : right->panel}};
     bool is_narrowed = HAS_SHORT_SUMS && left->form == RW_NARROWED_WORDS;
     int32_t zero = left->zero - (is_narrowed ? NARROW_MIDDLE : 0), offsets[TILE_VECTORS * LANES];
     size_t end = columns.first + columns.count;
@@ -231,7 +234,7 @@ void INTEGER_KERNEL(multiply_bytes)(const rw_byte_rows *left, const rw_packed_by
                 offsets + j,
                 ivec_less_product((ivec){0}, ivec_load(column_sums(right) + column + j), zero));
         const rw_sums sums = {scratch,
-                              right->panel,
+                              job.sink.stride,
                               left->count,
                               rw_lesser(right->panel, end - column),
                               .first_column = column - columns.first,

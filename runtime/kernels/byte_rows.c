@@ -1,5 +1,5 @@
-// The left side of a product of bytes. Each window becomes a row, which costs little beside
-// multiplying it.
+// The left side of a product of bytes. A window is read where it lies if the instructions can take
+// it so, and is otherwise gathered into a row.
 #include "kernels/integer_vector.h"
 
 enum { VECTOR_BYTES = sizeof(ivec) };
@@ -16,12 +16,6 @@ INLINE void put_vector(char *to, const uint8_t *from, item_form form) {
     ivec_store(to, (ivec)((byte_vec)ivec_load(from) ^ form.flip));
 }
 
-static void put_last_vector(char *to, const uint8_t *from, size_t count, item_form form) {
-    uint8_t own[VECTOR_BYTES] = {0};
-    memcpy(own, from, count);
-    put_vector(to, own, form);
-}
-
 // These two may write a vector past their items.
 INLINE void put_items(char *to, const uint8_t *from, size_t count, item_form form) {
     for (; count > VECTOR_BYTES; count -= VECTOR_BYTES, from += VECTOR_BYTES, to += VECTOR_BYTES)
@@ -29,7 +23,7 @@ INLINE void put_items(char *to, const uint8_t *from, size_t count, item_form for
     if (count == VECTOR_BYTES || (uintptr_t)from + VECTOR_BYTES <= (uintptr_t)form.end)
         put_vector(to, from, form);
     else
-        put_last_vector(to, from, count, form);
+        ivec_store(to, (ivec)(vec_load_some_bytes(from, count) ^ form.flip));
 }
 
 INLINE void put_padding(char *to, size_t count, item_form form) {
@@ -37,47 +31,72 @@ INLINE void put_padding(char *to, size_t count, item_form form) {
         ivec_store(to + i, (ivec)((byte_vec){0} + form.zero));
 }
 
-// As gather_line, for a narrow group of channels, of whose pixels whole vectors may be read.
-static void gather_narrow_line(char *to, size_t stride, const rw_windows *windows,
-                               const uint8_t *line, rw_span outputs, item_form form) {
-    const rw_slide slide = windows->x;
-    size_t channels = windows->channels, pixel_stride = windows->pixel_stride;
-    size_t width = line ? slide.input : 0;
-    for (size_t tap = 0; tap < slide.taps; tap++, to += channels) {
-        size_t x = rw_slide_position(&slide, outputs.first, tap);
-        for (size_t i = 0; i < outputs.count; i++, x += slide.stride)
-            if (x < width)
-                put_vector(to + i * stride, line + x * pixel_stride, form);
-            else
-                put_padding(to + i * stride, 1, form);
-    }
+// Most runs are short in a first layer and in narrow groups, where whole vectors would mostly
+// straddle two cache lines.
+typedef uint8_t short_run __attribute__((vector_size(16)));
+
+// A run from each of some windows, `step` apart. It reads and writes up to 15 bytes past each.
+INLINE void put_short_runs(char *to, size_t stride, const uint8_t *from, size_t step, size_t count,
+                           size_t length, item_form form) {
+    for (size_t j = 0; j < length; j += sizeof(short_run))
+        _Pragma("GCC unroll 2") for (size_t i = 0; i < count; i++) {
+            short_run run;
+            memcpy(&run, from + i * step + j, sizeof run);
+            run ^= form.flip;
+            memcpy(to + i * stride + j, &run, sizeof run);
+        }
 }
 
-// What some outputs' windows read of one line, which is NULL where it is padding.
-static void gather_line(char *to, size_t stride, const rw_windows *windows, const uint8_t *line,
+// One window's part of a line, which is NULL where it is padding.
+INLINE void gather_taps(char *to, const rw_windows *windows, const uint8_t *line, size_t x,
+                        item_form form) {
+    for (size_t tap = 0; tap < windows->x.taps;
+         tap++, x += windows->x.dilation, to += windows->channels)
+        if (line && x < windows->x.input)
+            put_items(to, line + x * windows->pixel_stride, windows->channels, form);
+        else
+            put_padding(to, windows->channels, form);
+}
+
+// Of some outputs, those whose windows lie inside the line, counted from the first.
+INLINE rw_span inner_outputs(const rw_slide *slide, rw_span outputs) {
+    size_t first = 0, end = outputs.count, reach = rw_slide_reach(slide, 1);
+    size_t starts = slide->input >= reach ? slide->input - reach + 1 : 0;
+    while (first < end && rw_slide_position(slide, outputs.first + first, 0) >= starts)
+        first++;
+    while (first < end && rw_slide_position(slide, outputs.first + end - 1, 0) >= starts)
+        end--;
+    return (rw_span){first, end - first};
+}
+
+// What some outputs' windows read of one line.
+static void gather_line(char *to, size_t stride, const rw_windows *given, const uint8_t *line,
                         rw_span outputs, item_form form) {
-    const rw_slide slide = windows->x;
-    size_t channels = windows->channels, pixel_stride = windows->pixel_stride;
-    bool is_one_run = slide.taps == 1 || (slide.dilation == 1 && pixel_stride == channels);
-    uintptr_t reach = (uintptr_t)line + (slide.input - 1) * pixel_stride + VECTOR_BYTES;
-    if (!is_one_run && channels <= VECTOR_BYTES && (!line || reach <= (uintptr_t)form.end)) {
-        gather_narrow_line(to, stride, windows, line, outputs, form);
+    const rw_windows windows = *given;
+    const rw_slide *slide = &windows.x;
+    size_t pixel_stride = windows.pixel_stride, step = slide->stride * pixel_stride;
+    bool is_one_run = slide->dilation == 1 && pixel_stride == windows.channels;
+    size_t runs = is_one_run ? 1 : slide->taps,
+           length = windows.channels * (is_one_run ? slide->taps : 1);
+    rw_span inner = line ? inner_outputs(slide, outputs) : (rw_span){0};
+    for (size_t outer = 0; outer < outputs.count - inner.count; outer++) {
+        size_t i = outer < inner.first ? outer : outer + inner.count;
+        gather_taps(to + i * stride, &windows, line, rw_slide_position(slide, outputs.first + i, 0),
+                    form);
+    }
+    if (!inner.count)
         return;
-    }
-    size_t inside =
-        line && is_one_run && slide.input >= slide.taps ? slide.input - slide.taps + 1 : 0;
-    size_t x = rw_slide_position(&slide, outputs.first, 0);
-    for (size_t i = 0; i < outputs.count; i++, x += slide.stride, to += stride) {
-        if (x < inside) {
-            put_items(to, line + x * pixel_stride, slide.taps * channels, form);
-            continue;
-        }
-        for (size_t tap = 0, at = x; tap < slide.taps; tap++, at += slide.dilation)
-            if (line && at < slide.input)
-                put_items(to + tap * channels, line + at * pixel_stride, channels, form);
-            else
-                put_padding(to + tap * channels, channels, form);
-    }
+    const uint8_t *from =
+        line + rw_slide_position(slide, outputs.first + inner.first, 0) * pixel_stride;
+    uintptr_t reach = (uintptr_t)line + slide->input * pixel_stride + sizeof(short_run);
+    bool are_short = length < VECTOR_BYTES && reach <= (uintptr_t)form.end;
+    to += inner.first * stride;
+    for (size_t run = 0; run < runs; run++, to += length, from += slide->dilation * pixel_stride)
+        if (are_short)
+            put_short_runs(to, stride, from, step, inner.count, length, form);
+        else
+            for (size_t i = 0; i < inner.count; i++)
+                put_items(to + i * stride, from + i * step, length, form);
 }
 
 static void gather_windows(char *to, size_t stride, const rw_byte_windows *from, rw_span pixels,
@@ -119,15 +138,30 @@ static int32_t sum_row(const char *row, size_t words, int32_t zero) {
     return (int32_t)(sum - 4 * (uint32_t)rw_round_up(words, LANES) * (uint32_t)zero);
 }
 
+INLINE bool start_words(const rw_byte_windows *pixels) {
+    return pixels->is_signed == LEFT_IS_SIGNED &&
+           ((uintptr_t)pixels->data | pixels->shape.pixel_stride) % 4 == 0;
+}
+
+INLINE rw_byte_rows point_at_words(const rw_byte_windows *from, rw_span pixels, void *scratch) {
+    rw_windows words = from->shape;
+    words.data = (const float *)from->data;
+    words.pixel_stride /= 4;
+    words.channels /= 4;
+    words.padding_byte = (uint8_t)from->zero;
+    rw_gemm left;
+    KERNEL(point_at_windows)(&left, &words, pixels, scratch);
+    return (rw_byte_rows){
+        .count = pixels.count, left.left_stride, from->zero, .table = left.table, left.runs};
+}
+
 // Whether these windows are rows of words where they lie. Changing their form reads whole vectors.
 INLINE bool lie_as_words(const rw_byte_windows *from, rw_span pixels) {
     const rw_windows *windows = &from->shape;
     size_t channels = windows->channels, last = pixels.first + pixels.count - 1;
     size_t read = rw_round_up(channels, HAS_DOT ? 4 : VECTOR_BYTES);
-    return from->is_signed == LEFT_IS_SIGNED &&
-           ((uintptr_t)from->data | windows->pixel_stride) % 4 == 0 &&
-           rw_slide_is_identity(&windows->z) && rw_slide_is_identity(&windows->y) &&
-           rw_slide_is_identity(&windows->x) &&
+    return start_words(from) && rw_slide_is_identity(&windows->z) &&
+           rw_slide_is_identity(&windows->y) && rw_slide_is_identity(&windows->x) &&
            (read == channels ||
             (uintptr_t)from->data + last * windows->pixel_stride + read <= (uintptr_t)from->end);
 }
@@ -225,8 +259,9 @@ static bool narrow_rows(rw_byte_rows *rows, const rw_packed_bytes *right, uint32
         return false;
     rw_outlier *outliers = (rw_outlier *)(scratch + room);
     list_outliers(job, outliers, outliers + count);
-    *rows = (rw_byte_rows){scratch,    rows->count,       stride,   rows->zero - job.base,
-                           rows->sums, RW_NARROWED_WORDS, outliers, count};
+    *rows = (rw_byte_rows){
+        scratch,           rows->count,          stride, rows->zero - job.base, rows->sums,
+        RW_NARROWED_WORDS, .outliers = outliers, count};
     return true;
 }
 #endif
@@ -242,6 +277,8 @@ rw_byte_rows INTEGER_KERNEL(gather_bytes)(const rw_byte_windows *from, rw_span p
     if (!needs_padding && lie_as_words(from, pixels)) {
         rows.data = from->data + pixels.first * from->shape.pixel_stride;
         rows.stride = from->shape.pixel_stride / 4;
+    } else if (HAS_DOT && !right->has_zeros && start_words(from) && from->shape.channels % 4 == 0) {
+        return point_at_words(from, pixels, scratch);
     } else {
         gather_windows(gathered, stride, from, pixels, form);
     }

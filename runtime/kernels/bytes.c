@@ -107,20 +107,27 @@ void KERNEL(look_up_bytes)(const uint8_t *table, const uint8_t *from, size_t str
     }
 }
 
-void KERNEL(center_bytes)(float *to, const rw_byte_windows *from, rw_span pixels) {
-    int32_t flip = from->is_signed ? 0x80 : 0, zero = from->zero + flip;
-    size_t count = from->shape.channels, stride = from->shape.pixel_stride;
-    const uint8_t *row = from->data + pixels.first * stride;
-    if (stride == count) {
-        count *= pixels.count;
-        pixels.count = 1;
+void KERNEL(interleave_colours)(uint8_t *to, const uint8_t *from, size_t plane_stride,
+                                size_t pixels) {
+    typedef uint8_t four_pixels __attribute__((vector_size(16)));
+    size_t done = 0;
+    // Each store spills into the next two pixels.
+    for (; !IS_BASELINE && done + sizeof(byte_vec) + 2 <= pixels; done += sizeof(byte_vec)) {
+        byte_vec planes[4] = {0};
+        UNROLL for (size_t i = 0; i < 3; i++) planes[i] =
+            (byte_vec)ivec_load(from + i * plane_stride + done);
+        ivec words[4];
+        vec_interleave_bytes(planes, words);
+        UNROLL for (size_t i = 0; i < LANES; i++) {
+            four_pixels four;
+            memcpy(&four, (const char *)words + i * sizeof four, sizeof four);
+            four = __builtin_shufflevector(four, four, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 3, 3,
+                                           3, 3);
+            memcpy(to + 3 * (done + 4 * i), &four, sizeof four);
+        }
     }
-    for (size_t i = 0; i < pixels.count; i++, to += count)
-        ALONG_ROW(count, vec_store_lanes(
-                             to + j,
-                             __builtin_convertvector(
-                                 (vec_load_bytes(row + i * stride + j, lanes) ^ flip) - zero, vec),
-                             lanes));
+    for (; done < pixels; done++)
+        UNROLL for (size_t i = 0; i < 3; i++) to[3 * done + i] = from[i * plane_stride + done];
 }
 
 INLINE void sum_strip(float *to, const rw_byte_windows *from, rw_span pixels, size_t channel,
@@ -158,12 +165,7 @@ INLINE void pool_vector(const rw_pool_line *shape, const uint8_t *from, size_t t
         for (size_t line = 0; line < shape->lines; line++)
             for (size_t tap = 0; tap < taps; tap++) {
                 const uint8_t *at = from + line * shape->line_stride + tap * shape->pixel_stride;
-                byte_vec bytes = {0};
-                if (count % 4)
-                    memcpy(&bytes, at, count);
-                else
-                    bytes = (byte_vec)ivec_load_words(at, count / 4);
-                greatest = vec_max_bytes(greatest, bytes ^ flip);
+                greatest = vec_max_bytes(greatest, vec_load_some_bytes(at, count) ^ flip);
             }
     greatest ^= flip;
     memcpy(to, &greatest, count);

@@ -3,6 +3,8 @@
 
 #include "kernels/gemm.h"
 
+#include <stdint.h>
+
 // How a window slides along one axis. Output i reads input i * stride + tap * dilation - padding.
 typedef struct rw_slide {
     size_t input, output, taps, stride, dilation;
@@ -18,6 +20,7 @@ typedef struct rw_windows {
     // For rw_depthwise: if set, `channels` are groups of so many, and each output reads its own
     // group.
     size_t group;
+    uint8_t padding_byte; // For point_at_windows, if the floats stand for words of bytes.
 } rw_windows;
 
 #define RW_NO_SLIDE ((rw_slide){1, 1, 1, 1, 1, 0})
@@ -30,6 +33,11 @@ static inline bool rw_slide_is_identity(const rw_slide *slide) {
 // Past the end (as an unsigned number) where the tap falls on padding.
 static inline size_t rw_slide_position(const rw_slide *slide, size_t output, size_t tap) {
     return output * slide->stride + tap * slide->dilation - (size_t)slide->padding;
+}
+
+// How many positions so many neighbouring windows cover.
+static inline size_t rw_slide_reach(const rw_slide *slide, size_t outputs) {
+    return (outputs - 1) * slide->stride + (slide->taps - 1) * slide->dilation + 1;
 }
 
 // With few channels, the taps along x make one run, which keeps the inner loop long.

@@ -35,6 +35,38 @@ INLINE ivec ivec_load_words(const void *from, size_t count) {
 #endif
 }
 
+// Reads only the first `count` bytes of a vector; the others are zero.
+INLINE byte_vec vec_load_some_bytes(const uint8_t *from, size_t count) {
+    if (__builtin_constant_p(count) && count == sizeof(byte_vec))
+        return (byte_vec)ivec_load(from);
+#if defined(RW_FOR_AVX512) && defined(VECTOR_REGISTER)
+    return (byte_vec)_mm512_maskz_loadu_epi8(UINT64_MAX >> (64 - count), from);
+#else
+    if (count % 4 == 0)
+        return (byte_vec)ivec_load_words(from, count / 4);
+    byte_vec bytes = {0};
+    memcpy(&bytes, from, count);
+    return bytes;
+#endif
+}
+
+// Writes the first `count` bytes of one of 1, 2 or 4 equal parts.
+INLINE void vec_store_part(uint8_t *to, byte_vec bytes, size_t part, size_t parts, size_t count) {
+#if LANES == 16 && defined(VECTOR_REGISTER) // The compiler would go through memory.
+    __m256i half = 2 * part < parts ? _mm512_castsi512_si256((__m512i)bytes)
+                                    : _mm512_extracti64x4_epi64((__m512i)bytes, 1);
+    __m128i quarter = part % 2 ? _mm256_extracti128_si256(half, 1) : _mm256_castsi256_si128(half);
+    if (parts == 1)
+        memcpy(to, &bytes, count);
+    else if (parts == 2)
+        memcpy(to, &half, count);
+    else
+        _mm_mask_storeu_epi8(to, (__mmask16)((1U << count) - 1), quarter);
+#else
+    memcpy(to, (const uint8_t *)&bytes + part * sizeof bytes / parts, count);
+#endif
+}
+
 INLINE void ivec_store(void *to, ivec value) {
     memcpy(to, &value, sizeof value);
 }
@@ -159,12 +191,51 @@ INLINE ivec vec_half_of_words(ivec words, size_t half, bool is_signed) {
     return (ivec)((short_vec)((ushort_vec)words << (half ? 0 : 8)) >> 8);
 }
 
+// The first or the second halves of each 16 bytes of `a` and `b`, by turns, in items of `size`.
+INLINE byte_vec vec_zip_halves(byte_vec a, byte_vec b, size_t half, size_t size) {
+#if defined(X86)
+    x86_integers x = (x86_integers)a, y = (x86_integers)b;
+    return (byte_vec)(size == 1 ? (half ? X86(unpackhi_epi8)(x, y) : X86(unpacklo_epi8)(x, y))
+                                : (half ? X86(unpackhi_epi16)(x, y) : X86(unpacklo_epi16)(x, y)));
+#elif defined(RW_FOR_NEON)
+    uint16x8_t x = (uint16x8_t)a, y = (uint16x8_t)b;
+    return size == 1 ? (byte_vec)(half ? vzip2q_u8(a, b) : vzip1q_u8(a, b))
+                     : (byte_vec)(half ? vzip2q_u16(x, y) : vzip1q_u16(x, y));
+#else
+    byte_vec zipped = {0};
+    UNROLL for (size_t i = 0; i < 16; i++) zipped[i] =
+        (i / size % 2 ? b : a)[8 * half + i / size / 2 * size + i % size];
+    return zipped;
+#endif
+}
+
+// Word i of the four results has byte i of each of the four vectors.
+INLINE void vec_interleave_bytes(const byte_vec bytes[4], ivec words[4]) {
+    byte_vec spread[4];
+    UNROLL for (size_t i = 0; i < 4; i++) {
+        ivec own = (ivec)bytes[i];
+#if LANES == 16
+        own =
+            __builtin_shufflevector(own, own, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+#elif LANES == 8
+        own = __builtin_shufflevector(own, own, 0, 2, 4, 6, 1, 3, 5, 7);
+#endif
+        spread[i] = (byte_vec)own;
+    }
+    UNROLL for (size_t i = 0; i < 4; i++) words[i] =
+        (ivec)vec_zip_halves(vec_zip_halves(spread[0], spread[1], i / 2, 1),
+                             vec_zip_halves(spread[2], spread[3], i / 2, 1), i % 2, 2);
+}
+
 // sums + the dot product of the words in each lane
 INLINE ivec vec_dot_words(ivec left, ivec right, ivec sums) {
 #if !defined(RW_FOR_DOT)
     UNROLL for (size_t half = 0; half < 2; half++) sums =
         ivec_add(sums, vec_dot_shorts(vec_half_of_words(left, half, false),
                                       vec_half_of_words(right, half, true)));
+    return sums;
+#elif defined(RW_FOR_AVX512) && defined(VECTOR_REGISTER) // As in ivec_accumulate.
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(left), "v"(right));
     return sums;
 #elif defined(RW_FOR_AVX512)
     return (ivec)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)left, (__m512i)right);

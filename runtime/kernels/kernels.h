@@ -69,8 +69,6 @@
     X(rw_range, find_range, (const float *from, size_t count)) \
     /* To unsigned bytes, as an rw_quantizer does, but dividing by `scale`. */ \
     X(void, quantize, (uint8_t *to, const float *from, size_t count, float scale, float zero)) \
-    /* Each byte less the zero point, for the channels of some pixels of the input. */ \
-    X(void, center_bytes, (float *to, const rw_byte_windows *from, rw_span pixels)) \
     X(void, finish_sums, (const rw_sums *sums, const rw_integer_sink *sink)) \
     /* Fills the tile's `bytes` with the entries for as many others, which may be the same. */ \
     X(void, look_up_bytes, (const uint8_t *table, const uint8_t *from, size_t stride, \
@@ -81,6 +79,9 @@
                                 const rw_byte_points *to)) \
     /* For each channel, the sum over some pixels of its bytes less the zero point, divided. */ \
     X(void, sum_bytes, (float *to, const rw_byte_windows *from, rw_span pixels, float divisor)) \
+    /* Makes pixels of three planes of bytes. */ \
+    X(void, interleave_colours, (uint8_t *to, const uint8_t *from, size_t plane_stride, \
+                                 size_t pixels)) \
     X(void, pool_bytes, (const rw_byte_pool_line *job)) \
     /* With several blocks, each is whole words. Spans of columns start at a panel. */ \
     X(rw_packed_blocks, block_layout, (size_t depth, size_t columns, size_t bits, size_t block, \
@@ -107,6 +108,12 @@
     X(void, multiply_points, (const rw_byte_points *left, const rw_packed_bytes *right, \
                               rw_span columns, int32_t *sums, size_t stride, rw_memory next, \
                               void *scratch)) \
+    X(rw_packed_taps, tap_layout, (size_t lines, size_t taps, size_t channels, bool has_zeros)) \
+    X(void, pack_taps, (const rw_packed_taps *filter, const rw_byte_source *from)) \
+    /* The depthwise sums of some pixels of one line, in rows of the channels rounded up to 16. \
+       It may write a strip of rows past them. `first_channel` is a multiple of 16. */ \
+    X(void, filter_bytes, (const rw_byte_windows *from, const rw_packed_taps *filter, \
+                           size_t first_channel, rw_span pixels, int32_t *sums, void *scratch)) \
     /* Rounds a product's left side to bytes, and multiplies a left side that was so rounded. */ \
     X(void, round_rows, (float *to, const rw_block_product *product)) \
     X(void, multiply_nibbles, (const rw_block_product *product, rw_span columns))

@@ -1,6 +1,7 @@
 # Each of vector_kernels is written once and compiled once for each instruction set, and
 # integer_kernels once more where that has an extension for dot products of bytes.
 integer_kernels = \
+	runtime/kernels/byte_depthwise.c \
 	runtime/kernels/byte_product.c \
 	runtime/kernels/byte_rows.c \
 	runtime/kernels/nibble_product.c \

@@ -78,6 +78,9 @@ typedef struct rw_byte_rows {
     rw_row_form form;
     const rw_outlier *outliers;
     size_t outlier_count;
+    // In place of `data`, as in rw_gemm. It serves the windows' later groups too.
+    const float *const *table;
+    size_t runs, run_offset;
 } rw_byte_rows;
 
 static inline size_t rw_gathered_row_bytes(const rw_packed_bytes *right) {
@@ -85,8 +88,8 @@ static inline size_t rw_gathered_row_bytes(const rw_packed_bytes *right) {
 }
 
 // The bytes of scratch that gather_bytes needs, and multiply_bytes.
-static inline size_t rw_gather_scratch(const rw_packed_bytes *right, size_t rows) {
-    return rows * (3 * rw_gathered_row_bytes(right) + sizeof(int32_t));
+static inline size_t rw_gather_scratch(const rw_packed_bytes *right, size_t rows, size_t groups) {
+    return rows * (3 * rw_gathered_row_bytes(right) + sizeof(int32_t)) + groups * right->depth;
 }
 
 static inline size_t rw_sums_scratch(const rw_packed_bytes *right, size_t rows) {
@@ -119,12 +122,36 @@ typedef struct rw_integer_sink {
 
 // Whole numbers for such a sink. Whole vectors may be read of each row.
 typedef struct rw_sums {
-    const void *data;
+    const int32_t *data;
     size_t stride, rows, columns;
     size_t first_column;    // In the sink.
-    bool are_floats;        // Or else int32.
-    const int32_t *offsets; // One a column, to add to int32 sums, or NULL.
+    const int32_t *offsets; // One a column, to add to them, or NULL.
 } rw_sums;
+
+// ---- Depthwise convolutions of bytes
+
+// A filter less its zero points. A word holds `in_word` of its lines, which make a band. Each
+// vector of channels has its sums, and then its words as [band][tap].
+typedef struct rw_packed_taps {
+    char *data;
+    size_t lines, taps, channels;
+    size_t in_word, bands;
+    size_t bytes; // That `data` must hold.
+} rw_packed_taps;
+
+enum { RW_FILTERED_STRIP = 8 }; // Pixels that are summed together, even past the last.
+
+// What one band of the input takes, under the windows of so many pixels.
+static inline size_t rw_band_words(const rw_windows *windows, size_t pixels) {
+    size_t reach = rw_slide_reach(&windows->x, rw_round_up(pixels, RW_FILTERED_STRIP));
+    return rw_round_up(reach * windows->channels + 64, 16);
+}
+
+// The bytes of scratch that filter_bytes needs.
+static inline size_t rw_filter_scratch(const rw_packed_taps *filter, const rw_windows *windows,
+                                       size_t pixels) {
+    return filter->bands * rw_band_words(windows, pixels) * sizeof(int32_t);
+}
 
 // ---- Winograd's algorithm on bytes. Patches are as in rw_winograd, and their channels are a
 // multiple of 4.

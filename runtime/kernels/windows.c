@@ -58,7 +58,7 @@ void KERNEL(point_at_windows)(rw_gemm *gemm, const rw_windows *windows, rw_span 
     gemm->runs = z->taps * y->taps * x->taps / merged;
     float *zeros = (float *)(table + gemm->runs * pixels.count);
     size_t zero_count = run_length * (1 + windows->later_groups);
-    memset(zeros, 0, zero_count * sizeof(float));
+    memset(zeros, windows->padding_byte, zero_count * sizeof(float));
     pointing state = {windows, merged, zeros, zeros + zero_count};
 
     for (size_t done = 0; done < pixels.count;) {

@@ -274,7 +274,7 @@ static void check_uneven_winograd(void) {
     make_image_uneven(image);
     make_filter_uneven(filter);
     rw_winograd job = {
-        {image, CHANNELS, CHANNELS, RW_NO_SLIDE, slide, slide, 0, 0},
+        {image, CHANNELS, CHANNELS, RW_NO_SLIDE, slide, .x = slide},
         pack(filter, DEPTH, COLUMNS, 9),
         .margins = margins_of(filter, CHANNELS, COLUMNS),
         .sink = {random_rows((size_t)SIDE * SIDE, COLUMNS, COLUMNS), .stride = COLUMNS}};

@@ -21,7 +21,7 @@ compile() {
 
 # The other tests cover the baseline, so here NEON stands in for it as well.
 compile -DRW_FOR_NEON -c "$RWC_SOURCE"/runtime/kernels/*.c
-for file in byte_product byte_rows nibble_product tile_bytes tile_nibbles tile_shorts table; do
+for file in byte_depthwise byte_product byte_rows nibble_product tile_bytes tile_nibbles tile_shorts table; do
     compile -DRW_FOR_NEON -DRW_FOR_DOT -march=armv8.2-a+dotprod -c -o "dot_$file.o" \
         "$RWC_SOURCE/runtime/kernels/$file.c"
 done

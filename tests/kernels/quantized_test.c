@@ -70,7 +70,9 @@ static rw_byte_windows random_windows(size_t *pixels) {
                         RW_NO_SLIDE,
                         {rows, rows, 1, 1, 1, 0}};
     if (between(0, 1))
-        shape = (rw_windows){.channels = between(0, 1) ? between(1, 5) : between(1, 70),
+        shape = (rw_windows){.channels = between(0, 1)   ? between(1, 5)
+                                         : between(0, 1) ? between(1, 70)
+                                                         : 4 * between(1, 18),
                              RW_NO_SLIDE,
                              random_slide(3),
                              random_slide(4)};
@@ -205,8 +207,8 @@ static void check_byte_product(void) {
     rows.count = rw_lesser(pixels - rows.first, between(1, 20));
     asked = between(0, 1) ? asked : (rw_span){0, columns};
     const rw_integer_sink sink = random_integer_sink(rows.count, asked.count);
-    rw_byte_rows left = kernels->gather_bytes(&windows, rows, &right,
-                                              random_bytes(rw_gather_scratch(&right, rows.count)));
+    rw_byte_rows left = kernels->gather_bytes(
+        &windows, rows, &right, random_bytes(rw_gather_scratch(&right, rows.count, 1)));
     kernels->multiply_bytes(&left, &right, asked, &sink, (rw_memory){0},
                             random_bytes(rw_sums_scratch(&right, rows.count)));
     for (size_t row = 0; row < rows.count; row++)
@@ -217,6 +219,48 @@ static void check_byte_product(void) {
 
 START_TEST(products_of_bytes_are_exact) {
     on_every_level(_i, check_byte_product);
+}
+END_TEST
+
+static void check_depthwise(void) {
+    rw_windows shape = {.channels = between(0, 1) ? between(1, 150) : 16 * between(1, 9),
+                        RW_NO_SLIDE,
+                        random_slide(6),
+                        random_slide(5)};
+    shape.pixel_stride = shape.channels + 3 * between(0, 1);
+    shape.x.padding += (ptrdiff_t)(between(0, 1) * between(0, 12)); // Some windows are all padding.
+    shape.x.output += between(0, 12);
+    size_t count = extent(2 * shape.y.input * shape.x.input, shape.pixel_stride, shape.channels);
+    rw_byte_windows windows = {shape, random_bytes(count), .is_signed = between(0, 1)};
+    windows.zero = number(*random_bytes(1), windows.is_signed);
+    size_t first = 16 * between(0, 1), all = first + shape.channels;
+    bool has_zeros = between(0, 1);
+    int32_t *zeros = (int32_t *)random_floats(all);
+    const rw_byte_source source = {random_bytes(shape.y.taps * shape.x.taps * all), all,
+                                   between(0, 1), .zeros = zeros};
+    for (size_t j = 0; j < all; j++)
+        zeros[j] = has_zeros ? number((uint8_t)between(0, 255), source.is_signed)
+                             : 128 * !source.is_signed;
+    rw_packed_taps filter = kernels->tap_layout(shape.y.taps, shape.x.taps, all, has_zeros);
+    filter.data = (char *)random_bytes(filter.bytes);
+    kernels->pack_taps(&filter, &source);
+    rw_span pixels = {.first = between(0, 2 * shape.y.output * shape.x.output - 1)};
+    pixels.count = between(1, shape.x.output - pixels.first % shape.x.output);
+    size_t stride = rw_round_up(shape.channels, 16);
+    int32_t *sums = (int32_t *)random_floats(rw_round_up(pixels.count, RW_FILTERED_STRIP) * stride);
+    kernels->filter_bytes(&windows, &filter, first, pixels, sums,
+                          random_bytes(rw_filter_scratch(&filter, &shape, pixels.count)));
+    windows.shape.channels = 1;
+    for (size_t j = 0; j < shape.channels; j++, windows.data++)
+        for (size_t i = 0; i < pixels.count; i++) {
+            int32_t sum = window_sum(&windows, pixels.first + i, &source, first + j);
+            EXPECT(sums[i * stride + j] == sum, "[%zu, %zu] is %d, not %d", i, j,
+                   sums[i * stride + j], sum);
+        }
+}
+
+START_TEST(depthwise_sums_of_bytes_are_exact) {
+    on_every_level(_i, check_depthwise);
 }
 END_TEST
 
@@ -449,11 +493,11 @@ static void check_conversions(void) {
     size_t channels = count % 2 ? count : count / 2;
     const rw_byte_windows pixels = {
         {.pixel_stride = channels, channels}, bytes, .zero = number(zero, is_signed), is_signed};
-    kernels->center_bytes(back, &pixels, (rw_span){0, count / channels});
-    for (size_t i = 0; i < count; i++)
-        EXPECT(bytes[i] == quantized(from[i] / scale, zero, false) &&
-                   back[i] == (float)(number(bytes[i], is_signed) - number(zero, is_signed)),
-               "%g gave %d, and then %g", from[i], bytes[i], back[i]);
+    for (size_t i = 0; i < count; i++) {
+        EXPECT(bytes[i] == quantized(from[i] / scale, zero, false), "%g gave %d", from[i],
+               bytes[i]);
+        back[i] = (float)(number(bytes[i], is_signed) - pixels.zero);
+    }
     kernels->sum_bytes(from, &pixels, (rw_span){0, count / channels}, 3);
     for (size_t i = 0; i < channels; i++)
         EXPECT(from[i] == (back[i] + (channels < count ? back[channels + i] : 0)) / 3,
@@ -527,10 +571,25 @@ START_TEST(pools_take_the_greatest_byte) {
 }
 END_TEST
 
+static void check_colours(void) {
+    size_t pixels = between(1, 200), stride = pixels + between(0, 2);
+    const uint8_t *planes = random_bytes(extent(3, stride, pixels));
+    uint8_t *made = random_bytes(3 * pixels);
+    kernels->interleave_colours(made, planes, stride, pixels);
+    for (size_t i = 0; i < 3 * pixels; i++)
+        EXPECT(made[i] == planes[i % 3 * stride + i / 3], "byte %zu is %d", i, made[i]);
+}
+
+START_TEST(planes_become_pixels) {
+    on_every_level(_i, check_colours);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("quantized kernels");
     TCase *cases = tcase_create("all");
     tcase_add_loop_test(cases, products_of_bytes_are_exact, 0, 200);
+    tcase_add_loop_test(cases, depthwise_sums_of_bytes_are_exact, 0, 100);
     tcase_add_loop_test(cases, patches_of_bytes_are_exact, 0, 30);
     tcase_add_loop_test(cases, narrow_weights_keep_their_values, 0, 100);
     tcase_add_loop_test(cases, rounded_rows_multiply_exactly, 0, 100);
@@ -538,6 +597,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(cases, conversions_round_and_saturate, 0, 30);
     tcase_add_loop_test(cases, programs_read_and_write_bytes, 0, 40);
     tcase_add_loop_test(cases, pools_take_the_greatest_byte, 0, 30);
+    tcase_add_loop_test(cases, planes_become_pixels, 0, 20);
     suite_add_tcase(suite, cases);
     return suite;
 }

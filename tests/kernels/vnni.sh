@@ -5,8 +5,8 @@ set -eu
 # shellcheck source=tests/kernels/emulated/x86/build.sh
 . "$RWC_SOURCE/tests/kernels/emulated/x86/build.sh"
 
-integer="byte_product byte_rows nibble_product tile_bytes tile_nibbles tile_shorts table"
-shared="block_product byte_sink byte_winograd bytes convert program tile tile_narrowed"
+integer="byte_depthwise byte_product byte_rows nibble_product tile_bytes tile_nibbles tile_shorts table"
+shared="block_product byte_sink byte_winograd bytes convert program tile tile_narrowed windows"
 # shellcheck disable=SC2086
 {
     level "-DRW_FOR_AVX2" $shared

@@ -1,4 +1,4 @@
-// Products and convolutions of bytes. Each chunk of windows is gathered into rows and multiplied
+// Products and convolutions of bytes. Each chunk of windows is multiplied
 // exactly, and the sums are rescaled, and quantized again, while they are in cache.
 #include "exec/contract/integer.h"
 #include "exec/contract/foresight.h"
@@ -8,8 +8,8 @@ typedef struct layer {
     const rw_compiled_body *after;
     rw_window window; // Of a convolution.
     size_t groups;
-    rw_packed_bytes right;  // The first group's; the others follow it.
-    const float *depthwise; // In its place.
+    rw_packed_bytes right;    // The first group's; the others follow it.
+    rw_packed_taps depthwise; // In its place.
     bool suits_points;
 } layer;
 
@@ -59,22 +59,23 @@ static bool pack_weights(rw_compilation *compilation, layer *compiled, int rank)
         has_zeros |= each[i] != (is_signed ? 0 : 128);
     }
     // Equal constants are one tensor, so its address names the zero points.
-    const char *form = rw_format(compilation->arena, "%zu groups of bytes less %p, %d",
-                                 compiled->groups, (const void *)zeros, compiled->after != NULL);
-    if (rank == 4 && compiled->groups == outputs && compiled->after)
-        compiled->depthwise = rw_pack_integer_depthwise(compilation, weights, each, form);
+    const char *form = rw_format(compilation->arena, "%zu groups of bytes less %p",
+                                 compiled->groups, (const void *)zeros);
+    const rw_byte_source source = {weights->data, outputs, is_signed, .zeros = each};
+    bool is_depthwise = rank == 4 && compiled->groups == outputs && weights->sizes[2] == 1;
+    if (is_depthwise)
+        compiled->depthwise =
+            rw_pack_integer_depthwise(compilation, weights, &source, has_zeros, form);
     rw_packed_bytes *right = &compiled->right;
     *right = compilation->kernels->byte_layout((size_t)rw_tensor_count(weights) / outputs,
                                                outputs / compiled->groups, has_zeros);
-    const packing job = {compilation->run,
-                         compiled,
-                         {weights->data, outputs, is_signed, .zeros = each},
+    const packing job = {compilation->run, compiled, source,
                          .cuts = rw_parts(right->columns, COLUMNS_AT_ONCE)};
-    if (!compiled->depthwise)
+    if (!is_depthwise)
         right->data = (char *)rw_pack_input(
             compilation, RW_INTEGER_WEIGHTS,
             (rw_packing){form, compiled->groups * right->bytes, pack_groups, &job});
-    compiled->suits_points = rank == 4 && compiled->groups == 1 && !compiled->depthwise &&
+    compiled->suits_points = rank == 4 && compiled->groups == 1 && !is_depthwise &&
                              weights->sizes[0] == 3 && weights->sizes[1] == 3 &&
                              compilation->kernels->suits_points(right);
     rw_block_free(each);
@@ -132,12 +133,11 @@ typedef struct multiplying {
 } multiplying;
 
 static void multiply_chunk(const rw_run *run, const multiplying *step,
-                           const rw_placed_epilogue *epilogue, rw_span rows, size_t group,
-                           rw_span all_columns, rw_memory last, char *scratch) {
+                           const rw_placed_epilogue *epilogue, const rw_byte_rows *left,
+                           rw_span rows, size_t group, rw_span all_columns, rw_memory last,
+                           char *scratch) {
     rw_packed_bytes right = step->of->right;
     right.data += group * right.bytes;
-    const rw_byte_windows windows = rw_place_bytes(run, &step->input, group);
-    rw_byte_rows left = run->kernels->gather_bytes(&windows, rows, &right, scratch + step->left_at);
     for (rw_span columns = {0};
          rw_next_chunk(all_columns, step->chunk_columns, right.panel, &columns);) {
         rw_tile tile =
@@ -147,7 +147,7 @@ static void multiply_chunk(const rw_run *run, const multiplying *step,
                                                           (float *)(scratch + step->floats_at));
         size_t end = columns.first + columns.count;
         run->kernels->multiply_bytes(
-            &left, &right, columns, &sink,
+            left, &right, columns, &sink,
             end < all_columns.first + all_columns.count ? rw_byte_panel_memory(&right, end) : last,
             scratch);
         rw_finish_integer_tile(epilogue, &tile);
@@ -167,8 +167,17 @@ static void multiply_part(const rw_run *run, const void *state, size_t task, voi
         bool is_last = rows.first + rows.count == all_rows.first + all_rows.count;
         rw_memory next = is_last ? rw_foreseen(&step->foresight, task)
                                  : rw_byte_panel_memory(&of->right, columns.first);
-        for (size_t group = groups.first; group < groups.first + groups.count; group++)
-            multiply_chunk(run, step, &epilogue, rows, group, columns, next, scratch);
+        rw_byte_rows left = {0};
+        for (size_t group = groups.first, end = group + groups.count; group < end; group++) {
+            rw_byte_windows windows = rw_place_bytes(run, &step->input, group);
+            windows.shape.later_groups = end - group - 1;
+            if (left.table)
+                left.run_offset += windows.shape.channels / 4;
+            else
+                left = run->kernels->gather_bytes(&windows, rows, &of->right,
+                                                  (char *)scratch + step->left_at);
+            multiply_chunk(run, step, &epilogue, &left, rows, group, columns, next, scratch);
+        }
     }
 }
 
@@ -195,7 +204,8 @@ static void choose_chunks(rw_binder *binder, multiplying *step) {
     const rw_packed_bytes *right = &step->of->right;
     bool weights_stay = right->bytes / step->tiling.column_parts <= binder->cache_size / 3;
     size_t fitting = weights_stay ? 0 : binder->cache_size / 4 / rw_gathered_row_bytes(right);
-    step->chunk_rows = rw_lesser(rw_greater(fitting, FEWEST_ROWS), MOST_ROWS);
+    size_t thinness = rw_parts(right->panel, rw_round_up(right->columns, binder->kernels->lanes));
+    step->chunk_rows = rw_lesser(rw_greater(fitting, FEWEST_ROWS * thinness), MOST_ROWS);
     rw_refine_parts(binder, &step->tiling, 2 * step->chunk_rows);
     size_t task_rows = rw_parts(step->tiling.rows, step->tiling.row_parts);
     size_t chunks = rw_greater(1, (task_rows + step->chunk_rows / 3) / step->chunk_rows);
@@ -208,7 +218,7 @@ static void choose_chunks(rw_binder *binder, multiplying *step) {
     size_t floats =
         rw_needs_floats(&step->epilogue) ? rows * rw_round_up(step->chunk_columns, 16) : 0;
     step->left_at = step->floats_at + floats * sizeof(float);
-    rw_bind_scratch(binder, step->left_at + rw_gather_scratch(right, rows));
+    rw_bind_scratch(binder, step->left_at + rw_gather_scratch(right, rows, step->of->groups));
 }
 
 static bool bind_layer(rw_binder *binder) {
@@ -219,8 +229,8 @@ static bool bind_layer(rw_binder *binder) {
                               .windows = geometry.windows};
     input.zero = rw_bind_input(binder, RW_INTEGER_ZERO, RW_DENSE);
     input.windows.pixel_stride = rw_view_row_stride(input.bytes);
-    if (of->depthwise) {
-        rw_bind_integer_depthwise(binder, &input, of->depthwise, of->after);
+    if (of->depthwise.data) {
+        rw_bind_integer_depthwise(binder, &input, &of->depthwise, of->after);
         return true;
     }
     if (of->suits_points && rw_bind_integer_winograd(binder, &input, &of->right, of->after))

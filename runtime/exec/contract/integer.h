@@ -21,13 +21,13 @@ static inline rw_byte_windows rw_place_bytes(const rw_run *run, const rw_integer
                              rw_byte_at(run, input->zero), input->bytes->dtype == RW_I8};
 }
 
-// The filter less its zero points, as floats, if it has one channel a group and float32 holds its
-// sums exactly. Otherwise NULL.
-const float *rw_pack_integer_depthwise(rw_compilation *compilation, const rw_tensor *filter,
-                                       const int32_t *zeros, const char *form);
+// For a filter with one channel a group.
+rw_packed_taps rw_pack_integer_depthwise(rw_compilation *compilation, const rw_tensor *weights,
+                                         const rw_byte_source *source, bool has_zeros,
+                                         const char *form);
 
 void rw_bind_integer_depthwise(rw_binder *binder, const rw_integer_input *input,
-                               const float *weights, const rw_compiled_body *after);
+                               const rw_packed_taps *filter, const rw_compiled_body *after);
 
 // False, with nothing bound, unless the windows are 3x3 and Winograd's algorithm is the faster. The
 // filter must be one that `suits_points`.

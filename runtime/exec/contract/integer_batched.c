@@ -119,7 +119,7 @@ static void lay_out_scratch(rw_binder *binder, batched *step) {
     size_t rows = rw_lesser(CHUNK_ROWS, step->rows);
     step->floats_at = rw_sums_scratch(&widest, rows);
     step->left_at = step->floats_at + rows * step->chunk_columns * sizeof(float);
-    step->right_at = rw_round_up(step->left_at + rw_gather_scratch(&widest, rows), 64);
+    step->right_at = rw_round_up(step->left_at + rw_gather_scratch(&widest, rows, 1), 64);
     step->zeros_at =
         step->right_at + widest.bytes + rw_round_up(widest.words * widest.columns / 16, 64);
     rw_bind_scratch(binder, step->zeros_at + step->chunk_columns * sizeof(int32_t));

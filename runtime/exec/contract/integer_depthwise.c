@@ -1,97 +1,109 @@
-// Depthwise convolutions of bytes. Their windows are so small that float32 holds every sum exactly,
-// so the float kernel runs on a few lines at a time, which are widened in cache.
+// Depthwise convolutions of bytes, in pieces whose sums stay in L1.
 #include "exec/contract/integer.h"
 
-enum { MOST_TAPS = (1 << 24) / (255 * 255) };
+typedef struct packing {
+    const rw_kernels *kernels;
+    rw_packed_taps filter;
+    const rw_byte_source *source;
+} packing;
 
-typedef struct centering {
-    const rw_tensor *filter;
-    const int32_t *zeros;
-} centering;
-
-static void center_filter(void *packed, const void *context) {
-    const centering *job = context;
-    for (int64_t i = 0, count = rw_tensor_count(job->filter); i < count; i++)
-        ((float *)packed)[i] =
-            (float)(rw_tensor_integer(job->filter, i) - job->zeros[i % job->filter->sizes[3]]);
+static void pack_filter(void *packed, const void *context) {
+    packing job = *(const packing *)context;
+    job.filter.data = packed;
+    job.kernels->pack_taps(&job.filter, job.source);
 }
 
-const float *rw_pack_integer_depthwise(rw_compilation *compilation, const rw_tensor *filter,
-                                       const int32_t *zeros, const char *form) {
-    if (filter->sizes[2] != 1 || filter->sizes[0] * filter->sizes[1] > MOST_TAPS)
-        return NULL;
-    const centering job = {filter, zeros};
-    return rw_pack_input(
-        compilation, RW_INTEGER_WEIGHTS,
-        (rw_packing){form, (size_t)rw_tensor_count(filter) * sizeof(float), center_filter, &job});
+rw_packed_taps rw_pack_integer_depthwise(rw_compilation *compilation, const rw_tensor *weights,
+                                         const rw_byte_source *source, bool has_zeros,
+                                         const char *form) {
+    const rw_kernels *kernels = compilation->kernels;
+    packing job = {kernels,
+                   kernels->tap_layout((size_t)weights->sizes[0], (size_t)weights->sizes[1],
+                                       (size_t)weights->sizes[3], has_zeros),
+                   source};
+    job.filter.data = (char *)rw_pack_input(
+        compilation, RW_INTEGER_WEIGHTS, (rw_packing){form, job.filter.bytes, pack_filter, &job});
+    return job.filter;
 }
 
 typedef struct filtering {
     rw_integer_input input;
-    const float *weights;
+    const rw_packed_taps *filter;
     rw_integer_epilogue epilogue;
-    size_t channels, block, lines, ring, tasks;
+    size_t block;                 // Of channels.
+    size_t piece, lines_in_chunk; // A chunk is one piece of a line, or whole lines.
+    size_t pieces, tasks;
+    size_t words_at; // In the scratch, which starts with the sums.
 } filtering;
 
-static void filter_block(const rw_run *run, const filtering *step, const rw_placed_epilogue *placed,
-                         rw_span lines, rw_span channels, float *ring) {
-    rw_byte_windows input = rw_place_bytes(run, &step->input, channels.first);
-    input.shape.channels = channels.count;
-    const rw_slide *y = &input.shape.y, *x = &input.shape.x;
-    size_t line_size = x->input * channels.count, stride = rw_round_up(channels.count, 16);
-    float *sums = ring + rw_round_up(step->ring * line_size, 16);
-    rw_depthwise job = {input.shape,
-                        step->ring,
-                        step->weights + channels.first,
-                        step->channels,
-                        {sums, .stride = stride}};
-    job.windows.data = ring;
-    job.windows.pixel_stride = channels.count;
-    size_t widened = 0; // Lines of the batch before this one are done.
-    for (size_t line = lines.first; line < lines.first + lines.count; line++) {
-        size_t top = line / y->output * y->input;
-        rw_span read = rw_clip_window(line % y->output * y->stride, (y->taps - 1) * y->dilation + 1,
-                                      (size_t)y->padding, y->input);
-        for (widened = rw_greater(widened, top + read.first);
-             widened < top + read.first + read.count; widened++)
-            run->kernels->center_bytes(ring + (widened - top) % step->ring * line_size, &input,
-                                       (rw_span){widened * x->input, x->input});
-        run->kernels->depthwise(&job, (rw_span){line % y->output, 1});
-        rw_finish_sums(run, &step->epilogue, placed, (rw_span){line * x->output, x->output},
-                       channels, sums, true);
+static void filter_chunk(const rw_run *run, const filtering *step, const rw_placed_epilogue *placed,
+                         rw_span pixels, char *scratch) {
+    rw_byte_windows input = rw_place_bytes(run, &step->input, 0);
+    size_t all = step->filter->channels;
+    for (size_t first = 0; first < all; first += step->block, input.data += step->block) {
+        rw_span channels = {first, rw_lesser(step->block, all - first)};
+        input.shape.channels = channels.count;
+        for (size_t done = 0; done < pixels.count; done += step->piece)
+            run->kernels->filter_bytes(
+                &input, step->filter, first,
+                (rw_span){pixels.first + done, rw_lesser(step->piece, pixels.count - done)},
+                (int32_t *)scratch + done * rw_round_up(channels.count, 16),
+                scratch + step->words_at);
+        rw_finish_sums(run, &step->epilogue, placed, pixels, channels, (int32_t *)scratch);
     }
 }
 
-static void filter_lines(const rw_run *run, const void *state, size_t task, void *scratch) {
+static void filter_part(const rw_run *run, const void *state, size_t task, void *scratch) {
     const filtering *step = state;
     rw_placed_epilogue placed;
     rw_place_epilogue(run, &step->epilogue.floats, &placed);
-    rw_span lines = rw_share(step->lines, 1, step->tasks, task);
-    for (size_t first = 0; first < step->channels; first += step->block)
-        filter_block(run, step, &placed, lines,
-                     (rw_span){first, rw_lesser(step->block, step->channels - first)}, scratch);
+    size_t width = step->input.windows.x.output, in_line = rw_parts(width, step->piece);
+    rw_span pieces = rw_share(step->pieces, 1, step->tasks, task);
+    for (size_t done = 0, count; done < pieces.count; done += count) {
+        size_t piece = pieces.first + done, x = piece % in_line * step->piece;
+        count = rw_lesser(step->lines_in_chunk, pieces.count - done);
+        rw_span pixels = {piece / in_line * width + x, count * rw_lesser(step->piece, width - x)};
+        filter_chunk(run, step, &placed, pixels, scratch);
+    }
+}
+
+static void choose_chunks(filtering *step) {
+    enum { SUMS_AT_ONCE = 4096, MOST_UNCUT = 192, BLOCK = 128 };
+    const rw_slide *x = &step->input.windows.x;
+    size_t channels = step->filter->channels;
+    step->block = channels > MOST_UNCUT ? BLOCK : channels;
+    size_t pixels = SUMS_AT_ONCE / rw_round_up(step->block, 16);
+    // Neighbouring pieces both read what lies under a window.
+    size_t longest = rw_greater(pixels, 2 * rw_slide_reach(x, 1)) / x->stride + RW_FILTERED_STRIP;
+    size_t even = rw_round_up(rw_parts(x->output, rw_parts(x->output, longest)), RW_FILTERED_STRIP);
+    step->piece = rw_lesser(even, x->output);
+    step->lines_in_chunk = step->piece == x->output ? rw_greater(1, pixels / x->output) : 1;
 }
 
 void rw_bind_integer_depthwise(rw_binder *binder, const rw_integer_input *input,
-                               const float *weights, const rw_compiled_body *after) {
-    enum { FLOATS_IN_L1 = 7 << 10 };
-    const rw_slide *y = &input->windows.y, *x = &input->windows.x;
+                               const rw_packed_taps *filter, const rw_compiled_body *after) {
+    enum { FEWEST_IN_TASK = 1 << 15 };
     filtering *step = RW_NEW(binder->arena, filtering, 1);
-    *step = (filtering){*input, weights, rw_bind_integer_epilogue(binder, after),
-                        .channels = rw_view_columns(input->bytes),
-                        .ring = rw_lesser((y->taps - 1) * y->dilation + 1, y->input)};
+    *step = (filtering){*input, filter, .epilogue = rw_bind_integer_epilogue(binder, after)};
+    choose_chunks(step);
     const rw_view *output = step->epilogue.output;
-    step->lines = rw_view_rows(output) / x->output;
-    size_t pixels = step->ring * x->input + x->output, unit = 4 * binder->kernels->lanes;
-    step->block = rw_greater(FLOATS_IN_L1 / pixels / unit, 1) * unit;
-    double count = (double)rw_view_count(output), taps = (double)(y->taps * x->taps);
+    size_t width = input->windows.x.output, count = (size_t)rw_view_count(output);
+    step->pieces = rw_view_rows(output) / width * rw_parts(width, step->piece);
+    double cycles = (double)(filter->bands * filter->taps) / (double)binder->kernels->lanes +
+                    (after ? after->cycles : 0);
     step->tasks =
-        rw_count_tasks(binder, count * (taps / (double)binder->kernels->lanes + after->cycles),
-                       rw_greater(binder->threads, step->lines / 14));
-    rw_bind_scratch(binder, (pixels * step->block + 16) * sizeof(float));
-    rw_add_step(binder, (rw_step){.task = filter_lines,
-                                  .tasks = step->tasks,
-                                  .state = step,
-                                  .flops = 2 * count * taps,
-                                  .label = "_IntegerConvolution (depthwise)"});
+        rw_count_tasks(binder, (double)count * cycles,
+                       rw_lesser(step->pieces, binder->threads * rw_parts(count / binder->threads,
+                                                                          FEWEST_IN_TASK)));
+    rw_windows block = input->windows;
+    block.channels = step->block;
+    step->words_at = (step->lines_in_chunk * step->piece + RW_FILTERED_STRIP) *
+                     rw_round_up(step->block, 16) * sizeof(int32_t);
+    rw_bind_scratch(binder, step->words_at + rw_filter_scratch(filter, &block, step->piece));
+    rw_add_step(binder,
+                (rw_step){.task = filter_part,
+                          .tasks = step->tasks,
+                          .state = step,
+                          .flops = 2.0 * (double)count * (double)(filter->lines * filter->taps),
+                          .label = "_IntegerConvolution (depthwise)"});
 }

@@ -118,12 +118,12 @@ void rw_finish_integer_tile(const rw_placed_epilogue *placed, const rw_tile *til
 }
 
 void rw_finish_sums(const rw_run *run, const rw_integer_epilogue *epilogue,
-                    const rw_placed_epilogue *placed, rw_span rows, rw_span columns, void *sums,
-                    bool are_floats) {
+                    const rw_placed_epilogue *placed, rw_span rows, rw_span columns,
+                    int32_t *sums) {
     rw_tile tile = rw_output_tile(run, epilogue->output, rows, columns);
-    const rw_integer_sink sink = rw_integer_tile_sink(epilogue, placed, &tile, sums);
+    const rw_integer_sink sink = rw_integer_tile_sink(epilogue, placed, &tile, (float *)sums);
     run->kernels->finish_sums(&(rw_sums){sums, rw_round_up(columns.count, 16), rows.count,
-                                         columns.count, .are_floats = are_floats},
+                                         columns.count, .first_column = 0},
                               &sink);
     rw_finish_integer_tile(placed, &tile);
 }

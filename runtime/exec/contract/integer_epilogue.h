@@ -31,5 +31,4 @@ void rw_finish_integer_tile(const rw_placed_epilogue *placed, const rw_tile *til
 
 // Both, for sums that lie as such floats would, and which it may overwrite.
 void rw_finish_sums(const rw_run *run, const rw_integer_epilogue *epilogue,
-                    const rw_placed_epilogue *placed, rw_span rows, rw_span columns, void *sums,
-                    bool are_floats);
+                    const rw_placed_epilogue *placed, rw_span rows, rw_span columns, int32_t *sums);

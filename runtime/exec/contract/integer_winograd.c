@@ -27,7 +27,7 @@ static void finish_patches(const rw_run *run, const convolving *step,
             rw_span pixels = {(band / down * y->output + top + line) * x->output + left,
                               rw_lesser(count * RW_PATCH, x->output - left)};
             int32_t *own = sums + (line * patches.count + done) * RW_PATCH * stride;
-            rw_finish_sums(run, &step->epilogue, placed, pixels, columns, own, false);
+            rw_finish_sums(run, &step->epilogue, placed, pixels, columns, own);
         }
     }
 }

@@ -28,6 +28,10 @@ static void copy_patch(const rw_run *run, const copy *step, const rw_patch *patc
         run->kernels->transpose(&(rw_rows){(const float *)from, (float *)to,
                                            (size_t)from_strides[1], (size_t)to_strides[0],
                                            patch->rows.count, patch->columns.count});
+    } else if (size == 1 && patch->columns.count == 3 && from_strides[0] == 1 &&
+               from_strides[1] > 0 && to_strides[0] == 3 && to_strides[1] == 1) {
+        run->kernels->interleave_colours((uint8_t *)to, (const uint8_t *)from,
+                                         (size_t)from_strides[1], patch->rows.count);
     } else {
         rw_walk walk;
         const int64_t sizes[] = {(int64_t)patch->rows.count, (int64_t)patch->columns.count};
