@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times rwgraph beside other CPU runtimes on whole networks, and checks every result.
 
-A MODEL is a frozen .pb, an .onnx file, or a Keras network that the script builds: keras:Xception for
-one of keras.applications, or a name from the list below. With none, it takes all of that list.
+A MODEL is a frozen .pb, an .onnx file, or a Keras network that the script builds: keras:Xception
+for one of keras.applications, or a name from the list below. With none, it takes all of that list.
 MODEL@8,128 gives each input's unknown sizes in order; the rest are 1.
 The runtimes take turns, each in a process that is stopped while another is timed.
 """

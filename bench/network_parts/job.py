@@ -20,6 +20,9 @@ KERAS_NETWORKS = [
     "densenet121",
     "encoder",
     "wavenet",
+    "lstm_32",
+    "lstm_256",
+    "lstm_2x320",
 ]
 
 

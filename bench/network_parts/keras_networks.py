@@ -49,12 +49,21 @@ def wavenet(x: Any) -> Any:
     return keras.layers.Conv1D(32, 1)(keras.ops.relu(keras.layers.Add()(units)))
 
 
+def lstm_stack(x: Any, *widths: int) -> Any:
+    for width in widths:
+        x = keras.layers.LSTM(width, return_sequences=True)(x)
+    return x
+
+
 def build(name: str) -> Any:
     recipes: dict[str, tuple[tuple[int, ...], Callable[[Any], Any]]] = {
         "mlp_b1": ((1, 256), lambda x: dense_stack(x, 256, 128, 64)),
         "mlp_b256": ((256, 512), lambda x: dense_stack(x, 1024, 1024, 512)),
         "encoder": ((1, 128, 384), transformer_encoder),
         "wavenet": ((1, 4000, 1), wavenet),
+        "lstm_32": ((1, 1000, 32), lambda x: lstm_stack(x, 32)),
+        "lstm_256": ((1, 100, 128), lambda x: lstm_stack(x, 256)),
+        "lstm_2x320": ((16, 50, 128), lambda x: lstm_stack(x, 320, 320)),
     }
     if name not in recipes:
         application = getattr(keras.applications, APPLICATIONS.get(name, name))
@@ -68,7 +77,7 @@ def build(name: str) -> Any:
 def make_lifelike(model: Any) -> None:
     """Converters drop zero biases, and unfitted batch norms fade a signal to subnormal numbers."""
     for variable in model.trainable_variables:
-        if variable.name != "kernel":
+        if not variable.name.endswith("kernel"):
             variable.assign_add(keras.random.uniform(variable.shape, -0.1, 0.1))
     for layer in model.layers:
         if hasattr(layer, "moving_mean"):
@@ -81,7 +90,9 @@ def main(name: str, path: str) -> None:
     model = build(name)
     make_lifelike(model)
     inference = tf.function(model).get_concrete_function(tf.TensorSpec(model.input_shape))
-    graph = convert_variables_to_constants_v2(inference).graph.as_graph_def()
+    frozen = convert_variables_to_constants_v2(inference, lower_control_flow=False)
+    outputs = [output.op.name for output in frozen.outputs]
+    graph = tf.compat.v1.graph_util.extract_sub_graph(frozen.graph.as_graph_def(), outputs)
     unfinished = Path(path + ".part")
     unfinished.write_bytes(graph.SerializeToString())
     unfinished.rename(path)
