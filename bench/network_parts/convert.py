@@ -58,11 +58,9 @@ def read_tensorflow(job: Job, unknown_sizes: list[int]) -> tuple[Arrays, Arrays]
             port = (tensor.name, tensor.dtype.as_numpy_dtype, tensor.shape.as_list())
             feeds[tensor] = invent_input(port, unknown_sizes)
             job.inputs.append(tensor.op.name)
-        job.outputs = [
-            node.name
-            for node in nodes
-            if node.inputs and not any(output.consumers() for output in node.outputs)
-        ]
+        read = {tensor.op for node in graph.get_operations() for tensor in node.inputs}
+        read |= {before for node in graph.get_operations() for before in node.control_inputs}
+        job.outputs = [node.name for node in nodes if node.inputs and node not in read]
         return list(feeds.values()), session.run([f"{name}:0" for name in job.outputs], feeds)
 
 

@@ -91,10 +91,8 @@ def main(name: str, path: str) -> None:
     make_lifelike(model)
     inference = tf.function(model).get_concrete_function(tf.TensorSpec(model.input_shape))
     frozen = convert_variables_to_constants_v2(inference, lower_control_flow=False)
-    outputs = [output.op.name for output in frozen.outputs]
-    graph = tf.compat.v1.graph_util.extract_sub_graph(frozen.graph.as_graph_def(), outputs)
     unfinished = Path(path + ".part")
-    unfinished.write_bytes(graph.SerializeToString())
+    unfinished.write_bytes(frozen.graph.as_graph_def().SerializeToString())
     unfinished.rename(path)
 
 
