@@ -131,6 +131,17 @@ static rw_value *depthwise(void) {
                  quantized_weights(SIZES(pick(1, 3), pick(1, 3), channels, pick(0, 3) ? 1 : 2)));
 }
 
+// One that lies down the image is turned when sizes are bound, after its filter was packed.
+static rw_value *signal_along_one_axis(void) {
+    int64_t channels = pick(1, 70), length = pick(17, 60), taps = pick(1, 9);
+    bool is_down = pick(0, 3), is_depthwise = pick(0, 3);
+    rw_value *x =
+        activations(SIZES(pick(1, 2), is_down ? length : 1, is_down ? 1 : length, channels));
+    return slide(is_depthwise ? "DepthwiseConv2dNative" : "Conv2D", x,
+                 quantized_weights(SIZES(is_down ? taps : 1, is_down ? 1 : taps, channels,
+                                         is_depthwise ? 1 : pick(1, 20))));
+}
+
 static rw_value *whole_numbers(int64_t rows, int64_t columns) {
     rw_tensor tensor = random_tensor(SIZES(rows, columns));
     for (int64_t i = 0; i < rows * columns; i++) // Groups that hold 127 round to themselves.
@@ -168,6 +179,7 @@ static const struct {
               {convolution, "_IntegerConvolution"},
               {three_by_three, "_IntegerConvolution"},
               {depthwise, "_IntegerConvolution"},
+              {signal_along_one_axis, "_IntegerConvolution"},
               {byte_weights, "_BlockProduct"},
               {nibble_weights, "_BlockProduct"}};
 
@@ -199,6 +211,15 @@ START_TEST(quantized_layers_agree_exactly_with_plain_evaluation) {
     fetch(layers[kind].make == nibble_weights ? layer : random_ending(layer));
     const char *steps = steps_if_exact(pick(1, 4));
     ck_assert_msg(strstr(steps, layers[kind].step) && !strstr(steps, "plain"), "%s", steps);
+}
+END_TEST
+
+START_TEST(a_stride_that_is_never_taken_needs_no_memory) {
+    const int64_t strides[] = {1, 1, INT32_MAX, 1};
+    fetch(add_op("DepthwiseConv2dNative",
+                 OPERANDS(activations(SIZES(1, 5, 5, 64)), quantized_weights(SIZES(3, 3, 64, 1))),
+                 ATTRS(rw_ints_attr("strides", strides, 4), rw_string_attr("padding", "VALID"))));
+    ck_assert_ptr_nonnull(strstr(steps_if_exact(1), "_IntegerConvolution"));
 }
 END_TEST
 
@@ -237,7 +258,8 @@ START_TEST(norms_are_fused_before_quantizing) {
 END_TEST
 
 void add_quantized_tests(TCase *cases) {
-    tcase_add_loop_test(cases, quantized_layers_agree_exactly_with_plain_evaluation, 0, 100);
+    tcase_add_loop_test(cases, quantized_layers_agree_exactly_with_plain_evaluation, 0, 180);
+    tcase_add_test(cases, a_stride_that_is_never_taken_needs_no_memory);
     tcase_add_test(cases, a_residual_block_and_its_pool_stay_in_bytes);
     tcase_add_loop_test(cases, dynamic_quantizing_agrees_exactly_with_plain_evaluation, 0, 2);
     tcase_add_test(cases, norms_are_fused_before_quantizing);

@@ -8,8 +8,8 @@ typedef struct layer {
     const rw_compiled_body *after;
     rw_window window; // Of a convolution.
     size_t groups;
-    rw_packed_bytes right;    // The first group's; the others follow it.
-    rw_packed_taps depthwise; // In its place.
+    rw_packed_bytes right;       // The first group's; the others follow it.
+    rw_integer_filter depthwise; // In its place.
     bool suits_points;
 } layer;
 
@@ -229,7 +229,7 @@ static bool bind_layer(rw_binder *binder) {
                               .windows = geometry.windows};
     input.zero = rw_bind_input(binder, RW_INTEGER_ZERO, RW_DENSE);
     input.windows.pixel_stride = rw_view_row_stride(input.bytes);
-    if (of->depthwise.data) {
+    if (of->depthwise.upright.data) {
         rw_bind_integer_depthwise(binder, &input, &of->depthwise, of->after);
         return true;
     }

@@ -22,12 +22,17 @@ static inline rw_byte_windows rw_place_bytes(const rw_run *run, const rw_integer
 }
 
 // For a filter with one channel a group.
-rw_packed_taps rw_pack_integer_depthwise(rw_compilation *compilation, const rw_tensor *weights,
-                                         const rw_byte_source *source, bool has_zeros,
-                                         const char *form);
+typedef struct rw_integer_filter {
+    rw_packed_taps upright;
+    rw_packed_taps turned; // A filter of one column as one line, for windows that were turned.
+} rw_integer_filter;
+
+rw_integer_filter rw_pack_integer_depthwise(rw_compilation *compilation, const rw_tensor *weights,
+                                            const rw_byte_source *source, bool has_zeros,
+                                            const char *form);
 
 void rw_bind_integer_depthwise(rw_binder *binder, const rw_integer_input *input,
-                               const rw_packed_taps *filter, const rw_compiled_body *after);
+                               const rw_integer_filter *forms, const rw_compiled_body *after);
 
 // False, with nothing bound, unless the windows are 3x3 and Winograd's algorithm is the faster. The
 // filter must be one that `suits_points`.

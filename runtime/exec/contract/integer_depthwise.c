@@ -13,17 +13,28 @@ static void pack_filter(void *packed, const void *context) {
     job.kernels->pack_taps(&job.filter, job.source);
 }
 
-rw_packed_taps rw_pack_integer_depthwise(rw_compilation *compilation, const rw_tensor *weights,
-                                         const rw_byte_source *source, bool has_zeros,
-                                         const char *form) {
+static rw_packed_taps pack_form(rw_compilation *compilation, rw_packed_taps layout,
+                                const rw_byte_source *source, const char *form) {
+    const packing job = {compilation->kernels, layout, source};
+    form = rw_format(compilation->arena, "%zu lines of %s", layout.lines, form);
+    layout.data = (char *)rw_pack_input(compilation, RW_INTEGER_WEIGHTS,
+                                        (rw_packing){form, layout.bytes, pack_filter, &job});
+    return layout;
+}
+
+rw_integer_filter rw_pack_integer_depthwise(rw_compilation *compilation, const rw_tensor *weights,
+                                            const rw_byte_source *source, bool has_zeros,
+                                            const char *form) {
     const rw_kernels *kernels = compilation->kernels;
-    packing job = {kernels,
-                   kernels->tap_layout((size_t)weights->sizes[0], (size_t)weights->sizes[1],
-                                       (size_t)weights->sizes[3], has_zeros),
-                   source};
-    job.filter.data = (char *)rw_pack_input(
-        compilation, RW_INTEGER_WEIGHTS, (rw_packing){form, job.filter.bytes, pack_filter, &job});
-    return job.filter;
+    size_t height = (size_t)weights->sizes[0], width = (size_t)weights->sizes[1];
+    size_t channels = (size_t)weights->sizes[3];
+    rw_integer_filter forms = {
+        .upright = pack_form(compilation, kernels->tap_layout(height, width, channels, has_zeros),
+                             source, form)};
+    if (width == 1 && height > 1)
+        forms.turned = pack_form(compilation, kernels->tap_layout(1, height, channels, has_zeros),
+                                 source, form);
+    return forms;
 }
 
 typedef struct filtering {
@@ -81,10 +92,15 @@ static void choose_chunks(filtering *step) {
 }
 
 void rw_bind_integer_depthwise(rw_binder *binder, const rw_integer_input *input,
-                               const rw_packed_taps *filter, const rw_compiled_body *after) {
+                               const rw_integer_filter *forms, const rw_compiled_body *after) {
     enum { FEWEST_IN_TASK = 1 << 15 };
+    const rw_packed_taps *filter =
+        input->windows.x.taps == forms->upright.taps ? &forms->upright : &forms->turned;
     filtering *step = RW_NEW(binder->arena, filtering, 1);
     *step = (filtering){*input, filter, .epilogue = rw_bind_integer_epilogue(binder, after)};
+    // The scratch holds what lies under a whole strip of windows, however few there are.
+    if (input->windows.x.output == 1)
+        step->input.windows.x.stride = 1;
     choose_chunks(step);
     const rw_view *output = step->epilogue.output;
     size_t width = input->windows.x.output, count = (size_t)rw_view_count(output);
@@ -95,7 +111,7 @@ void rw_bind_integer_depthwise(rw_binder *binder, const rw_integer_input *input,
         rw_count_tasks(binder, (double)count * cycles,
                        rw_lesser(step->pieces, binder->threads * rw_parts(count / binder->threads,
                                                                           FEWEST_IN_TASK)));
-    rw_windows block = input->windows;
+    rw_windows block = step->input.windows;
     block.channels = step->block;
     step->words_at = (step->lines_in_chunk * step->piece + RW_FILTERED_STRIP) *
                      rw_round_up(step->block, 16) * sizeof(int32_t);
