@@ -14,4 +14,6 @@ shared="block_product byte_sink byte_winograd bytes convert program tile tile_na
     level "-DRW_FOR_AVX512" $shared $integer
     level "-DRW_FOR_AVX512 -DRW_FOR_DOT" $integer
 }
-run_test quantized_test
+run_test byte_sums_test
+run_test narrow_weights_test
+run_test bytes_test
